@@ -1,0 +1,35 @@
+"""Compiles the core. Everything else about the package is in pyproject.toml."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+CORE = Path("src/rushlight/_core")
+JOBS = os.cpu_count() or 1
+
+# A module of the core is compiled if it imports Cython; the few others are plain Python.
+sources = [path for path in sorted(CORE.glob("*.py")) if "\nimport cython\n" in path.read_text()]
+extensions = [
+    Extension(
+        f"rushlight._core.{path.stem}",
+        [str(path)],
+        extra_compile_args=["-O2", "-g0", "-fwrapv", "-fno-strict-aliasing", "-pthread"],
+        extra_link_args=["-pthread"],
+    )
+    for path in sources
+]
+directives = {
+    "language_level": 3,
+    "infer_types": True,
+    "cdivision": True,
+    "nonecheck": True,
+    "binding": False,
+    "auto_pickle": False,
+}
+
+setup(
+    ext_modules=cythonize(extensions, build_dir="build/cython", include_path=["src"], compiler_directives=directives),
+    options={"build_ext": {"parallel": JOBS}},
+)

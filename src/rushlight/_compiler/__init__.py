@@ -1,0 +1,1 @@
+"""Traces Python into a small typed IR, emits LLVM, and caches the machine code. It knows no tensor."""

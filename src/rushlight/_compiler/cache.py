@@ -1,0 +1,56 @@
+"""Compiled kernels on disk. The cache only ever saves time: whatever goes wrong here, code is compiled again."""
+
+import hashlib
+import os
+import stat
+from contextlib import suppress
+from functools import cache
+
+_DIGEST_SIZE = hashlib.sha256().digest_size
+
+
+@cache
+def folder() -> str | None:
+    """The cache's folder, or None if there is none that only this user can write to."""
+    path = os.environ.get("RUSHLIGHT_CACHE_DIR")
+    if not path:
+        import platformdirs
+
+        path = platformdirs.user_cache_dir("rushlight")
+    path = os.path.join(os.path.abspath(path), "kernels")
+    try:
+        os.makedirs(path, mode=0o700, exist_ok=True)
+        status = os.stat(path)
+    except OSError:
+        return None
+    # What is read from here gets executed.
+    return path if status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) else None
+
+
+def _seal(key: str, code: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + code).digest()
+
+
+def read(key: str) -> bytes | None:
+    if (directory := folder()) is None:
+        return None
+    try:
+        with open(os.path.join(directory, key), "rb") as file:
+            seal, code = file.read(_DIGEST_SIZE), file.read()
+    except OSError:
+        return None
+    return code if seal == _seal(key, code) else None
+
+
+def write(key: str, code: bytes) -> None:
+    if (directory := folder()) is None:
+        return
+    path = os.path.join(directory, key)
+    temporary = f"{path}.{os.urandom(8).hex()}.tmp"
+    try:
+        with open(temporary, "xb") as file:
+            file.write(_seal(key, code) + code)
+        os.replace(temporary, path)
+    except OSError:
+        with suppress(OSError):
+            os.remove(temporary)

@@ -1,0 +1,86 @@
+"""From a traced program to machine code in this process."""
+
+import os
+import threading
+from functools import cache
+from typing import Any
+
+from rushlight._compiler.ir import Program
+from rushlight._compiler.llvm_text import ENTRY, to_llvm
+from rushlight._compiler.target import Target
+
+# The skeletons vectorise and unroll for themselves, so a few cheap passes are enough.
+_PASSES = ("sroa", "instruction_combine", "simplify_cfg", "loop_rotate", "new_gvn", "instruction_combine", "simplify_cfg")
+
+_lock = threading.RLock()
+_addresses: dict[str, int] = {}
+# A child forked while another thread compiles would inherit a lock that nobody will release.
+os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
+
+
+def _new_machine(target: Target) -> Any:
+    import llvmlite.binding as llvm
+
+    if target.triple == llvm.get_process_triple():
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+    else:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+    options = {"cpu": target.cpu, "features": target.features, "opt": 2, "reloc": "pic", "codemodel": "small", "jit": True}
+    return llvm.Target.from_triple(target.triple).create_target_machine(**options)
+
+
+_machine = cache(_new_machine)
+
+
+@cache
+def _linker(target: Target) -> Any:
+    import llvmlite.binding as llvm
+
+    linker = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine(target))
+    linker._owned = True  # never freed, since a daemon thread may be inside a loop while Python exits
+    return linker
+
+
+def _optimised(text: str, target: Target) -> Any:
+    import llvmlite.binding as llvm
+
+    machine = _machine(target)
+    module = llvm.parse_assembly(text)
+    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.verify()
+    passes = llvm.create_new_module_pass_manager()
+    for name in _PASSES:
+        getattr(passes, f"add_{name}_pass")()
+    passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
+    return module
+
+
+def assembly(program: Program) -> str:
+    """The program as its target's assembly, for reading, and for checking targets that cannot run here."""
+    with _lock:
+        return str(_machine(program.target).emit_assembly(_optimised(to_llvm(program), program.target)))
+
+
+def link(program: Program) -> int:
+    """The address of the program's code, which is compiled unless the cache has it."""
+    import hashlib
+
+    import llvmlite.binding as llvm
+
+    from rushlight._compiler import cache as disk
+
+    target, text = program.target, to_llvm(program)
+    key = hashlib.sha256(repr((text, target, _PASSES, llvm.llvm_version_info)).encode()).hexdigest()[:40]
+    with _lock:
+        if key not in _addresses:
+            symbol = f"loop_{key}"
+            if (code := disk.read(key)) is None:
+                code = _machine(target).emit_object(_optimised(text.replace(ENTRY, f"@{symbol}"), target))
+                disk.write(key, code)
+            linker = _linker(target)
+            linker.add_object_file(llvm.ObjectFileRef.from_data(code))
+            linker.finalize_object()
+            _addresses[key] = linker.get_function_address(symbol)
+        return _addresses[key]

@@ -1,0 +1,215 @@
+"""Writes a traced program as LLVM assembly."""
+
+import struct
+from ctypes import c_float
+
+from rushlight._compiler.ir import Program, Value
+from rushlight._compiler.memory import ADDRESS
+from rushlight._core import bool_, float32, float64
+
+ENTRY = "@entry"
+_PARAMETERS = "ptr noalias %data, ptr noalias %strides, i64 %inner, i64 %outer, ptr noalias %parameters, ptr noalias %report"
+# For floats, signed integers and unsigned ones.
+_ARITHMETIC = {
+    "add": ("fadd", "add", "add"),
+    "sub": ("fsub", "sub", "sub"),
+    "mul": ("fmul", "mul", "mul"),
+    "div": ("fdiv", "sdiv", "udiv"),
+    "rem": ("frem", "srem", "urem"),
+    "and": (None, "and", "and"),
+    "or": (None, "or", "or"),
+    "xor": (None, "xor", "xor"),
+    "shl": (None, "shl", "shl"),
+    "shr": (None, "ashr", "lshr"),
+}
+
+
+def _element_type(value: Value) -> str:
+    kind = value.dtype
+    if kind is ADDRESS:  # type: ignore[comparison-overlap]
+        return "ptr"
+    return "float" if kind is float32 else "double" if kind is float64 else "i1" if kind is bool_ else f"i{8 * kind.itemsize}"
+
+
+def _vector(element: str, lanes: int) -> str:
+    return element if lanes == 1 else f"<{lanes} x {element}>"
+
+
+def _type(value: Value) -> str:
+    return _vector(_element_type(value), value.lanes)
+
+
+def _literal(value: Value, number: float) -> str:
+    kind = value.dtype
+    if kind is bool_:
+        return "true" if number else "false"
+    if kind.is_floating_point:
+        return "0x" + struct.pack(">d", c_float(number).value if kind is float32 else number).hex()
+    half_range = 1 << (8 * kind.itemsize - 1)
+    return str((int(number) + half_range) % (2 * half_range) - half_range)
+
+
+def _name(value: Value) -> str:
+    match value.op:
+        case "constant":
+            literal = _literal(value, value.detail)
+            return literal if value.lanes == 1 else f"splat ({_element_type(value)} {literal})"
+        case "lane_numbers":
+            return f"<{', '.join(f'{_element_type(value)} {_literal(value, n)}' for n in range(value.lanes))}>"
+        case "argument":
+            return f"%{value.detail}"
+        case "table":
+            return f"@table{value.detail}"
+    return f"%v{value.number}"
+
+
+def _typed(value: Value) -> str:
+    return f"{_type(value)} {_name(value)}"
+
+
+def _conversion(source: Value, result: Value) -> str:
+    old, new = source.dtype, result.dtype
+    if old.is_floating_point:
+        return "fptosi" if not new.is_floating_point else "fpext" if new.itemsize > old.itemsize else "fptrunc"
+    if new.is_floating_point:
+        return "sitofp" if old.is_signed else "uitofp"
+    if new.itemsize > old.itemsize or old is bool_:
+        return "sext" if old.is_signed else "zext"
+    return "trunc" if new.itemsize < old.itemsize else "bitcast"
+
+
+class _Writer:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.stack: list[str] = []  # allocations go first, so that LLVM turns them into registers
+        self.declarations: dict[str, None] = {}
+
+    def call(self, result: str, function: str, arguments: list[tuple[str, str]]) -> str:
+        self.declarations[f"declare {result} @{function}({', '.join(kind for kind, _ in arguments)})"] = None
+        return f"call {result} @{function}({', '.join(' '.join(argument) for argument in arguments)})"
+
+    def computation(self, value: Value) -> str | None:
+        """The text for an instruction that has a result, or None if this is not one."""
+        op, me, operands = value.op, f"%v{value.number}", value.operands
+        if op in _ARITHMETIC:
+            a, b = operands
+            opcode = _ARITHMETIC[op][0 if a.dtype.is_floating_point else 1 if a.dtype.is_signed else 2]
+            if opcode is None:
+                raise TypeError(f"'{op}' is not defined for {a.dtype._name}")
+            return f"{me} = {opcode} {_typed(a)}, {_name(b)}"
+        match op:
+            case "neg":
+                return f"{me} = fneg {_typed(operands[0])}"
+            case "compare":
+                a, b = operands
+                if a.dtype.is_floating_point:
+                    test = "fcmp une" if value.detail == "ne" else f"fcmp o{value.detail}"
+                else:
+                    test = f"icmp {'' if value.detail in ('eq', 'ne') else 's' if a.dtype.is_signed else 'u'}{value.detail}"
+                return f"{me} = {test} {_typed(a)}, {_name(b)}"
+            case "select":
+                return f"{me} = select {', '.join(map(_typed, operands))}"
+            case "bitcast":
+                return f"{me} = bitcast {_typed(operands[0])} to {_type(value)}"
+            case "convert":
+                opcode = _conversion(operands[0], value)
+                text = f"{opcode} {_typed(operands[0])} to {_type(value)}"
+                # Out of range, LLVM's result is poison, which would spread. Frozen, it is some integer.
+                return f"{me}.raw = {text}\n{me} = freeze {_type(value)} {me}.raw" if opcode == "fptosi" else f"{me} = {text}"
+            case "from_float16" | "to_float16":
+                half = _vector("half", value.lanes)
+                first, second = ("bitcast", "fpext") if op == "from_float16" else ("fptrunc", "bitcast")
+                return f"{me}.half = {first} {_typed(operands[0])} to {half}\n{me} = {second} {half} {me}.half to {_type(value)}"
+            case "intrinsic" | "call":
+                function = value.detail
+                if op == "intrinsic":
+                    element = f"{'f' if value.dtype.is_floating_point else 'i'}{8 * value.dtype.itemsize}"
+                    function = f"llvm.{function}.{f'v{value.lanes}' if value.lanes > 1 else ''}{element}"
+                return f"{me} = {self.call(_type(value), function, [(_type(each), _name(each)) for each in operands])}"
+            case "load" | "read":
+                return f"{me} = load {_type(value)}, ptr {_name(operands[0])}{', align 1' if op == 'load' else ''}"
+            case "offset":
+                return f"{me} = getelementptr i8, {_typed(operands[0])}, {_typed(operands[1])}"
+            case "address_bits":
+                return f"{me} = ptrtoint {_typed(operands[0])} to i64"
+        return self.lane_operation(value)
+
+    def lane_operation(self, value: Value) -> str | None:
+        me, operands = f"%v{value.number}", value.operands
+        match value.op:
+            case "extract":
+                position = _typed(operands[1]) if len(operands) > 1 else f"i32 {value.detail}"
+                return f"{me} = extractelement {_typed(operands[0])}, {position}"
+            case "pack":
+                names = ["poison", *(f"{me}.{n}" for n in range(1, value.lanes)), me]
+                return "\n".join(f"{names[n + 1]} = insertelement {_type(value)} {names[n]}, {_typed(each)}, i32 {n}" for n, each in enumerate(operands))
+            case "splat":
+                kind = _type(value)
+                first = f"{me}.0 = insertelement {kind} poison, {_typed(operands[0])}, i32 0"
+                return f"{first}\n{me} = shufflevector {kind} {me}.0, {kind} poison, <{value.lanes} x i32> zeroinitializer"
+            case "shuffle":
+                positions = ", ".join(f"i32 {n}" for n in value.detail)
+                return f"{me} = shufflevector {_typed(operands[0])}, {_typed(operands[1])}, <{value.lanes} x i32> <{positions}>"
+            case "lane_bits":
+                bits = f"i{operands[0].lanes}"
+                widen = "bitcast" if bits == "i64" else "zext"
+                return f"{me}.bits = bitcast {_typed(operands[0])} to {bits}\n{me} = {widen} {bits} {me}.bits to i64"
+        return None
+
+    def statement(self, value: Value) -> str:
+        operands = value.operands
+        match value.op:
+            case "label":
+                return f"{value.detail}:"
+            case "jump":
+                return f"br label %{value.detail}"
+            case "branch":
+                then, otherwise, rare = value.detail
+                return f"br {_typed(operands[0])}, label %{then}, label %{otherwise}{', !prof !1' if rare else ''}"
+            case "fail":
+                lines = [f"%v{value.number}.{n} = getelementptr i64, ptr %report, i64 {n}\nstore {_typed(each)}, ptr %v{value.number}.{n}" for n, each in enumerate(operands)]
+                return "\n".join([*lines, f"ret i32 {value.detail}"])
+            case "write":
+                return f"store {_typed(operands[1])}, ptr {_name(operands[0])}"
+            case "store":
+                stored = operands[1]
+                manner = f"align {min(stored.lanes * stored.dtype.itemsize, 64)}, !nontemporal !0" if value.detail else "align 1"
+                return f"store {_typed(stored)}, {_typed(operands[0])}, {manner}"
+            case "prefetch":
+                arguments = [("ptr", _name(operands[0])), ("i32", str(int(value.detail))), ("i32", "3"), ("i32", "1")]
+                return self.call("void", "llvm.prefetch.p0", arguments)
+            case "fence":
+                return self.call("void", "llvm.x86.sse.sfence", []) if self.program.target.is_x86 else "fence seq_cst"
+            case "variable":
+                self.stack.append(f"{_name(value)} = alloca {_type(value)}")
+            case "scratch":
+                self.stack.append(f"{_name(value)} = alloca [{value.detail} x i8], align 64")
+            case "constant" | "lane_numbers" | "argument" | "table":
+                pass  # written out where they are used
+            case _:
+                raise ValueError(f"unknown instruction {value.op!r}")
+        return ""
+
+    def module(self) -> str:
+        body = [self.computation(value) or self.statement(value) for value in self.program.instructions]
+        tables = [
+            f'@table{n} = private constant [{len(data)} x i8] c"\\{data.hex(chr(92))}", align 64'
+            for n, data in enumerate(self.program.tables)
+        ]
+        width = 8 * self.program.target.vector_bytes
+        attributes = f'nounwind "prefer-vector-width"="{width}" "min-legal-vector-width"="{width}"'
+        return "\n".join([
+            *tables,
+            f"define i32 {ENTRY}({_PARAMETERS}) {attributes} {{",
+            *self.stack,
+            *filter(None, body),
+            "ret i32 0\n}",
+            *self.declarations,
+            "!0 = !{i32 1}",
+            '!1 = !{!"branch_weights", i32 1, i32 2000}',
+        ])
+
+
+def to_llvm(program: Program) -> str:
+    """A module with one function, `ENTRY`, that has the signature of the core's `LoopFunction`."""
+    return _Writer(program).module()

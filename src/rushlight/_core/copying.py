@@ -1,0 +1,181 @@
+"""Copying, filling and joining, and the copies that keep a write from spoiling what it reads."""
+
+import warnings
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.rushlight._core.dtypes import dtype
+from cython.cimports.rushlight._core.geometry import Packing, read_integers, wrap_dim
+from cython.cimports.rushlight._core.iterator import new_iterator
+from cython.cimports.rushlight._core.kernel import Kernel
+from cython.cimports.rushlight._core.mapping import run_map
+from cython.cimports.rushlight._core.native import Dims, Element, add_overflows, i64
+from cython.cimports.rushlight._core.numbers import check_fits, store_number
+from cython.cimports.rushlight._core.overlap import Overlap, begin_write, overlap
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty, packing_of
+
+from rushlight._core import hooks
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._core.tensor import place
+
+LIBC_UP_TO = cython.declare(i64, 128 << 10)  # bytes; larger copies and fills are worth threads
+
+
+def empty_like(input: TensorBase, kind: dtype) -> TensorBase:
+    """A dense tensor with its dimensions in the same order in memory."""
+    if packing_of(input) == Packing.DENSE_PACKING:
+        return new_empty(kind, input.ndim, input.sizes, input.strides)
+    iterator = new_iterator()
+    iterator.add_input(input, "input")
+    iterator.sort_dims()
+    result = iterator.add_new_output(kind)
+    iterator.finish()
+    return result
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def copy_elements(target: TensorBase, source: TensorBase, packing: cython.int, name: str) -> cython.int:
+    nbytes = target.count * target.dtype.itemsize
+    plain = target.dtype is source.dtype and target.row_major and source.row_major
+    if plain and 0 < nbytes <= LIBC_UP_TO and has_shape(target, source.ndim, source.sizes):
+        memcpy(data_of(target), data_of(source), nbytes)
+        return 0
+    iterator = new_iterator()
+    iterator.add_input(source, name)
+    if not iterator.fits(target):
+        raise bad_argument(RuntimeError, name, f"has shape {list(source.shape)}, which does not broadcast to {list(target.shape)}")
+    iterator.add_output(target)
+    iterator.sort_dims()
+    return run_map(iterator, hooks.copy_kernel, packing, True)
+
+
+def converted(input: TensorBase, kind: dtype) -> TensorBase:
+    """A copy in the dtype `kind`, laid out like `input`."""
+    result = empty_like(input, kind)
+    copy_elements(result, input, Packing.DENSE_PACKING, "input")
+    return result
+
+
+def contiguous_copy(input: TensorBase) -> TensorBase:
+    result = new_empty(input.dtype, input.ndim, input.sizes, NULL)
+    copy_elements(result, input, Packing.DENSE_PACKING, "input")
+    return result
+
+
+def apart_from(input: TensorBase, target: TensorBase, name: str, elementwise: cython.bint = False) -> TensorBase:
+    """`input`, or a copy of it if writing to `target` might change it.
+
+    Refuses what PyTorch refuses: an overlap that is certain, unless the operator is
+    `elementwise` and reads each element just before it writes that same one.
+    """
+    found = overlap(input, target)
+    if found == Overlap.DISJOINT or (elementwise and found == Overlap.IDENTICAL):
+        return input
+    certain = found == Overlap.SHIFTED or (found == Overlap.IDENTICAL and input._storage is target._storage)
+    if certain and packing_of(input) == Packing.DENSE_PACKING:
+        raise bad_argument(RuntimeError, name, "shares memory with the tensor that is written to; clone() it first")
+    return converted(input, input.dtype)
+
+
+def copy_into(target: TensorBase, source: TensorBase, name: str = "src") -> TensorBase:
+    if target is not source:
+        packing = begin_write(target, "input")
+        copy_elements(target, apart_from(source, target, name, True), packing, name)
+    return target
+
+
+def fill(target: TensorBase, number: object) -> TensorBase:
+    element = cython.declare(Element)
+    element.parts[0] = element.parts[1] = 0
+    check_fits(number, target.dtype, "value")
+    store_number(cast(cython.p_char, address(element)), target.dtype, number)
+    begin_write(target, "input", True)
+    itemsize = target.dtype.itemsize
+    if target.row_major and target.count == 1:
+        memcpy(data_of(target), address(element), itemsize)
+    elif target.row_major and not element.integer and itemsize <= 8 and target.count * itemsize <= LIBC_UP_TO:
+        memset(data_of(target), 0, target.count * itemsize)
+    else:
+        iterator = new_iterator()
+        iterator.add_number(number, target.dtype)
+        iterator.add_output(target)
+        iterator.sort_dims()
+        run_map(iterator, hooks.copy_kernel, Packing.DENSE_PACKING, True)  # racing writes agree
+    return target
+
+
+def full(size: object, number: object, kind: dtype) -> TensorBase:
+    sizes = cython.declare(Dims)
+    result = fill(new_empty(kind, read_integers(size, sizes, "size"), sizes, NULL), number)
+    result._storage.version = 0
+    return result
+
+
+def deliver(result: TensorBase, out: TensorBase) -> TensorBase:
+    """Copies a freshly computed result to an `out` argument, which is resized if need be."""
+    same_shape = has_shape(out, result.ndim, result.sizes)
+    packing = begin_write(out, "out")
+    if not same_shape:
+        if out.count:
+            shapes = f"{list(out.shape)} was resized to {list(result.shape)}"
+            warnings.warn(f"an 'out' tensor of shape {shapes}; resize it to 0 elements to reuse it", UserWarning, 2)
+        place(out, out._storage, out.dtype, result.shape, result.stride(), out.offset, True)
+        packing = Packing.DENSE_PACKING
+    copy_elements(out, result, packing, "out")
+    return out
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def is_placeholder(tensor: TensorBase) -> cython.bint:
+    """PyTorch lets an empty vector join tensors of any shape."""
+    return tensor.ndim == 1 and tensor.count == 0
+
+
+def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
+    sizes = cython.declare(Dims)
+    model: TensorBase = tensors[0]
+    tensor: TensorBase
+    for position in range(len(tensors)):
+        tensor = tensors[position]
+        if not tensor.ndim:
+            raise bad_argument(RuntimeError, "tensors", f"must each have a dimension, but tensor {position} has none")
+        if is_placeholder(model):
+            model = tensor
+    along = 0 if is_placeholder(model) else wrap_dim(dim, model.ndim)
+    for d in range(model.ndim):
+        sizes[d] = 0 if d == along else model.sizes[d]
+    for position in range(len(tensors)):
+        tensor = tensors[position]
+        if is_placeholder(tensor):
+            continue
+        matches: cython.bint = tensor.ndim == model.ndim
+        for d in range(model.ndim):
+            matches = matches and (d == along or tensor.sizes[d] == sizes[d])
+        if not matches:
+            shapes = f"{list(model.shape)} and, at {position}, {list(tensor.shape)}"
+            raise bad_argument(RuntimeError, "tensors", f"must have the same shape outside dimension {along}, but have {shapes}")
+        if add_overflows(sizes[along], tensor.sizes[along], sizes + along):
+            raise bad_call(RuntimeError, "the joined size overflows")
+    result = new_empty(kind, model.ndim, sizes, NULL)
+    start: i64 = 0
+    for tensor in tensors:
+        if tensor.count:
+            copy_to_window(result, start * result.strides[along], tensor)
+            start += tensor.sizes[along]
+    return result
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def copy_to_window(result: TensorBase, offset: i64, source: TensorBase) -> cython.int:
+    kernel: Kernel = hooks.copy_kernel
+    iterator = new_iterator()
+    iterator.declare_shape(source.ndim, source.sizes)
+    iterator.add_squashed(source, -1)
+    iterator.add_squashed(result, -1)
+    iterator.operands[1].offset = offset * result.dtype.itemsize
+    iterator.keep_order()
+    return run_map(iterator, kernel, Packing.DENSE_PACKING, True)

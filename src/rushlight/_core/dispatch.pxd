@@ -1,0 +1,18 @@
+from .native cimport Arguments, Borrowed, VectorcallFunction
+
+cdef extern from *:
+    """
+    static __thread unsigned int rl_handled_flags __attribute__((unused));
+    """
+    # Flags that a layer above is already dealing with in this thread. Only dispatch.py uses it.
+    unsigned int handled_flags "rl_handled_flags"
+
+
+cdef class Operator:
+    cdef VectorcallFunction entry
+    cdef readonly object implementation
+    cdef dict __dict__
+    cdef object invoke(self, Arguments args, Py_ssize_t count, Borrowed names)
+
+
+cdef void make_vectorcallable(object cls) noexcept

@@ -1,0 +1,102 @@
+"""The wrapper that every operator is called through."""
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.rushlight._core.dispatch import handled_flags
+from cython.cimports.rushlight._core.native import Arguments, Borrowed, Py_TPFLAGS_HAVE_VECTORCALL, Py_TPFLAGS_METHOD_DESCRIPTOR, PyMethod_New, PyObject_Vectorcall, PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS, PyVectorcall_Call, PyVectorcall_NARGS, TypePointer
+from cython.cimports.rushlight._core.tensor import TensorBase
+
+from rushlight._core import hooks
+
+NUMPY_KEYWORDS = cython.declare(dict, {"axis": "dim", "keepdims": "keepdim"})  # PyTorch takes these too
+
+
+class Operator:
+    """Calls `implementation`, unless a tensor among the arguments has a flag set."""
+
+    def __cinit__(self) -> None:
+        self.entry = enter
+
+    def __init__(self, implementation: object) -> None:
+        self.implementation = implementation
+
+    def invoke(self, args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> object:
+        return PyObject_Vectorcall(self.implementation, args, count, names)
+
+    def __call__(self, *args: object, **kwargs: object) -> object:
+        return PyVectorcall_Call(self, args, kwargs)
+
+    def __get__(self, instance: object, owner: object) -> object:
+        return self if instance is None else PyMethod_New(self, instance)
+
+    def __repr__(self) -> str:
+        return f"<operator {self.__name__}>"
+
+    def __reduce__(self) -> str:
+        return self.__qualname__
+
+
+def call_handling(flags: cython.uint, function: object, args: tuple, kwargs: dict) -> object:
+    """Calls a function during which, in this thread, `flags` send no call to the slow path."""
+    place = address(handled_flags)
+    before = place[0]
+    place[0] |= flags
+    try:
+        return function(*args, **kwargs)
+    finally:
+        place[0] = before
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def flags_among(values: Arguments, count: cython.Py_ssize_t, look_inside: cython.bint) -> cython.uint:
+    flags: cython.uint = 0
+    for position in range(count):
+        value = cast(object, values[position])
+        if isinstance(value, (tuple, list)):
+            if look_inside:
+                flags |= flags_among(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value), False)
+        elif not isinstance(value, int) and isinstance(value, TensorBase):
+            flags |= cast(TensorBase, value)._flags
+    return flags
+
+
+@cython.cfunc
+def boxed(args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> tuple:
+    keywords: tuple = cast(tuple, names) if names else ()
+    positional = tuple([cast(object, args[position]) for position in range(count)])
+    return positional, {keywords[n]: cast(object, args[count + n]) for n in range(len(keywords))}
+
+
+@cython.cfunc
+def with_own_names(keywords: tuple) -> tuple:
+    for keyword in keywords:
+        if keyword in NUMPY_KEYWORDS:
+            return tuple([NUMPY_KEYWORDS.get(each, each) for each in keywords])
+    return keywords
+
+
+@cython.cfunc
+def enter(operator: object, args: Arguments, count_and_flag: cython.size_t, names: Borrowed) -> object:
+    count = PyVectorcall_NARGS(count_and_flag)
+    keywords: tuple = with_own_names(cast(tuple, names)) if names else ()
+    names = cast(Borrowed, keywords) if keywords else NULL
+    flags = flags_among(args, count + len(keywords), True)
+    if flags and flags & ~handled_flags:
+        return hooks.dispatch(operator, *boxed(args, count, names))
+    try:
+        return cast(Operator, operator).invoke(args, count, names)
+    except Exception as error:
+        hooks.explain(operator, error, *boxed(args, count, names))
+        raise
+
+
+def make_vectorcallable(cls: object) -> cython.void:
+    """Cython cannot declare these slots. With them, a method call makes no tuple and no bound method."""
+    sample: Operator = Operator.__new__(Operator)
+    slots = cast(TypePointer, cls)
+    slots.tp_vectorcall_offset = cast(cython.p_char, address(sample.entry)) - cast(cython.p_char, cast(Borrowed, sample))
+    slots.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR
+
+
+make_vectorcallable(Operator)

@@ -1,0 +1,175 @@
+"""The whole of an elementwise call, from its arguments to its loop."""
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.rushlight._core.copying import apart_from, deliver
+from cython.cimports.rushlight._core.dispatch import Operator, make_vectorcallable
+from cython.cimports.rushlight._core.dtypes import BOOL, FLOAT64, INT64, default_floating, dtype
+from cython.cimports.rushlight._core.elementwise import Kind
+from cython.cimports.rushlight._core.geometry import Packing
+from cython.cimports.rushlight._core.iterator import Iterator, new_iterator
+from cython.cimports.rushlight._core.kernel import CALL_BYTE, Kernel, KeyPointer, Table, clear_key
+from cython.cimports.rushlight._core.mapping import run_map
+from cython.cimports.rushlight._core.native import MAX_OPERANDS, Arguments, ArgumentSlots, Borrowed, Key
+from cython.cimports.rushlight._core.numbers import check_fits
+from cython.cimports.rushlight._core.overlap import begin_write
+from cython.cimports.rushlight._core.tensor import TensorBase
+
+from rushlight._core.dtypes import ALL
+from rushlight._core.errors import bad_argument
+
+
+class Elementwise(Operator):
+    """An operator whose parameters are tensors, Python numbers, None, or, where `options` is True, strings among `choices`.
+
+    `resolve(arguments, out_dtype)` gives the Kernel for a tuple of `(Kind, dtype or choice)`. Any
+    call that does not fit goes to `implementation`, to be converted or refused.
+    """
+
+    def __init__(self, implementation: object, resolve: object, names: tuple, options: tuple, positional: cython.int, required: cython.int, choices: tuple, form: str) -> None:
+        if len(names) >= MAX_OPERANDS:
+            raise TypeError(f"an elementwise operator can have at most {MAX_OPERANDS - 1} parameters")
+        self.implementation, self.resolve, self.kernels = implementation, resolve, Table()
+        self.names, self.positional, self.required, self.choices = (*names, "out"), positional, required, choices
+        self.options = options
+        self.in_place, self.reflected, self.takes_out = form == "in place", form == "reflected", form == "function"
+
+    def bind(self, args: Arguments, count: cython.Py_ssize_t, names: Borrowed, slots: Arguments) -> cython.bint:
+        """Puts each argument in its parameter's slot, with `out` in the last."""
+        total = len(self.names)
+        if count > self.positional:
+            return False
+        for slot in range(total):
+            slots[slot] = args[slot] if slot < count else NULL
+        for n in range(len(cast(tuple, names)) if names else 0):
+            keyword = cast(tuple, names)[n]
+            slot = total - 1 if self.takes_out else total - 2
+            while slot >= 0 and self.names[slot] is not keyword:
+                slot -= 1
+            if slot < 0 or slots[slot]:
+                return False
+            slots[slot] = args[count + n]
+        if self.reflected and count == 2:
+            slots[0], slots[1] = slots[1], slots[0]
+        if self.in_place:
+            slots[total - 1] = slots[0]
+        return True
+
+    def describe(self, slots: Arguments, key: KeyPointer) -> cython.bint:
+        """Fills in the key that selects the kernel, and empties the slots that hold no operand."""
+        clear_key(key)
+        key.bytes[CALL_BYTE] = default_floating._code
+        last = len(self.names) - 1
+        for slot in range(last + 1):
+            value = cast(object, slots[slot]) if slots[slot] else None
+            if value is None and slot >= self.required:
+                slots[slot] = NULL
+            elif slot < last and self.options[slot] is True:
+                if not isinstance(value, str) or value not in self.choices:
+                    return False
+                key.bytes[slot] = self.choices.index(value) << 3 | Kind.CHOICE
+                slots[slot] = NULL
+            elif isinstance(value, TensorBase):
+                tensor = cast(TensorBase, value)
+                key.bytes[slot] = tensor.dtype._code << 3 | (Kind.DIMENSIONED if tensor.ndim else Kind.ZERO_DIM)
+            elif slot < last and isinstance(value, (int, float)):
+                key.bytes[slot] = dtype_of_number(value)._code << 3 | Kind.NUMBER
+            else:
+                return False
+        return True
+
+    def kernel_for(self, key: KeyPointer) -> Kernel:
+        found = self.kernels.find(key)
+        if found is not None:
+            return cast(Kernel, found)
+        described = []
+        for slot in range(len(self.names)):
+            kind, detail = key.bytes[slot] & 7, key.bytes[slot] >> 3
+            described.append((kind, None if kind == Kind.ABSENT else self.choices[detail] if kind == Kind.CHOICE else ALL[detail]))
+        kernel: Kernel = self.resolve(tuple(described[:-1]), described[-1][1])
+        self.kernels.add(key, kernel)
+        return kernel
+
+    def invoke(self, args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> object:
+        slots = cython.declare(ArgumentSlots)
+        key = cython.declare(Key)
+        if not self.bind(args, count, names, slots) or not self.describe(slots, address(key)):
+            return Operator.invoke(self, args, count, names)
+        kernel = self.kernel_for(address(key))
+        out = slots[len(self.names) - 1]
+        if out:
+            return map_into(kernel, self.names, slots, cast(TensorBase, out), self.in_place)
+        return map_to_new(kernel, add_inputs(kernel, self.names, slots, None))
+
+
+@cython.cfunc
+@cython.inline
+def dtype_of_number(number: object) -> dtype:
+    return FLOAT64 if isinstance(number, float) else BOOL if isinstance(number, bool) else INT64
+
+
+@cython.cfunc
+def add_inputs(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase | None) -> Iterator:
+    iterator = new_iterator()
+    for slot in range(len(names) - 1):
+        if not slots[slot]:
+            continue
+        value, name = cast(object, slots[slot]), cast(str, names[slot])
+        if isinstance(value, TensorBase):
+            tensor = cast(TensorBase, value)
+            iterator.add_input(tensor if out is None else apart_from(tensor, out, name, True), name)
+        else:
+            if kernel.limits and kernel.limits[slot] is not None:
+                check_fits(value, kernel.limits[slot], name)
+            iterator.add_number(value, dtype_of_number(value))
+    return iterator
+
+
+@cython.cfunc
+def map_to_new(kernel: Kernel, iterator: Iterator) -> object:
+    iterator.sort_dims()
+    if len(kernel.results) == 1:
+        results: object = iterator.add_new_output(cast(dtype, kernel.results[0]))
+    else:
+        results = tuple([iterator.add_new_output(kind) for kind in kernel.results])
+    run_map(iterator, kernel, Packing.DENSE_PACKING, len(kernel.results) == 1)
+    return results
+
+
+@cython.cfunc
+def map_into(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase, in_place: cython.bint) -> TensorBase:
+    name = names[0] if in_place else "out"
+    packing = begin_write(out, name)
+    iterator = add_inputs(kernel, names, slots, out)
+    read_too: cython.bint = False
+    for slot in range(len(names) - 1):
+        read_too |= slots[slot] == cast(Borrowed, out)
+    same_shape: cython.bint = out.ndim == iterator.rank
+    for d in range(out.ndim):
+        same_shape = same_shape and iterator.shape[d] == out.sizes[out.ndim - 1 - d]
+    if not same_shape:
+        if read_too:
+            shape = [iterator.shape[d] for d in range(iterator.rank - 1, -1, -1)]
+            raise bad_argument(RuntimeError, name, f"has shape {list(out.shape)}, but the result to be written to it has shape {shape}")
+        return deliver(map_to_new(kernel, iterator), out)
+    if kernel.may_fail:  # a division by zero half way must not leave half a result
+        return deliver(map_to_new(kernel, iterator), out)
+    iterator.add_output(out)
+    iterator.sort_dims()
+    run_map(iterator, kernel, packing, not read_too)
+    return out
+
+
+def check_elements(kernel: Kernel, tensor: TensorBase, bound: object) -> None:
+    """Runs a kernel that has no output, and only requirements, over each distinct element."""
+    iterator = new_iterator()
+    iterator.add_input(tensor, "index")
+    iterator.add_number(bound, INT64)
+    for d in range(iterator.rank):
+        if not iterator.strides[d][0]:
+            iterator.shape[d] = min(iterator.shape[d], 1)
+    iterator.sort_dims()
+    run_map(iterator, kernel, Packing.DENSE_PACKING, False)
+
+
+make_vectorcallable(Elementwise)

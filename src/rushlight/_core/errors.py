@@ -1,0 +1,32 @@
+"""Exceptions that come to name their operator on the way out of it.
+
+A check knows only the argument it looked at. Each operator that the exception passes through
+rewrites the message from its own schema, so the user reads the name of what they called.
+"""
+
+from typing import NamedTuple, TypeVar
+
+Error = TypeVar("Error", bound=Exception)
+
+
+class Fault(NamedTuple):
+    argument: str | None
+    problem: str
+
+
+def bad_argument(kind: type[Error], argument: str, problem: str) -> Error:
+    """An exception whose `problem` continues the sentence "argument 'x' ..."."""
+    error = kind(f"argument '{argument}' {problem}")
+    vars(error)["_fault"] = Fault(argument, problem)
+    return error
+
+
+def bad_call(kind: type[Error], problem: str) -> Error:
+    """An exception that no single argument is to blame for."""
+    error = kind(problem)
+    vars(error)["_fault"] = Fault(None, problem)
+    return error
+
+
+def fault_of(error: BaseException) -> Fault | None:
+    return vars(error).get("_fault")

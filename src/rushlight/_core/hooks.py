@@ -1,0 +1,26 @@
+"""Every call that the core makes upward. The layers above assign these as they are imported."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+# The boxed slow path, for a call in which some tensor has a flag set: (op, args, kwargs).
+dispatch: Callable[[Any, Arguments, Keywords], Any]
+
+# Rewrites the message of an exception that is leaving an operator, or raises a clearer one.
+explain: Callable[[Any, Exception, Arguments, Keywords], None]
+
+# The Kernel that copies its one input to its output, converting the dtype.
+copy_kernel: Any
+
+# Turns a list, an array or another sequence inside an index into a tensor.
+index_tensor: Callable[[Any], Any]
+
+# Advanced indexing, once slices and integers are applied: (view, dims, indices[, value]).
+read_indexed: Callable[[Any, Sequence[int], Sequence[Any]], Any]
+write_indexed: Callable[[Any, Sequence[int], Sequence[Any], Any], None]
+
+# Assigns anything but a number or a tensor to a view: (view, value).
+assign: Callable[[Any, Any], None]

@@ -1,0 +1,66 @@
+"""Compiled loops, and the tables that find one for a call's dtypes and kinds of stride."""
+
+import cython
+from cython import cast
+from cython.cimports.rushlight._core.kernel import CALL_BYTE, KeyPointer
+from cython.cimports.rushlight._core.native import LoopFunction, i64
+
+from rushlight._core.dtypes import ALL
+
+
+class Entry:
+    pass
+
+
+class Table:
+    """A list is enough: a program uses a kernel in a handful of ways."""
+
+    def find(self, key: KeyPointer) -> object:
+        entry = self.first
+        while entry is not None:
+            a, b = entry.key.words, key.words
+            if a[0] == b[0] and a[3] == b[3] and a[1] == b[1] and a[2] == b[2]:
+                return entry.value
+            entry = entry.next
+        return None
+
+    def add(self, key: KeyPointer, value: object) -> cython.int:
+        entry: Entry = Entry.__new__(Entry)
+        entry.key, entry.value, entry.next = key[0], value, self.first
+        self.first = entry
+        return 0
+
+
+class Loop:
+    """Machine code at `address`.
+
+    When it returns n, `errors[n - 1]` makes the exception from the two integers it reported.
+    `cost` is the work for one element, where an addition is 1.
+    """
+
+    def __init__(self, address: cython.size_t, errors: tuple, cost: i64) -> None:
+        self.function, self.errors, self.cost = cast(LoopFunction, address), errors, max(cost, 1)
+
+
+class Kernel:
+    """A family of loops, each made on first use by `build(mode, dtypes, accesses)`.
+
+    `results` are the dtypes of the outputs to allocate, and `partials` those that carry a
+    reduction from one pass to the next. `limits` gives, for each parameter of an elementwise
+    operator, the dtype that a Python number must fit, or None. `may_fail` says that its
+    loops have requirements.
+    """
+
+    def __init__(self, build: object, results: tuple = (), partials: tuple = (), limits: tuple = (), may_fail: cython.bint = False) -> None:
+        self.build, self.results, self.partials, self.limits = build, results, partials, limits
+        self.may_fail, self.loops = may_fail, Table()
+
+    def loop_for(self, key: KeyPointer, operands: cython.int) -> Loop:
+        loop = self.loops.find(key)
+        if loop is None:
+            dtypes = tuple([ALL[key.bytes[k] >> 3] for k in range(operands)])
+            accesses = tuple([key.bytes[k] & 7 for k in range(operands)])
+            built: Loop = self.build(key.bytes[CALL_BYTE], dtypes, accesses)
+            self.loops.add(key, built)
+            return built
+        return cast(Loop, loop)

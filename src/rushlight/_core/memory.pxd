@@ -1,0 +1,13 @@
+from .native cimport i64
+
+cdef enum:
+    SIZE_CLASSES = 256
+
+# A free block's own first bytes link it to the next of its size.
+ctypedef struct FreeBlock:
+    FreeBlock* next
+    i64 freed_at
+ctypedef FreeBlock* FreeList
+
+cdef char* allocate(i64 size) except NULL
+cdef void release(char* block, i64 size) noexcept

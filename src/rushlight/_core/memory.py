@@ -1,0 +1,140 @@
+"""The allocator: 64-byte alignment, huge pages, and a bounded cache of freed blocks.
+
+Page faults cost more than the arithmetic of a large `a + b`, so freed blocks are kept for the
+next request of their size class. The GIL guards all of this state.
+"""
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.libc.stdlib import free
+from cython.cimports.posix.mman import MAP_ANON, MAP_FAILED, MAP_PRIVATE, PROT_READ, PROT_WRITE, madvise, mmap, munmap
+from cython.cimports.posix.stdlib import posix_memalign
+from cython.cimports.rushlight._core.memory import SIZE_CLASSES, FreeList
+from cython.cimports.rushlight._core.native import MADV_HUGEPAGE, i64, leading_zeros
+
+from rushlight._core.errors import bad_call
+
+HUGE_PAGE = cython.declare(i64, 2 << 20)
+MAPPED_FROM = cython.declare(i64, 256 << 10)  # blocks this large come straight from the system
+CACHE_LIMIT = cython.declare(i64, 512 << 20)
+PEAK_ALLOWANCE = cython.declare(i64, 32 << 20)  # how far the cache may raise the peak footprint
+
+free_lists = cython.declare(FreeList[SIZE_CLASSES])
+cached_bytes = cython.declare(i64, 0)
+live_bytes = cython.declare(i64, 0)
+peak_bytes = cython.declare(i64, 0)
+clock = cython.declare(i64, 0)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def class_of(size: i64) -> cython.int:
+    """Classes go up by 64 bytes to 256, then by four steps to each doubling."""
+    if size <= 256:
+        return (size - 1) >> 6
+    shift: cython.int = 61 - leading_zeros(size - 1)
+    return 4 * (shift - 6) + ((size - 1) >> shift)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def capacity_of(size_class: cython.int) -> i64:
+    if size_class < 4:
+        return 64 * (size_class + 1)
+    return cast(i64, 5 + (size_class & 3)) << (5 + (size_class >> 2))
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def from_system(capacity: i64) -> cython.p_char:
+    block: cython.p_void = NULL
+    if capacity < MAPPED_FROM:
+        return NULL if posix_memalign(address(block), 64, capacity) else cast(cython.p_char, block)
+    padding: i64 = HUGE_PAGE if capacity >= HUGE_PAGE else 0
+    block = mmap(NULL, capacity + padding, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0)
+    if block == MAP_FAILED:
+        return NULL
+    start = cast(cython.p_char, block)
+    if padding:
+        skipped: i64 = -cast(i64, block) & (HUGE_PAGE - 1)
+        munmap(start, skipped)
+        start += skipped
+        munmap(start + capacity, padding - skipped)
+        madvise(start, capacity, MADV_HUGEPAGE)
+    return start
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def to_system(block: cython.p_void, capacity: i64) -> cython.void:
+    if capacity < MAPPED_FROM:
+        free(block)
+    else:
+        munmap(block, capacity)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def pop(size_class: cython.int) -> cython.p_char:
+    global cached_bytes
+    block = free_lists[size_class]
+    free_lists[size_class] = block.next
+    cached_bytes -= capacity_of(size_class)
+    return cast(cython.p_char, block)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def shrink_cache(limit: i64) -> cython.void:
+    """Gives blocks back, from the classes that have been idle longest, until `limit` bytes remain."""
+    while cached_bytes > max(limit, 0):
+        idlest: cython.int = -1
+        each: cython.int
+        for each in range(SIZE_CLASSES):
+            if free_lists[each] and (idlest < 0 or free_lists[each].freed_at < free_lists[idlest].freed_at):
+                idlest = each
+        while free_lists[idlest] and cached_bytes > limit:
+            to_system(pop(idlest), capacity_of(idlest))
+
+
+def allocate(size: i64) -> cython.p_char:
+    global live_bytes, peak_bytes
+    block: cython.p_char = NULL
+    if size <= cast(i64, 1) << 56:
+        size_class = class_of(size)
+        capacity = capacity_of(size_class)
+        if free_lists[size_class]:
+            live_bytes += capacity
+            return pop(size_class)
+        shrink_cache(max(peak_bytes - live_bytes - capacity, 0) + PEAK_ALLOWANCE)
+        block = from_system(capacity)
+        if not block:
+            shrink_cache(0)
+            block = from_system(capacity)
+    if not block:
+        raise bad_call(RuntimeError, f"not enough memory to allocate {size} bytes")
+    live_bytes += capacity_of(class_of(size))
+    peak_bytes = max(peak_bytes, live_bytes)
+    return block
+
+
+def release(block: cython.p_char, size: i64) -> cython.void:
+    global cached_bytes, clock, live_bytes
+    size_class = class_of(size)
+    capacity = capacity_of(size_class)
+    live_bytes -= capacity
+    if capacity > CACHE_LIMIT:
+        to_system(block, capacity)
+        return
+    if cached_bytes + capacity > CACHE_LIMIT:
+        shrink_cache(CACHE_LIMIT - capacity)
+    clock += 1
+    freed = cast(FreeList, block)
+    freed.next, freed.freed_at = free_lists[size_class], clock
+    free_lists[size_class] = freed
+    cached_bytes += capacity
+
+
+def memory_in_use() -> tuple[int, int]:
+    """Bytes that live storages hold, and bytes kept for reuse."""
+    return live_bytes, cached_bytes

@@ -1,0 +1,103 @@
+"""Nested Python sequences to tensors, and back."""
+
+import cython
+from cython import NULL
+from cython.cimports.cpython.exc import PyErr_CheckSignals
+from cython.cimports.rushlight._core.dtypes import dtype
+from cython.cimports.rushlight._core.native import MAX_DIMS, Dims, i64
+from cython.cimports.rushlight._core.numbers import load_number, store_number
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, new_empty
+
+from rushlight._core.errors import bad_argument
+
+
+@cython.final
+@cython.cclass
+class Reader:
+    """Flattens nested sequences.
+
+    `simplify` turns any other object into a number or a list, and says whether the Python types
+    of those numbers should count toward the dtype.
+    """
+
+    rank: cython.int
+    sizes: Dims
+    simplify: object
+    numbers: list
+    seen: set  # Python types of the numbers
+    counts: cython.bint  # whether the last item made plain has a say
+
+    @cython.cfunc
+    def plain(self, item: object) -> object:
+        self.counts = True
+        if type(item) not in (float, int, list, tuple, bool, complex):
+            item, self.counts = self.simplify(item)
+        return item
+
+    @cython.cfunc
+    def measure(self, data: object) -> object:
+        """Takes the shape from the first item at each depth."""
+        while isinstance(data, (list, tuple)):
+            if self.rank == MAX_DIMS:
+                raise bad_argument(ValueError, "data", f"contains itself, or is nested more than {MAX_DIMS} deep")
+            self.sizes[self.rank] = len(data)
+            self.rank += 1
+            data = self.plain(data[0]) if data else None
+
+    @cython.cfunc
+    def collect(self, data: object, depth: cython.int, counts: cython.bint) -> object:
+        if not isinstance(data, (list, tuple)):
+            raise bad_argument(TypeError, "data", f"is ragged: dimension {depth} holds a number where a sequence should be")
+        if len(data) != self.sizes[depth]:
+            raise bad_argument(ValueError, "data", f"is ragged: dimension {depth} has lengths {self.sizes[depth]} and {len(data)}")
+        PyErr_CheckSignals()
+        last: object = None
+        for item in data:
+            item = self.plain(item)
+            if depth + 1 < self.rank:
+                self.collect(item, depth + 1, counts and self.counts)
+            elif isinstance(item, (list, tuple)):
+                raise bad_argument(TypeError, "data", f"is ragged: dimension {depth} holds both numbers and sequences")
+            else:
+                self.numbers.append(item)
+                if type(item) is not last and counts and self.counts:
+                    last = type(item)
+                    self.seen.add(last)
+
+
+def from_nested(data: object, simplify: object, choose_dtype: object) -> TensorBase:
+    """`choose_dtype` is given the set of the numbers' Python types."""
+    reader: Reader = Reader.__new__(Reader)
+    reader.simplify, reader.numbers, reader.seen = simplify, [], set()
+    data = reader.plain(data)
+    counts = reader.counts
+    reader.measure(data)
+    if reader.rank:
+        new_empty(choose_dtype(set()), reader.rank, reader.sizes, NULL)  # refuse an absurd size before walking it
+        reader.collect(data, 0, counts)
+    else:
+        reader.numbers, reader.seen = [data], {type(data)}
+    kind: dtype = choose_dtype(reader.seen)
+    result = new_empty(kind, reader.rank, reader.sizes, NULL)
+    if len(reader.numbers) != result.count:
+        raise bad_argument(ValueError, "data", "changed while it was being read")
+    place = data_of(result)
+    for number in reader.numbers:
+        store_number(place, kind, number)
+        place += kind.itemsize
+    return result
+
+
+@cython.cfunc
+def nest(tensor: TensorBase, depth: cython.int, offset: i64) -> object:
+    if depth == tensor.ndim:
+        return load_number(tensor._storage.data + offset * tensor.dtype.itemsize, tensor.dtype)
+    PyErr_CheckSignals()
+    items: list = [None] * tensor.sizes[depth]
+    for position in range(len(items)):
+        items[position] = nest(tensor, depth + 1, offset + position * tensor.strides[depth])
+    return items
+
+
+def to_nested(tensor: TensorBase) -> object:
+    return nest(tensor, 0, tensor.offset)

@@ -1,0 +1,7 @@
+from .dtypes cimport dtype
+from .native cimport i64
+
+cdef i64 integer(object value, str name) except? -1
+cdef object load_number(char* place, dtype kind)
+cdef int store_number(char* place, dtype kind, object number) except -1
+cpdef int check_fits(object number, dtype kind, str name) except -1

@@ -1,0 +1,41 @@
+"""The test that every write passes: may this tensor be written, and what else lives there?"""
+
+import cython
+from cython.cimports.rushlight._core.geometry import Packing, span
+from cython.cimports.rushlight._core.overlap import Overlap
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, packing_of
+
+from rushlight._core.errors import bad_argument
+
+
+def overlap(a: TensorBase, b: TensorBase) -> cython.int:
+    """Goes by byte addresses, so that two wrappers of one foreign buffer are seen to meet."""
+    first, second = a._storage, b._storage
+    if first.data + first.nbytes <= second.data or second.data + second.nbytes <= first.data:
+        return Overlap.DISJOINT
+    a_start, b_start = data_of(a), data_of(b)
+    a_end = a_start + span(a.ndim, a.sizes, a.strides) * a.dtype.itemsize
+    b_end = b_start + span(b.ndim, b.sizes, b.strides) * b.dtype.itemsize
+    if not a.count or not b.count or a_end <= b_start or b_end <= a_start:
+        return Overlap.DISJOINT
+    if a_start == b_start and a_end == b_end and a.count == b.count:
+        if a.row_major and b.row_major:
+            return Overlap.IDENTICAL
+        same: cython.bint = has_shape(a, b.ndim, b.sizes) and packing_of(a) <= Packing.GAPPED
+        for d in range(a.ndim):
+            same = same and (a.strides[d] == b.strides[d] or a.sizes[d] == 1)
+        if same:
+            return Overlap.IDENTICAL
+    dense = packing_of(a) == Packing.DENSE_PACKING and packing_of(b) == Packing.DENSE_PACKING
+    return Overlap.SHIFTED if dense and first is second else Overlap.POSSIBLE
+
+
+def begin_write(target: TensorBase, name: str, allow_expanded: cython.bint = False) -> cython.int:
+    """Refuses a target that cannot be written. Returns how its elements are packed."""
+    if target._storage.read_only:
+        raise bad_argument(RuntimeError, name, "is read-only; clone() it to get a tensor that can be written")
+    result = packing_of(target)
+    if result == Packing.EXPANDED and not allow_expanded:
+        raise bad_argument(RuntimeError, name, "is written to, but several of its elements share one memory location; clone() it first")
+    target._storage.version += 1
+    return result

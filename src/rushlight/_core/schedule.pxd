@@ -1,0 +1,35 @@
+from .kernel cimport Loop
+from .native cimport MAX_DIMS, MAX_OPERANDS, MAX_PARAMETERS, LoopFunction, i64, u64
+
+cdef enum:
+    GRAIN = 16384  # the work in one tile: a few microseconds
+    GRID_DIMS = 68  # at most 63 dimensions are longer than 1
+
+# A loop nest, innermost dimension first. The loop itself covers a tile of the first two.
+ctypedef struct Nest:
+    int rank, operands
+    char* data[MAX_OPERANDS]
+    i64 extents[GRID_DIMS]
+    i64 strides[GRID_DIMS][MAX_OPERANDS]  # in bytes
+    i64 parameters[MAX_PARAMETERS]
+    i64 tile[2]
+    i64 weight  # multiplies the loop's cost for one element
+    u64 ordered  # a bit for each dimension that one thread must walk from start to end
+    int chunked_dim  # along this one, the operands in `chunked` move one stride for each tile
+    unsigned int chunked
+ctypedef Nest* NestPointer
+
+ctypedef struct Job:
+    Nest* nest
+    LoopFunction function
+    int rank
+    int dims[GRID_DIMS]  # the nest's dimensions, fastest first
+    i64 counts[GRID_DIMS]  # tiles along each
+    i64 tiles, tiles_per_task, tile_work, work_since_signals
+    i64 status
+    i64 report[2]
+ctypedef Job* JobPointer
+
+cdef bint is_long(NestPointer nest, Loop loop) noexcept
+cdef void choose_tile(NestPointer nest, i64 elements) noexcept
+cdef int run_nest(NestPointer nest, Loop loop) except -1

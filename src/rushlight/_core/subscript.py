@@ -1,0 +1,137 @@
+"""`tensor[index]`: integers, slices, None and the ellipsis, in one pass that makes one view."""
+
+import cython
+from cython import address, cast
+from cython.cimports.cpython.number import PyIndex_Check
+from cython.cimports.cpython.slice import PySlice_GetIndicesEx
+from cython.cimports.rushlight._core.copying import copy_into, fill
+from cython.cimports.rushlight._core.dtypes import BOOL, UINT8, Category
+from cython.cimports.rushlight._core.geometry import check_dims
+from cython.cimports.rushlight._core.native import Dims, i64
+from cython.cimports.rushlight._core.tensor import TensorBase, new_view
+
+from rushlight._core import hooks
+from rushlight._core.errors import bad_call
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def is_mask(index: TensorBase) -> cython.bint:
+    return index.dtype is BOOL or index.dtype is UINT8
+
+
+@cython.cfunc
+def simplified(item: object) -> object:
+    """The item as an int, a slice, None, the ellipsis, a mask, or a tensor of positions."""
+    if not isinstance(item, TensorBase):
+        if PyIndex_Check(item) and not isinstance(item, bool) and not hasattr(item, "__len__"):
+            return item.__index__()
+        item = hooks.index_tensor(item)
+    tensor: TensorBase = item
+    return item.item() if not tensor.ndim and tensor.dtype._category == Category.INTEGER and not is_mask(tensor) else item
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def is_basic(item: object) -> cython.bint:
+    return type(item) is int or type(item) is slice or item is None or item is Ellipsis
+
+
+@cython.cfunc
+def items_of(index: object) -> tuple:
+    if isinstance(index, list) and len(index) < 32:
+        for item in index:  # PyTorch reads a short list that holds any non-number as a tuple
+            if item is None or item is Ellipsis or isinstance(item, (slice, list, tuple, TensorBase)):
+                index = tuple(index)
+                break
+    items: tuple = index if type(index) is tuple else tuple(index) if isinstance(index, tuple) else (index,)
+    for item in items:
+        if not is_basic(item):
+            return tuple([each if is_basic(each) else simplified(each) for each in items])
+    return items
+
+
+@cython.cfunc
+def apply_basic(tensor: TensorBase, items: tuple, dims: list, indices: list) -> TensorBase:
+    """Makes the view. Tensor items go to `indices`, and the view's first dimension for each to `dims`."""
+    sizes = cython.declare(Dims)
+    strides = cython.declare(Dims)
+    start = cython.declare(cython.Py_ssize_t)
+    stop = cython.declare(cython.Py_ssize_t)
+    step = cython.declare(cython.Py_ssize_t)
+    length = cython.declare(cython.Py_ssize_t)
+    consumed: i64 = 0
+    new_rank: i64 = tensor.ndim
+    for item in items:
+        if type(item) is int or type(item) is slice:
+            consumed += 1
+            new_rank -= type(item) is int
+        elif item is None:
+            new_rank += 1
+        elif item is not Ellipsis:
+            index = cast(TensorBase, item)
+            consumed += index.ndim if is_mask(index) else 1
+            new_rank += not index.ndim
+    if consumed > tensor.ndim:
+        raise bad_call(IndexError, f"too many indices for a tensor of {tensor.ndim} dimensions")
+    check_dims(new_rank)
+
+    offset = tensor.offset
+    skipped = tensor.ndim - consumed
+    source: cython.int = 0
+    rank: cython.int = 0
+    for item in items:
+        kept: i64 = 0
+        if type(item) is int:
+            size = tensor.sizes[source]
+            if not -size <= item < size:
+                raise bad_call(IndexError, f"index {item} is out of range for dimension {source} of size {size}")
+            position: i64 = item
+            offset += (position + size if position < 0 else position) * tensor.strides[source]
+            source += 1
+        elif type(item) is slice:
+            PySlice_GetIndicesEx(item, tensor.sizes[source], address(start), address(stop), address(step), address(length))
+            if step < 0:
+                raise bad_call(ValueError, f"the step of a slice must be positive, but is {step}")
+            offset += start * tensor.strides[source]
+            sizes[rank], strides[rank] = length, tensor.strides[source] * min(step, tensor.sizes[source] + 1 << 8)
+            source, rank = source + 1, rank + 1
+        elif item is Ellipsis:
+            kept, skipped = skipped, 0
+        else:
+            if item is not None:
+                index = cast(TensorBase, item)
+                dims.append(rank)
+                indices.append(index if index.ndim else index.view(1))
+                kept = index.ndim if is_mask(index) else min(index.ndim, 1)
+            if not kept:
+                sizes[rank], strides[rank] = 1, tensor.sizes[source] * tensor.strides[source] if source < tensor.ndim else 1
+                rank += 1
+        for _ in range(kept):
+            sizes[rank], strides[rank] = tensor.sizes[source], tensor.strides[source]
+            source, rank = source + 1, rank + 1
+    for d in range(source, tensor.ndim):
+        sizes[rank], strides[rank] = tensor.sizes[d], tensor.strides[d]
+        rank += 1
+    return new_view(tensor, rank, sizes, strides, offset)
+
+
+def get_item(tensor: TensorBase, index: object, /) -> object:
+    dims, indices = [], []
+    view = apply_basic(tensor, items_of(index), dims, indices)
+    return hooks.read_indexed(view, dims, indices) if indices else view
+
+
+def set_item(tensor: TensorBase, index: object, value: object, /) -> None:
+    dims, indices = [], []
+    view = apply_basic(tensor, items_of(index), dims, indices)
+    if indices:
+        hooks.write_indexed(view, dims, indices, value)
+    elif isinstance(value, (int, float)):
+        fill(view, value)
+    elif isinstance(value, TensorBase) and 0 < cast(TensorBase, value).ndim <= view.ndim:
+        copy_into(view, value, "value")
+    else:
+        hooks.assign(view, value)

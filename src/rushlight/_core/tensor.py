@@ -1,0 +1,196 @@
+"""The fields of a tensor, and the only functions that set them."""
+
+import cython
+from cython import NULL, cast, sizeof
+from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc
+from cython.cimports.rushlight._core.dtypes import FLOAT32, dtype
+from cython.cimports.rushlight._core.geometry import Packing, as_list, as_tuple, checked_product, count_elements, fill_default_strides, is_row_major, packing, read_integers, span, wrap_dim
+from cython.cimports.rushlight._core.native import Borrowed, Dims, Integers, TypePointer, i64
+from cython.cimports.rushlight._core.numbers import integer, load_number
+from cython.cimports.rushlight._core.storage import Storage, new_storage
+from cython.cimports.rushlight._core.tensor import INLINE_DIMS, data_of
+
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._core.memory_formats import contiguous_format, has_format
+from rushlight._core.size import Size
+
+NO_MEMORY = cython.declare(Storage, Storage.borrow(0, 0, None, False))
+NO_ARGUMENTS = cython.declare(tuple, ())
+tensor_class = cython.declare(object, TensorBase)
+
+
+class TensorBase:
+    def __cinit__(self) -> None:
+        self._storage, self.dtype, self.ndim = NO_MEMORY, FLOAT32, 1
+        self.sizes, self.strides = self.inline_geometry, self.inline_geometry + INLINE_DIMS
+
+    def __dealloc__(self) -> None:
+        if self.sizes != self.inline_geometry:
+            PyMem_Free(self.sizes)
+
+    def set_geometry(self, rank: cython.int, sizes: Integers, strides: Integers, offset: i64) -> cython.int:
+        """The caller vouches that the geometry fits the storage."""
+        count = count_elements(rank, sizes)
+        if rank > max(self.ndim, INLINE_DIMS):
+            room = cast(Integers, PyMem_Malloc(2 * rank * sizeof(i64)))
+            if not room:
+                raise MemoryError
+            if self.sizes != self.inline_geometry:
+                PyMem_Free(self.sizes)
+            self.sizes, self.strides = room, room + rank
+        for d in range(rank):
+            self.sizes[d], self.strides[d] = sizes[d], strides[d]
+        self.ndim, self.count, self.offset, self.cached_shape = rank, count, offset, None
+        self.row_major = count == 0 or is_row_major(rank, sizes, strides)
+        return 0
+
+    @property
+    def shape(self) -> object:
+        """The size of each dimension."""
+        if self.cached_shape is None:
+            self.cached_shape = tuple.__new__(Size, as_tuple(self.ndim, self.sizes))
+        return self.cached_shape
+
+    def dim(self) -> int:
+        """The number of dimensions."""
+        return self.ndim
+
+    def numel(self) -> int:
+        """The number of elements."""
+        return self.count
+
+    def size(self, dim: object = None) -> object:
+        """The shape, or the size of one dimension."""
+        return self.shape if dim is None else self.sizes[existing_dim(self, dim)]
+
+    def stride(self, dim: object = None) -> object:
+        """How many elements of storage lie between neighbours, in each dimension or in one."""
+        return as_tuple(self.ndim, self.strides) if dim is None else self.strides[existing_dim(self, dim)]
+
+    def storage_offset(self) -> int:
+        """How many elements of storage come before the first of this tensor."""
+        return self.offset
+
+    def is_contiguous(self, *, memory_format: object = None) -> bool:
+        """Whether the elements lie without gaps in the order of `memory_format`, by default row-major."""
+        if memory_format is None or memory_format is contiguous_format:
+            return self.row_major
+        return has_format(self.shape, self.stride(), memory_format)
+
+    def data_ptr(self) -> int:
+        """The address of the first element, or 0 if there is none."""
+        return cast(cython.size_t, data_of(self)) if self.count else 0
+
+    def item(self) -> object:
+        """The only element, as a Python number."""
+        if self.count != 1:
+            raise RuntimeError(f"item: a tensor of {self.count} elements cannot be converted to a number")
+        return load_number(data_of(self), self.dtype)
+
+    def __len__(self) -> int:
+        if not self.ndim:
+            raise TypeError("len() of a 0-d tensor")
+        return self.sizes[0]
+
+
+@cython.cfunc
+def existing_dim(tensor: TensorBase, dim: object) -> cython.int:
+    value = integer(dim, "dim")
+    if not -tensor.ndim <= value < tensor.ndim:
+        raise IndexError(f"dimension {value} is out of range for a tensor of {tensor.ndim} dimensions")
+    return wrap_dim(value, tensor.ndim)
+
+
+def set_tensor_class(cls: object) -> None:
+    """Names the subclass, with its methods, that every new tensor is an instance of."""
+    global tensor_class
+    tensor_class = cls
+
+
+def new_tensor(storage: Storage, kind: dtype, rank: cython.int, sizes: Integers, strides: Integers, offset: i64) -> TensorBase:
+    construct = cast(TypePointer, TensorBase).tp_new
+    tensor = cast(TensorBase, construct(cast(TypePointer, tensor_class), cast(Borrowed, NO_ARGUMENTS), NULL))
+    tensor.set_geometry(rank, sizes, strides, offset)
+    tensor._storage, tensor.dtype = storage, kind
+    return tensor
+
+
+def new_view(source: TensorBase, rank: cython.int, sizes: Integers, strides: Integers, offset: i64) -> TensorBase:
+    view = new_tensor(source._storage, source.dtype, rank, sizes, strides, offset)
+    view._base = source if source._base is None else source._base
+    return view
+
+
+def new_empty(kind: dtype, rank: cython.int, sizes: Integers, strides: Integers) -> TensorBase:
+    """Allocates a tensor. Strides must be dense, or NULL for row-major ones."""
+    row_major = cython.declare(Dims)
+    nbytes = checked_product(count_elements(rank, sizes), kind.itemsize)
+    if not strides:
+        strides = row_major
+        fill_default_strides(rank, sizes, strides)
+    return new_tensor(new_storage(nbytes), kind, rank, sizes, strides, 0)
+
+
+def has_shape(tensor: TensorBase, rank: cython.int, sizes: Integers) -> cython.bint:
+    if tensor.ndim != rank:
+        return False
+    for d in range(rank):
+        if tensor.sizes[d] != sizes[d]:
+            return False
+    return True
+
+
+def packing_of(tensor: TensorBase) -> cython.int:
+    return Packing.DENSE_PACKING if tensor.row_major else packing(tensor.ndim, tensor.sizes, tensor.strides)
+
+
+def is_dense(tensor: TensorBase) -> bool:
+    """Whether the elements fill their span of storage exactly, in any order of dimensions."""
+    return packing_of(tensor) == Packing.DENSE_PACKING
+
+
+def empty(size: object, kind: dtype) -> TensorBase:
+    sizes = cython.declare(Dims)
+    return new_empty(kind, read_integers(size, sizes, "size"), sizes, NULL)
+
+
+def place(tensor: TensorBase | None, storage: Storage, kind: dtype, size: object, stride: object, offset: object, grow: cython.bint = False) -> TensorBase:
+    """Points `tensor`, or a new tensor if that is None, at any geometry that fits `storage`.
+
+    A `stride` of None is row-major. With `grow`, a storage that is too small is enlarged. Nothing
+    changes if this raises.
+    """
+    sizes = cython.declare(Dims)
+    strides = cython.declare(Dims)
+    rank = read_integers(size, sizes, "size")
+    count_elements(rank, sizes)
+    if stride is None:
+        fill_default_strides(rank, sizes, strides)
+    elif read_integers(stride, strides, "stride") != rank:
+        raise bad_argument(RuntimeError, "stride", f"must have {rank} entries, like 'size', but is {list(stride)}")
+    for d in range(rank):
+        if strides[d] < 0:
+            raise bad_argument(RuntimeError, "stride", f"must not be negative, but is {as_list(rank, strides)}")
+    start = integer(offset, "storage_offset")
+    if start < 0:
+        raise bad_argument(RuntimeError, "storage_offset", f"must not be negative, but is {start}")
+    first_byte, length = checked_product(start, kind.itemsize), checked_product(span(rank, sizes, strides), kind.itemsize)
+    if length and length > storage.nbytes - first_byte:
+        if not grow or first_byte + cast(object, length) >= 2**63:
+            geometry = f"size {as_list(rank, sizes)}, stride {as_list(rank, strides)} and offset {start}"
+            raise bad_call(RuntimeError, f"{geometry} reach outside a storage of {storage.nbytes} bytes")
+        storage.grow(first_byte + length)
+    if tensor is None:
+        return new_tensor(storage, kind, rank, sizes, strides, start)
+    tensor.set_geometry(rank, sizes, strides, start)
+    if tensor._storage is not storage:
+        tensor._base = None
+    tensor.dtype, tensor._storage = kind, storage
+    return tensor
+
+
+def strided_view(source: TensorBase, size: object, stride: object, offset: object) -> TensorBase:
+    """A view of any geometry that fits the storage of `source`."""
+    view: TensorBase = place(None, source._storage, source.dtype, size, stride, offset)
+    view._base = source if source._base is None else source._base
+    return view

@@ -1,0 +1,84 @@
+"""Where a tensor lives and how it is laid out."""
+
+import re
+from typing import Any, TypeAlias
+
+from rushlight._core.errors import bad_argument
+
+_DEVICE_TYPES = ("cpu", "cuda", "meta", "mps", "xpu", "xla")
+
+
+class device:
+    """A place for tensors, such as `device("cpu")` or `device("cuda:1")`. Only the CPU holds any so far."""
+
+    __slots__ = ("_index", "_type")
+    __module__ = "rushlight"
+
+    def __init__(self, type: "str | int | device", index: int | None = None) -> None:
+        text = f"cuda:{type}" if isinstance(type, int) else str(type) if isinstance(type, str | device) else None
+        if text is None:
+            raise TypeError(f"device: argument 'type' must be a string, but is {type!r}")
+        if index is not None:
+            text += f":{index}"
+        name, _, number = text.partition(":")
+        if name not in _DEVICE_TYPES or not re.fullmatch(r"\w+(:\d+)?", text):
+            raise RuntimeError(f"device: {text!r} is not one of {', '.join(_DEVICE_TYPES)} with an optional index")
+        self._type, self._index = name, int(number) if number else None
+
+    @property
+    def type(self) -> str:
+        return self._type
+
+    @property
+    def index(self) -> int | None:
+        return self._index
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, device) and str(self) == str(other)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __str__(self) -> str:
+        return self._type if self._index is None else f"{self._type}:{self._index}"
+
+    def __repr__(self) -> str:
+        return f"device(type={self._type!r}{'' if self._index is None else f', index={self._index}'})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return device, (str(self),)
+
+
+class layout:
+    """How a tensor's elements are stored. Every tensor so far is `strided`."""
+
+    __slots__ = ("_name",)
+    __module__ = "rushlight"
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __repr__(self) -> str:
+        return f"rushlight.{self._name}"
+
+    def __reduce__(self) -> str:
+        return self._name
+
+
+CPU = device("cpu")
+strided = layout("strided")
+DeviceLike: TypeAlias = device | str | int
+
+
+def check_device(wanted: DeviceLike | None) -> None:
+    if wanted is not None and wanted is not CPU and wanted != "cpu" and device(wanted).type != "cpu":
+        raise bad_argument(RuntimeError, "device", f"is '{device(wanted)}', but only 'cpu' is available")
+
+
+def check_placement(wanted_layout: layout | None, wanted_device: DeviceLike | None, pin_memory: bool = False) -> None:
+    """Checks the options that every factory takes."""
+    check_device(wanted_device)
+    if wanted_layout is not None and wanted_layout is not strided:
+        raise bad_argument(TypeError, "layout", f"must be rushlight.strided, but is {wanted_layout!r}")
+    if pin_memory:
+        raise bad_argument(RuntimeError, "pin_memory", "needs an accelerator, and none is available")

@@ -1,0 +1,1 @@
+"""Tensors to and from other libraries, and through pickle."""

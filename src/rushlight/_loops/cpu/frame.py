@@ -1,0 +1,112 @@
+"""What a skeleton sees of the call it serves, and how a skeleton becomes a kernel."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from rushlight._compiler import jit
+from rushlight._compiler.arithmetic import minimum
+from rushlight._compiler.control import in_steps, loop
+from rushlight._compiler.ir import Program, Value, current, splat, tracing
+from rushlight._compiler.memory import Pointer, argument, fence, integer_argument
+from rushlight._compiler.target import Target, host
+from rushlight._core import Access, Kernel, Loop, Mode, dtype
+from rushlight._core.tuning import MAX_OPERANDS
+
+CACHE_LINE = 64
+
+
+class Row(NamedTuple):
+    """An operand along the inner dimension."""
+
+    start: Pointer
+    access: int
+    stride: Value
+
+    def at(self, position: Value | int) -> Pointer:
+        return self.start + position if self.access == Access.DENSE else self.start.offset(self.stride * position)
+
+    def load(self, position: Value | int, lanes: int = 1) -> Value:
+        if self.access == Access.BROADCAST:
+            return splat(self.start.load(), lanes)
+        return self.at(position).load(lanes, None if self.access == Access.DENSE else self.stride)
+
+    def store(self, position: Value | int, value: Value, streaming: bool = False) -> None:
+        self.at(position).store(value, None if self.access == Access.DENSE else self.stride, streaming)
+
+
+class Operand(NamedTuple):
+    start: Pointer
+    access: int
+    inner_stride: Value
+    outer_stride: Value
+
+    @property
+    def dtype(self) -> dtype:
+        return self.start.dtype
+
+    def row(self, position: Value | int) -> Row:
+        return Row(self.start.offset(self.outer_stride * position), self.access, self.inner_stride)
+
+
+class Frame:
+    """One tile: `inner` by `outer` elements of each operand. Only these two sizes are unknown while tracing."""
+
+    def __init__(self, mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]) -> None:
+        data, strides = argument("data"), argument("strides")
+        self.mode = mode
+        self.inner, self.outer = integer_argument("inner"), integer_argument("outer")
+        self.operands = [
+            Operand(data.load_pointer(k, kind), access, strides[k], strides[MAX_OPERANDS + k])
+            for k, (kind, access) in enumerate(zip(dtypes, accesses, strict=True))
+        ]
+
+    def parameter(self, position: int) -> Value:
+        return argument("parameters")[position]
+
+    def along_row(self, lanes: int, written: Row | None = None) -> Iterator[tuple[Value | int, int, bool]]:
+        """Covers the inner dimension: a position, how many lanes to take there, and whether to stream them."""
+        if width := self.mode & Mode.WIDTH:
+            yield 0, width, False
+            return
+        if not self.mode & Mode.STREAM or written is None:
+            for position, width in in_steps(0, self.inner, lanes, 1):
+                yield position, width, False
+            return
+        itemsize = written.start.dtype.itemsize
+        misaligned = minimum((-written.start.as_integer() & CACHE_LINE - 1) / itemsize, self.inner)
+        for position in loop(0, misaligned):
+            yield position, 1, False
+        for position, width in in_steps(misaligned, self.inner, CACHE_LINE // itemsize, 1):
+            yield position, width, width > 1
+
+    def tasks(self) -> Iterator[Value]:
+        """The numbers of the tasks in this tile, for a kernel that `launch` runs."""
+        first = self.operands[-1].start.as_integer()
+        return loop(first, first + self.outer)
+
+
+def lanes_for(*dtypes: dtype) -> int:
+    """As many lanes as the widest of the dtypes has in one of the target's vectors."""
+    return max(current().target.vector_bytes // max(kind.itemsize for kind in dtypes), 1)
+
+
+# Traces a loop, and returns the work for one element, where an addition is 1.
+Skeleton = Callable[[Frame], int]
+
+
+def trace(skeleton: Skeleton, target: Target, mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]) -> tuple[Program, int]:
+    with tracing(target) as program:
+        cost = skeleton(Frame(mode, dtypes, accesses))
+        if mode & Mode.STREAM:
+            fence()
+    return program, cost
+
+
+def kernel(skeleton: Skeleton, **description: Any) -> Kernel:
+    """A kernel whose loops are traced and compiled as calls come to need them."""
+
+    def build(mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]) -> Loop:
+        program, cost = trace(skeleton, host(), mode, dtypes, accesses)
+        return Loop(jit.link(program), tuple(program.errors), cost)
+
+    return Kernel(build, **description)

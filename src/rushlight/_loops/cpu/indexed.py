@@ -1,0 +1,126 @@
+"""Gathers and scatters. The core's `indexed` module lists the operands and the parameters."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from rushlight._compiler.arithmetic import minimum
+from rushlight._compiler.casts import bitcast, cast
+from rushlight._compiler.control import Variable, in_steps, loop, require
+from rushlight._compiler.ir import ErrorMaker, Value, constant, select
+from rushlight._compiler.memory import Pointer, scratch
+from rushlight._core import Access, Mode, int64, uint64
+from rushlight._loops.cpu.frame import CACHE_LINE, Frame, Operand, Row, lanes_for
+
+_BLOCK = 512  # rows whose places are worked out before any is visited
+_AHEAD = 12  # rows between a prefetch and its use
+_PREFETCH_BYTES = 512  # of a row; by then the processor has noticed where it is going
+_GOLDEN = 0x9E3779B97F4A7C15
+
+
+class IndexRule(NamedTuple):
+    wraps: bool  # a negative index counts from the end
+    error: ErrorMaker  # given the index and the size
+
+    def checked(self, index: Value, size: Value) -> Value:
+        index = cast(index, int64)
+        position = select(index < 0, index + size, index) if self.wraps else index
+        require(bitcast(position, uint64) < bitcast(size, uint64), self.error, index, size)
+        return position
+
+
+class _Places:
+    """Turns the indices at one position into a byte offset in the table."""
+
+    def __init__(self, frame: Frame, indices: Sequence[Operand], rule: IndexRule) -> None:
+        self.indices, self.rule = indices, rule
+        self.bounds = [(frame.parameter(2 * n), frame.parameter(2 * n + 1)) for n in range(len(indices))]
+        self.pick_rows = all(index.access == Access.BROADCAST for index in indices)
+
+    def offset(self, i: Value | int, j: Value) -> Value:
+        total = constant(0, int64)
+        for index, (size, stride) in zip(self.indices, self.bounds, strict=True):
+            total += self.rule.checked(index.row(j).load(i), size) * stride
+        return total
+
+
+def _shifted(row: Row, offset: Value) -> Row:
+    return row._replace(start=row.start.offset(offset))
+
+
+def _prefetch_row(frame: Frame, start: Pointer, for_writing: bool) -> None:
+    if frame.mode & Mode.WIDTH:
+        start.prefetch(for_writing)
+        return
+    for line in loop(0, minimum(frame.inner * start.dtype.itemsize, _PREFETCH_BYTES), CACHE_LINE):
+        start.offset(line).prefetch(for_writing)
+
+
+def _picked_rows(frame: Frame, places: _Places, table: Operand, source: Operand | None = None, is_mine: Callable[[Value], Value] | None = None) -> Iterator[tuple[Value, Row]]:
+    """Each outer position, in order, with the row of the table that its indices pick.
+
+    The rows for a block are listed first, without a branch, so that those to come can be prefetched.
+    """
+    positions, offsets = scratch(int64, _BLOCK), scratch(int64, _BLOCK)
+    for block in loop(0, frame.outer, _BLOCK):
+        listed = Variable(0)
+        for j in loop(block, minimum(block + _BLOCK, frame.outer)):
+            offset = places.offset(0, j)
+            positions[listed.get()], offsets[listed.get()] = j, offset
+            listed.set(listed.get() + (cast(is_mine(offset), int64) if is_mine else 1))
+        for n in loop(0, listed.get()):
+            ahead = minimum(n + _AHEAD, listed.get() - 1)
+            _prefetch_row(frame, table.row(positions[ahead]).start.offset(offsets[ahead]), source is not None)
+            if source is not None and source.access == Access.DENSE:
+                _prefetch_row(frame, source.row(positions[ahead]).start, False)
+            yield positions[n], _shifted(table.row(positions[n]), offsets[n])
+
+
+def _picked_elements(frame: Frame, places: _Places, table: Operand) -> Iterator[tuple[Value | int, Value, int, Row]]:
+    """Each position, in order, with a row that starts at what its indices pick: one element, or a short row."""
+    for j in loop(0, frame.outer):
+        row = table.row(j)
+        if places.pick_rows:
+            yield 0, j, frame.mode & Mode.WIDTH, _shifted(row, places.offset(0, j))
+            continue
+        for start, count in in_steps(0, frame.inner, 4, 1):
+            for i in (start + n for n in range(count)):
+                here = row if row.access == Access.BROADCAST else row._replace(start=row.at(i))
+                yield i, j, 1, _shifted(here, places.offset(i, j))
+
+
+def gather_elements(frame: Frame, rule: IndexRule) -> int:
+    table, *indices, result = frame.operands
+    places = _Places(frame, indices, rule)
+    if places.pick_rows and not frame.mode & Mode.WIDTH:
+        for j, row in _picked_rows(frame, places, table):
+            for i, lanes, streaming in frame.along_row(lanes_for(table.dtype), result.row(j)):
+                result.row(j).store(i, row.load(i, lanes), streaming)
+        return 2
+    for i, j, lanes, picked in _picked_elements(frame, places, table):
+        result.row(j).store(i, picked.load(0, lanes))
+    return 5
+
+
+def scatter_elements(frame: Frame, rule: IndexRule, update: Callable[[Value, Value], Value]) -> int:
+    """Replaces each picked element by `update(element, value)`, in the order of the indices."""
+    table, *indices, source, thread = frame.operands
+    places = _Places(frame, indices, rule)
+    if table.access == Access.BROADCAST:  # a row of one element, over and over: no vector may span it
+        places.pick_rows = False
+
+    def is_mine(offset: Value) -> Value:
+        # Hashing 2 kB blocks spreads indices that are sorted, or crowded at one end, over the threads.
+        share = (offset >> 11) * _GOLDEN >> 48 & 0xFFFF
+        return share * frame.parameter(2 * len(indices)) >> 16 == thread.start.as_integer()
+
+    def apply(row: Row, at: Value | int, value: Value) -> None:
+        row.store(at, update(row.load(at, value.lanes), cast(value, table.dtype)))
+
+    if places.pick_rows and not frame.mode & Mode.WIDTH:
+        for j, row in _picked_rows(frame, places, table, source, is_mine):
+            for i, lanes, _ in frame.along_row(lanes_for(table.dtype)):
+                apply(row, i, source.row(j).load(i, lanes))
+        return 2
+    for i, j, lanes, picked in _picked_elements(frame, places, table):
+        apply(picked, 0, source.row(j).load(i, lanes))
+    return 6

@@ -1,0 +1,144 @@
+"""Reductions and scans. Vectors run along the folded dimension, or across it over many results at once."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from rushlight._compiler.casts import cast
+from rushlight._compiler.control import Variable, in_steps, loop, when
+from rushlight._compiler.ir import Value, constant, splat
+from rushlight._compiler.lanes import halves, spread
+from rushlight._compiler.memory import scratch
+from rushlight._core import Access, Mode, dtype, int32
+from rushlight._core.tuning import ACROSS_COLUMNS
+from rushlight._loops.cpu.frame import Frame, lanes_for
+from rushlight._loops.fold import Fold, State
+
+# Reads the state of the elements at (inner position, outer position), in so many lanes.
+Reader = Callable[[Value, Value, int], State]
+
+
+def _tree(fold: Fold, states: Sequence[State]) -> State:
+    """Combines neighbours pairwise, which rounds less than a chain and does not wait on itself."""
+    middle = len(states) // 2
+    return fold.combine(_tree(fold, states[:middle]), _tree(fold, states[middle:])) if middle else states[0]
+
+
+def _identity(fold: Fold, dtypes: Sequence[dtype], lanes: int) -> State:
+    return [constant(number, kind, lanes) for number, kind in zip(fold.identity, dtypes, strict=True)]
+
+
+class _Running:
+    """A state in registers."""
+
+    def __init__(self, fold: Fold, dtypes: Sequence[dtype], lanes: int) -> None:
+        self.fold, self.variables = fold, [Variable(each) for each in _identity(fold, dtypes, lanes)]
+
+    def get(self) -> State:
+        return [each.get() for each in self.variables]
+
+    def set(self, state: State) -> None:
+        for variable, value in zip(self.variables, state, strict=True):
+            variable.set(value)
+
+    def add(self, state: State) -> None:
+        self.set(self.fold.combine(self.get(), state))
+
+
+class _Columns:
+    """A state on the stack for each position along the inner dimension."""
+
+    def __init__(self, frame: Frame, fold: Fold, dtypes: Sequence[dtype], lanes: int) -> None:
+        self.fold, self.buffers = fold, [scratch(kind, ACROSS_COLUMNS + lanes) for kind in dtypes]
+        for i in loop(0, frame.inner, lanes):
+            self.set(i, _identity(fold, dtypes, lanes))
+
+    def get(self, i: Value, lanes: int) -> State:
+        return [(buffer + i).load(lanes) for buffer in self.buffers]
+
+    def set(self, i: Value, state: State) -> None:
+        for buffer, value in zip(self.buffers, state, strict=True):
+            (buffer + i).store(value)
+
+    def add(self, i: Value, state: State) -> State:
+        total = self.fold.combine(self.get(i, state[0].lanes), state)
+        self.set(i, total)
+        return total
+
+
+def merge_lanes(merge: Callable[[State, State], State], state: State) -> State:
+    while state[0].lanes > 1:
+        state = merge(*zip(*map(halves, state), strict=True))
+    return state
+
+
+def _along(frame: Frame, fold: Fold, dtypes: Sequence[dtype], read: Reader, group: int) -> Iterator[tuple[Value | int, Value | int, State]]:
+    lanes = lanes_for(*dtypes)
+    for j in loop(0, frame.outer):
+        total = _Running(fold, dtypes, 1)
+        with when(frame.inner >= lanes):
+            vector = _Running(fold, dtypes, lanes)
+            for i, width in in_steps(0, frame.inner, group * lanes, lanes):
+                vector.add(_tree(fold, [read(i + n, j, lanes) for n in range(0, width, lanes)]))
+            total.set(merge_lanes(fold.merge or fold.combine, vector.get()))
+        for i in loop(frame.inner & -lanes, frame.inner):
+            total.add(read(i, j, 1))
+        yield 0, j, total.get()
+
+
+def _across(frame: Frame, fold: Fold, dtypes: Sequence[dtype], read: Reader, group: int) -> Iterator[tuple[Value | int, Value | int, State]]:
+    lanes = lanes_for(*dtypes)
+    columns = _Columns(frame, fold, dtypes, lanes)
+    for j, rows in in_steps(0, frame.outer, group, 1):
+        for i, width in in_steps(0, frame.inner, lanes, 1):
+            columns.add(i, _tree(fold, [read(i, j + n, width) for n in range(rows)]))
+    for i, width in in_steps(0, frame.inner, lanes, 1):
+        yield i, 0, columns.get(i, width)
+
+
+def reduce_elements(frame: Frame, fold: Fold) -> int:
+    """One pass of a reduction. The core's `reduce` lists the operands."""
+    states = len(fold.dtypes)
+    sources, partials = frame.operands[:states], frame.operands[states : 2 * states]
+    position, *results = frame.operands[2 * states :]
+    first, across = not frame.mode & Mode.FROM_PARTIALS, frame.mode & Mode.ACROSS
+    dtypes = fold.chunk_dtypes if first and fold.chunk_dtypes else fold.dtypes
+
+    def read(i: Value, j: Value, lanes: int) -> State:
+        if not first:
+            return [source.row(j).load(i, lanes) for source in sources]
+        place = splat(cast(j, int32), lanes) if across else spread(cast(i, int32), lanes)
+        return fold.start(sources[0].row(j).load(i, lanes), place)
+
+    dense = sources[0].access == Access.DENSE
+    group = 1 if not first else 2 if not dense else 4 if across or states > 1 else 8
+    for i, j, state in (_across if across else _along)(frame, fold, dtypes, read, group):
+        if first and fold.widen:
+            state = fold.widen(state, position.start.as_integer())
+        outputs = partials
+        if not frame.mode & Mode.TO_PARTIALS:
+            state, outputs = fold.finish(state, frame.parameter(0)), results
+        for output, value in zip(outputs, state, strict=True):
+            output.row(j).store(i, cast(value, output.dtype))
+    return states if dense else 3 * states
+
+
+def scan_elements(frame: Frame, fold: Fold) -> int:
+    """An inclusive scan from the first operand to the second."""
+    source, result = frame.operands
+    origin = constant(0, int32)
+
+    def write(i: Value, j: Value, state: State) -> None:
+        result.row(j).store(i, cast(fold.finish(state, frame.inner)[0], result.dtype))
+
+    if frame.mode & Mode.ACROSS:
+        lanes = lanes_for(source.dtype, result.dtype)
+        columns = _Columns(frame, fold, fold.dtypes, lanes)
+        for j in loop(0, frame.outer):
+            for i, width in in_steps(0, frame.inner, lanes, 1):
+                write(i, j, columns.add(i, fold.start(source.row(j).load(i, width), origin)))
+        return 2
+    for j in loop(0, frame.outer):
+        total = _Running(fold, fold.dtypes, 1)
+        for i in loop(0, frame.inner):
+            total.add(fold.start(source.row(j).load(i), origin))
+            write(i, j, total.get())
+    return 6

@@ -1,0 +1,84 @@
+"""Loads every family of operators, and lists what the package exports."""
+
+import math
+from importlib import import_module
+from typing import Any
+
+from rushlight import _core, _devices
+from rushlight._core import memory_formats
+from rushlight._ops.registry import FUNCTIONS
+from rushlight._storage import UntypedStorage
+from rushlight._tensor import Tensor
+
+_FAMILIES = (
+    "_ops.explanation",
+    "_ops.slow_path",
+    "_ops.arithmetic",
+    "_ops.attributes",
+    "_ops.comparison",
+    "_ops.construction",
+    "_ops.copies",
+    "_ops.elementary",
+    "_ops.extremes",
+    "_ops.factories",
+    "_ops.index",
+    "_ops.masks",
+    "_ops.products",
+    "_ops.rebinding",
+    "_ops.reductions",
+    "_ops.scatter",
+    "_ops.subscripts",
+    "_ops.views",
+    "_exchange.arrays",
+)
+for _family in _FAMILIES:
+    import_module(f"rushlight.{_family}")
+
+_DTYPES = {
+    "bool": _core.bool_,
+    "uint8": _core.uint8,
+    "int8": _core.int8,
+    "int16": _core.int16,
+    "int32": _core.int32,
+    "int64": _core.int64,
+    "float16": _core.float16,
+    "bfloat16": _core.bfloat16,
+    "float32": _core.float32,
+    "float64": _core.float64,
+    "complex64": _core.complex64,
+    "complex128": _core.complex128,
+    "short": _core.int16,
+    "int": _core.int32,
+    "long": _core.int64,
+    "half": _core.float16,
+    "float": _core.float32,
+    "double": _core.float64,
+    "cfloat": _core.complex64,
+    "cdouble": _core.complex128,
+}
+
+PUBLIC: dict[str, Any] = {
+    **FUNCTIONS,
+    **_DTYPES,
+    "Tensor": Tensor,
+    "Size": _core.Size,
+    "UntypedStorage": UntypedStorage,
+    "dtype": _core.dtype,
+    "device": _devices.device,
+    "layout": _devices.layout,
+    "strided": _devices.strided,
+    "memory_format": memory_formats.memory_format,
+    "contiguous_format": memory_formats.contiguous_format,
+    "preserve_format": memory_formats.preserve_format,
+    "channels_last": memory_formats.channels_last,
+    "channels_last_3d": memory_formats.channels_last_3d,
+    "get_default_dtype": _core.get_default_dtype,
+    "set_default_dtype": _core.set_default_dtype,
+    "get_num_threads": _core.get_num_threads,
+    "set_num_threads": _core.set_num_threads,
+    "e": math.e,
+    "inf": math.inf,
+    "nan": math.nan,
+    "pi": math.pi,
+    "newaxis": None,
+}

@@ -1,0 +1,290 @@
+"""Arithmetic, rounding and bitwise operators."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from rushlight._compiler import arithmetic as native
+from rushlight._compiler import maths
+from rushlight._compiler.control import Variable, patched, repeat_while, require
+from rushlight._compiler.ir import Value, constant, select, unified
+from rushlight._compiler.lanes import any_lane
+from rushlight._core import Kind, bool_, dtype
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.elementwise import Arguments, elementwise, to_common, to_float, to_integer, to_number
+from rushlight._ops.registry import alias
+
+_ARITHMETIC: dict[str, Any] = {"tensors": (), "takes_only_numbers": True, "wide_numbers": True}
+
+
+def _no_bools(arguments: Arguments) -> dtype:
+    for name, argument in arguments.items():
+        if argument.dtype is bool_:
+            raise bad_argument(RuntimeError, name, "is a bool; use `^`, `~` or the logical operators on masks")
+    return to_common(arguments)
+
+
+@elementwise(symbol="add", coefficients=("alpha",), checked=("alpha",), **_ARITHMETIC)
+def add(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
+    """input + alpha * other."""
+    if input.dtype is bool_:
+        return input | (other if alpha is None else other & alpha)
+    return input + other if alpha is None else native.multiply_add(alpha, other, input)
+
+
+@elementwise(symbol="sub", promote=_no_bools, coefficients=("alpha",), checked=("alpha",), **_ARITHMETIC)
+def sub(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
+    """input - alpha * other."""
+    return input - other if alpha is None else native.multiply_add(-alpha, other, input)
+
+
+@elementwise(symbol="mul", **_ARITHMETIC)
+def mul(input: Value, other: Value) -> Value:
+    """input * other."""
+    return input * other
+
+
+@elementwise(symbol="neg", promote=_no_bools)
+def neg(input: Value) -> Value:
+    """-input."""
+    return -input
+
+
+@elementwise(symbol="pos", promote=_no_bools, in_place=False)
+def positive(input: Value) -> Value:
+    """+input."""
+    return input
+
+
+@elementwise(symbol="abs", promote=to_number)
+def abs(input: Value) -> Value:
+    """The absolute value."""
+    return input.__abs__()
+
+
+@elementwise()
+def sign(input: Value) -> Value:
+    """-1, 0 or 1. NaN gives 0."""
+    if not input.dtype.is_signed:
+        return select(input != 0, 1, input)
+    return select(input > 0, 1, select(input < 0, -1, constant(0, input.dtype)))
+
+
+def _divide_integers(a: Value, b: Value) -> tuple[Value, Value]:
+    """The quotient toward zero, and its remainder."""
+    require(b != 0, lambda *_: bad_call(RuntimeError, "ZeroDivisionError: integer division by zero"))
+    if not a.dtype.is_signed:
+        return a / b, a % b
+    # The processor traps on the most negative integer over -1, so negate instead, which wraps.
+    divisor = select(b == -1, 1, b)
+    return select(b == -1, -a, a / divisor), a % divisor
+
+
+def _truncated_remainder(a: Value, b: Value) -> Value:
+    return native.libm("fmod", a, b) if a.dtype.is_floating_point else _divide_integers(a, b)[1]
+
+
+def _rounds_up(remainder: Value, divisor: Value) -> Value:
+    """Whether the quotient toward zero lies above the true one."""
+    return (remainder != 0) & ((remainder < 0) ^ (divisor < 0))
+
+
+def _floor_divide(a: Value, b: Value) -> Value:
+    if not a.dtype.is_floating_point:
+        quotient, rest = _divide_integers(a, b)
+        return select(_rounds_up(rest, b), quotient - 1, quotient)
+    # floor(a / b) would be one too large whenever the division rounds up to a whole number.
+    rest = native.libm("fmod", a, b)
+    quotient = (a - rest) / b
+    quotient = select(_rounds_up(rest, b), quotient - 1, quotient)
+    whole = native.floor(quotient)
+    whole = select(quotient - whole > 0.5, whole + 1, whole)
+    return select(b == 0, a / b, select(quotient == 0, native.copysign(0, a / b), whole))
+
+
+def _division(arguments: Arguments, rounding_mode: str | None = None) -> dtype:
+    return to_number(arguments) if rounding_mode else to_float(arguments)
+
+
+@elementwise(symbol="truediv", promote=_division, choices=("trunc", "floor"), **_ARITHMETIC)
+def div(input: Value, other: Value, *, rounding_mode: str | None = None) -> Value:
+    """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    if rounding_mode is None:
+        return input / other
+    if rounding_mode == "floor":
+        return _floor_divide(input, other)
+    return native.trunc(input / other) if input.dtype.is_floating_point else _divide_integers(input, other)[0]
+
+
+@elementwise(promote=to_float, **_ARITHMETIC)
+def true_divide(input: Value, other: Value) -> Value:
+    """input / other, always in floating point."""
+    return input / other
+
+
+@elementwise(symbol="floordiv", promote=to_number, **_ARITHMETIC)
+def floor_divide(input: Value, other: Value) -> Value:
+    """input // other."""
+    return _floor_divide(input, other)
+
+
+@elementwise(symbol="mod", promote=to_number, tensors=())
+def remainder(input: Value, other: Value) -> Value:
+    """input % other, which has the sign of `other`."""
+    rest = _truncated_remainder(input, other)
+    return select(_rounds_up(rest, other), rest + other, rest)
+
+
+@elementwise(promote=to_number)
+def fmod(input: Value, other: Value) -> Value:
+    """The remainder that has the sign of `input`."""
+    return _truncated_remainder(input, other)
+
+
+def _integer_power(base: Value, exponent: Value) -> Value:
+    if exponent.is_number:
+        require(exponent >= 0, lambda *_: bad_argument(RuntimeError, "exponent", "must not be negative for an integer base"))
+    lanes = max(base.lanes, exponent.lanes)
+    result, factor = Variable(constant(1, base.dtype, lanes)), Variable(base)
+    bits = Variable(select(exponent < 0, exponent & 1, exponent))
+    for _ in repeat_while(lambda: any_lane(bits.get() != 0)):
+        result.set(select(bits.get() & 1 != 0, result.get() * factor.get(), result.get()))
+        factor.set(factor.get() * factor.get())
+        bits.set(bits.get() >> 1)
+    return select((exponent < 0) & (base.__abs__() != 1), 0, result.get())
+
+
+# Exponents that have an exact or much cheaper formula.
+_COMMON_POWERS: dict[float, Callable[[Value], Value]] = {
+    2: lambda x: x * x,
+    3: lambda x: x * x * x,
+    1: lambda x: x,
+    0.5: native.sqrt,
+    -0.5: lambda x: 1 / native.sqrt(x),
+    -1: lambda x: 1 / x,
+    -2: lambda x: 1 / (x * x),
+}
+
+
+def _powers(arguments: Arguments) -> dtype:
+    return to_common(arguments) if arguments["exponent"].kind == Kind.NUMBER else to_number(arguments)
+
+
+@elementwise(symbol="pow", promote=_powers, tensors=(), wide_numbers=True)
+def pow(input: Value, exponent: Value) -> Value:
+    """input ** exponent."""
+    if input.dtype is bool_:
+        return input | ~exponent
+    if not input.dtype.is_floating_point:
+        return _integer_power(input, exponent)
+    if not exponent.is_number:
+        return maths.power(*unified(input, exponent))
+    result, is_common = input, constant(False, bool_)
+    for number, formula in _COMMON_POWERS.items():
+        result, is_common = patched(result, exponent == number, partial(formula, input), rare=False), is_common | (exponent == number)
+    return patched(result, ~is_common, lambda: maths.power(*unified(input, exponent)), rare=False)
+
+
+@elementwise()
+def square(input: Value) -> Value:
+    """input * input."""
+    return input * input
+
+
+@elementwise(promote=to_float)
+def reciprocal(input: Value) -> Value:
+    """1 / input."""
+    return 1 / input
+
+
+@elementwise(promote=to_number)
+def floor(input: Value) -> Value:
+    """The largest whole number that is not above the input."""
+    return native.floor(input) if input.dtype.is_floating_point else input
+
+
+@elementwise(promote=to_number)
+def ceil(input: Value) -> Value:
+    """The smallest whole number that is not below the input."""
+    return native.ceil(input) if input.dtype.is_floating_point else input
+
+
+@elementwise(promote=to_number)
+def trunc(input: Value) -> Value:
+    """The input without its fraction."""
+    return native.trunc(input) if input.dtype.is_floating_point else input
+
+
+@elementwise(promote=to_number, coefficients=("decimals",))
+def round(input: Value, *, decimals: Value | None = None) -> Value:
+    """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
+    if not input.dtype.is_floating_point:
+        if decimals is not None:
+            raise bad_argument(NotImplementedError, "decimals", "needs a floating input")
+        return input
+    if decimals is None:
+        return native.round_even(input)
+    scale = maths.power(constant(10, input.dtype), decimals.__abs__())
+    return select(decimals < 0, native.round_even(input / scale) * scale, native.round_even(input * scale) / scale)
+
+
+@elementwise(promote=to_number)
+def frac(input: Value) -> Value:
+    """The fraction of a floating input, with its sign."""
+    if not input.dtype.is_floating_point:
+        raise bad_call(NotImplementedError, f"is not defined for {input.dtype._name} tensors")
+    return input - native.trunc(input)
+
+
+@elementwise(symbol="and", promote=to_integer, tensors=())
+def bitwise_and(input: Value, other: Value) -> Value:
+    """input & other."""
+    return input & other
+
+
+@elementwise(symbol="or", promote=to_integer, tensors=())
+def bitwise_or(input: Value, other: Value) -> Value:
+    """input | other."""
+    return input | other
+
+
+@elementwise(symbol="xor", promote=to_integer, tensors=())
+def bitwise_xor(input: Value, other: Value) -> Value:
+    """input ^ other."""
+    return input ^ other
+
+
+@elementwise(symbol="invert", promote=to_integer)
+def bitwise_not(input: Value) -> Value:
+    """~input."""
+    return ~input
+
+
+def _shifts(arguments: Arguments) -> dtype:
+    to_number(arguments)
+    return to_integer(arguments)
+
+
+def _shifts_all_out(count: Value) -> Value:
+    return (count < 0) | (count >= 8 * count.dtype.itemsize)
+
+
+@elementwise(symbol="lshift", promote=_shifts, tensors=())
+def bitwise_left_shift(input: Value, other: Value) -> Value:
+    """input << other. A count that is negative, or the width or more, gives 0."""
+    return select(_shifts_all_out(other), 0, input << other)
+
+
+@elementwise(symbol="rshift", promote=_shifts, tensors=())
+def bitwise_right_shift(input: Value, other: Value) -> Value:
+    """input >> other. A count that is negative, or the width or more, leaves only the sign."""
+    sign_bits = input >> 8 * input.dtype.itemsize - 1 if input.dtype.is_signed else 0
+    return select(_shifts_all_out(other), sign_bits, input >> other)
+
+
+alias(sub, "subtract")
+alias(mul, "multiply")
+alias(div, "divide")
+alias(neg, "negative")
+alias(abs, "absolute")
+alias(trunc, "fix")

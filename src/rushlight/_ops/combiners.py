@@ -1,0 +1,32 @@
+"""The ways to combine two elements, which reductions, scans and scatters share."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from rushlight._compiler import arithmetic as native
+from rushlight._compiler.ir import Number, Value
+from rushlight._core import bool_, dtype
+
+
+class Reduction(NamedTuple):
+    identity: Callable[[dtype], Number]
+    combine: Callable[[Value, Value], Value]
+
+
+def lowest(kind: dtype) -> Number:
+    if kind.is_floating_point:
+        return -math.inf
+    return -(1 << 8 * kind.itemsize - 1) if kind.is_signed else 0
+
+
+def highest(kind: dtype) -> Number:
+    if kind.is_floating_point:
+        return math.inf
+    return 1 if kind is bool_ else (1 << 8 * kind.itemsize - kind.is_signed) - 1
+
+
+SUM = Reduction(lambda kind: 0, lambda a, b: a | b if a.dtype is bool_ else a + b)
+PRODUCT = Reduction(lambda kind: 1, lambda a, b: a * b)
+MAXIMUM = Reduction(lowest, native.maximum)
+MINIMUM = Reduction(highest, native.minimum)

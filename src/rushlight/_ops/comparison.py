@@ -1,0 +1,208 @@
+"""Comparisons, logic, and choosing between values."""
+
+import math
+from typing import Any
+
+from rushlight._compiler import arithmetic as native
+from rushlight._compiler.ir import Value, constant, select
+from rushlight._core import Category, Kind, bool_, check_same_dtype, dtype
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.elementwise import Arguments, elementwise, private_elementwise, to_common, to_float
+from rushlight._ops.promotion import Argument, Number, common_dtype
+from rushlight._ops.registry import alias, method, operator
+from rushlight._tensor import Tensor
+
+
+def _to_compare(arguments: Arguments) -> dtype:
+    """Integers meet in a dtype that holds both, so that no uint8 is found to be 256 or more."""
+    common = to_common(arguments)
+    if common._category > Category.INTEGER:
+        return common
+    return common_dtype(Argument(Kind.DIMENSIONED, each.dtype) for each in arguments.values())
+
+
+def _to_bool(arguments: Arguments) -> dtype:
+    return bool_
+
+
+@elementwise(symbol="eq", promote=_to_compare)
+def eq(input: Value, other: Value) -> Value:
+    """input == other."""
+    return input == other
+
+
+@elementwise(symbol="ne", promote=_to_compare)
+def ne(input: Value, other: Value) -> Value:
+    """input != other."""
+    return input != other
+
+
+@elementwise(symbol="lt", promote=_to_compare)
+def lt(input: Value, other: Value) -> Value:
+    """input < other."""
+    return input < other
+
+
+@elementwise(symbol="le", promote=_to_compare)
+def le(input: Value, other: Value) -> Value:
+    """input <= other."""
+    return input <= other
+
+
+@elementwise(symbol="gt", promote=_to_compare)
+def gt(input: Value, other: Value) -> Value:
+    """input > other."""
+    return input > other
+
+
+@elementwise(symbol="ge", promote=_to_compare)
+def ge(input: Value, other: Value) -> Value:
+    """input >= other."""
+    return input >= other
+
+
+@elementwise(promote=_to_bool, tensors=("input", "other"))
+def logical_and(input: Value, other: Value) -> Value:
+    """Whether both are non-zero."""
+    return input & other
+
+
+@elementwise(promote=_to_bool, tensors=("input", "other"))
+def logical_or(input: Value, other: Value) -> Value:
+    """Whether either is non-zero."""
+    return input | other
+
+
+@elementwise(promote=_to_bool, tensors=("input", "other"))
+def logical_xor(input: Value, other: Value) -> Value:
+    """Whether exactly one is non-zero."""
+    return input ^ other
+
+
+@elementwise( promote=_to_bool)
+def logical_not(input: Value) -> Value:
+    """Whether the input is zero."""
+    return ~input
+
+
+@elementwise(in_place=False)
+def isnan(input: Value) -> Value:
+    """Whether the input is NaN."""
+    return native.isnan(input)
+
+
+@elementwise(in_place=False)
+def isinf(input: Value) -> Value:
+    """Whether the input is infinite."""
+    return abs(input) == math.inf if input.dtype.is_floating_point else constant(False, bool_)
+
+
+@elementwise(in_place=False)
+def isfinite(input: Value) -> Value:
+    """Whether the input is neither infinite nor NaN."""
+    return abs(input) < math.inf if input.dtype.is_floating_point else constant(True, bool_)
+
+
+@elementwise(in_place=False, tensors=("input", "other"))
+def maximum(input: Value, other: Value) -> Value:
+    """The larger of the two, or NaN if either is."""
+    return native.maximum(input, other)
+
+
+@elementwise(in_place=False, tensors=("input", "other"))
+def minimum(input: Value, other: Value) -> Value:
+    """The smaller of the two, or NaN if either is."""
+    return native.minimum(input, other)
+
+
+@elementwise(checked=("min", "max"))
+def clamp(input: Value, min: Value | None = None, max: Value | None = None) -> Value:
+    """The input, raised to `min` and then lowered to `max`."""
+    if min is None and max is None:
+        raise bad_call(RuntimeError, "needs at least one of 'min' and 'max'")
+    raised = input if min is None else native.maximum(input, min)
+    return raised if max is None else native.minimum(raised, max)
+
+
+@elementwise(checked=("min",))
+def clamp_min(input: Value, min: Value) -> Value:
+    """The input, raised to `min`."""
+    return native.maximum(input, min)
+
+
+@elementwise(checked=("max",))
+def clamp_max(input: Value, max: Value) -> Value:
+    """The input, lowered to `max`."""
+    return native.minimum(input, max)
+
+
+def _positions_where(*args: Any, **kwargs: Any) -> Any:
+    if len(args) == 1 and isinstance(args[0], Tensor) and not kwargs:
+        return args[0].nonzero(as_tuple=True)
+    return NotImplemented
+
+
+@elementwise(method=False, tensors=("condition",), masks=("condition",), checked=("input", "other"), overload=_positions_where)
+def where(condition: Value, input: Value, other: Value) -> Value:
+    """`input` where the condition holds, else `other`. `where(condition)` gives the positions where it holds."""
+    return select(condition, input, other)
+
+
+@method("where")
+def _where_method(input: Tensor, condition: Tensor, other: Tensor | Number) -> Tensor:
+    """`input` where the condition holds, else `other`."""
+    return where(condition, input, other)
+
+
+def _to_filled(arguments: Arguments) -> dtype:
+    value = arguments["value"]
+    if value.kind == Kind.DIMENSIONED:
+        raise bad_argument(RuntimeError, "value", "must be a number or a tensor of no dimensions")
+    if value.dtype.is_complex:
+        raise bad_argument(RuntimeError, "value", "is complex, which is not supported")
+    return arguments["input"].dtype
+
+
+@elementwise(promote=_to_filled, tensors=("input", "mask"), masks=("mask",), checked=("value",))
+def masked_fill(input: Value, mask: Value, value: Value) -> Value:
+    """`value` where the mask holds, else the input."""
+    return select(mask, value, input)
+
+
+@private_elementwise(promote=to_float, coefficients=("rtol", "atol"), masks=("equal_nan",))
+def _isclose(input: Value, other: Value, rtol: Value, atol: Value, equal_nan: Value) -> Value:
+    distance = abs(input - other)
+    near = (distance <= atol + rtol * abs(other)) & (distance < math.inf)
+    return near | (input == other) | (equal_nan & native.isnan(input) & native.isnan(other))
+
+
+@operator()
+def isclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Tensor:
+    """Whether |input - other| <= atol + rtol * |other|."""
+    check_same_dtype(other, "other", input, "input")
+    for name, tolerance in (("rtol", rtol), ("atol", atol)):
+        if tolerance < 0:
+            raise bad_argument(RuntimeError, name, f"must not be negative, but is {tolerance}")
+    if not input.dtype.is_floating_point:  # float32 would find large integers equal that are not
+        input, other = input.double(), other.double()
+    return _isclose(input, other, float(rtol), float(atol), bool(equal_nan))
+
+
+@operator()
+def allclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return bool(isclose(input, other, rtol, atol, equal_nan).all().item())
+
+
+@operator()
+def equal(input: Tensor, other: Tensor) -> bool:
+    """Whether the two have the same shape and the same elements."""
+    return input.shape == other.shape and bool(eq(input, other).all().item())
+
+
+alias(clamp, "clip")
+alias(ne, "not_equal")
+alias(lt, "less")
+alias(le, "less_equal")
+alias(gt, "greater")
+alias(ge, "greater_equal")

@@ -1,0 +1,95 @@
+"""New tensors from data: numbers, nested sequences, arrays and other tensors."""
+
+import sys
+from typing import Any
+
+from rushlight import _core
+from rushlight._core import Category, dtype, hooks, int64
+from rushlight._core.errors import bad_argument
+from rushlight._devices import DeviceLike, check_device, layout
+from rushlight._exchange.arrays import array_dtype, copy_of_array, from_numpy, is_shareable
+from rushlight._ops.factories import made
+from rushlight._ops.promotion import category_of, default_for, promote_types
+from rushlight._ops.registry import function, method
+from rushlight._tensor import Tensor, instance_of
+
+
+def _is_numpy(data: Any) -> bool:
+    numpy = sys.modules.get("numpy")
+    return numpy is not None and isinstance(data, numpy.ndarray | numpy.generic)
+
+
+def _from_sequences(data: Any, wanted: dtype | None) -> Tensor:
+    found: set[dtype] = set()  # the dtypes of the tensors and arrays met on the way
+
+    def simplify(item: Any) -> tuple[Any, bool]:
+        if isinstance(item, Tensor):
+            found.add(item.dtype)
+            return item.tolist(), False
+        if _is_numpy(item):
+            found.add(array_dtype(item))
+            return item.tolist(), False
+        for kind in (bool, int, float, complex):
+            if isinstance(item, kind):
+                return kind(item), True
+        if isinstance(item, str | bytes | dict) or not (hasattr(item, "__len__") and hasattr(item, "__getitem__")):
+            error = TypeError if isinstance(item, str | bytes) else RuntimeError
+            raise bad_argument(error, "data", f"holds a {type(item).__name__}, which is neither a number nor a sequence")
+        return list(item), True
+
+    def choose_dtype(types: set[type]) -> dtype:
+        if wanted is not None:
+            return wanted
+        kinds = [*found, *(default_for(category_of(each())) for each in types)]
+        result = kinds.pop() if kinds else default_for(Category.FLOATING)
+        for kind in kinds:
+            result = promote_types(result, kind)
+        return result
+
+    return _core.from_nested(data, simplify, choose_dtype)
+
+
+def _from_data(data: Any, wanted: dtype | None) -> Tensor:
+    if isinstance(data, Tensor):
+        return _core.converted(data, wanted or data.dtype)
+    return copy_of_array(data, wanted) if _is_numpy(data) else _from_sequences(data, wanted)
+
+
+@function()
+def tensor(data: Any, *, dtype: dtype | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+    """A copy of `data`: a number, nested sequences, an array or a tensor."""
+    return made(_from_data(data, dtype), None, None, device, requires_grad, pin_memory)
+
+
+@method()
+def new_tensor(input: Tensor, data: Any, *, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+    """`tensor`, by default in this tensor's dtype."""
+    return made(_from_data(data, dtype or input.dtype), None, layout, device, requires_grad, pin_memory)
+
+
+@function()
+def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None = None) -> Tensor:
+    """Like `tensor`, but shares the memory of a tensor or an array where it can."""
+    check_device(device)
+    if _is_numpy(data) and is_shareable(data):
+        data = from_numpy(data)
+    return data.to(dtype or data.dtype) if isinstance(data, Tensor) else _from_data(data, dtype)
+
+
+def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
+    """What `Tensor(...)` makes: an alias of a tensor, a copy of data, or an empty tensor of some sizes."""
+    if len(args) == 1 and isinstance(args[0], Tensor):
+        return instance_of(Tensor, args[0])
+    if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], _core.Size):
+        return _from_data(args[0], kind)
+    return _core.empty(args or 0, kind)
+
+
+def _index_tensor(item: Any) -> Tensor:
+    if isinstance(item, str | float) or not (isinstance(item, bool) or hasattr(item, "__len__") or _is_numpy(item)):
+        raise IndexError(f"an index must be an int, a slice, None, an ellipsis, or integers or bools in a tensor or a list, not {type(item).__name__}")
+    result = as_tensor(item)
+    return result if result.numel() or _is_numpy(item) else result.to(int64)
+
+
+hooks.index_tensor = _index_tensor

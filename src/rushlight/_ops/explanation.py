@@ -1,0 +1,56 @@
+"""Words an exception in the terms of the operator that it is leaving."""
+
+from typing import Any
+
+from rushlight._core import TensorBase, dtype, hooks
+from rushlight._core.errors import bad_argument, fault_of
+
+# Annotations that a wrong argument is recognised by. No call pays for this unless it fails.
+_CHECKED_TYPES: dict[str, Any] = {"Tensor": TensorBase, "dtype": dtype, "int": int, "str": str}
+
+
+def _position(op: Any, name: str) -> str | None:
+    """How the schema places an argument, or None if it has none of that name."""
+    import inspect
+
+    try:
+        parameters = inspect.signature(op).parameters
+    except ValueError:
+        return None
+    if name not in parameters:
+        return None
+    return "" if parameters[name].kind is inspect.Parameter.KEYWORD_ONLY else f" (position {list(parameters).index(name) + 1})"
+
+
+def _wrong_type(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> TypeError | None:
+    import inspect
+
+    try:
+        bound = inspect.signature(op).bind(*args, **kwargs)
+    except (TypeError, ValueError):
+        return None
+    for name, value in bound.arguments.items():
+        parameter = bound.signature.parameters[name]
+        names = [part.strip().rpartition(".")[2] for part in inspect.formatannotation(parameter.annotation).strip("'").split("|")]
+        wanted = [each for each in names if each != "None"]
+        if parameter.kind is parameter.VAR_POSITIONAL or (value is None and "None" in names):
+            continue
+        if len(wanted) == 1 and not isinstance(value, _CHECKED_TYPES.get(wanted[0], object)):
+            if wanted[0] != "int" or not hasattr(value, "__index__"):
+                return bad_argument(TypeError, name, f"must be {wanted[0]}, not {type(value).__name__}")
+    return None
+
+
+def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+    fault = fault_of(error)
+    if fault is None:
+        if isinstance(error, TypeError | AttributeError) and (clearer := _wrong_type(op, args, kwargs)):
+            explain(op, clearer, args, kwargs)
+            raise clearer from None
+        return
+    name = "indexing" if op.__name__.endswith("etitem__") else op.__name__.strip("_") if op.__name__.startswith("__") else op.__name__
+    subject = "" if fault.argument is None else f"argument '{fault.argument}'{_position(op, fault.argument) or ''} "
+    error.args = (f"{name}: {subject}{fault.problem}",)
+
+
+hooks.explain = explain

@@ -1,0 +1,116 @@
+"""The kernels behind every gather and scatter, and the steps of a scatter that reduces."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+from rushlight import _core
+from rushlight._compiler.arithmetic import maximum
+from rushlight._compiler.casts import cast, computed_in
+from rushlight._compiler.ir import Value
+from rushlight._core import Kernel, int64
+from rushlight._core.errors import bad_argument
+from rushlight._loops.cpu.frame import Frame, kernel
+from rushlight._loops.cpu.indexed import IndexRule, gather_elements, scatter_elements
+from rushlight._loops.cpu.map import map_elements
+from rushlight._ops.arithmetic import floor_divide
+from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
+from rushlight._ops.elementwise import private_elementwise
+from rushlight._ops.promotion import check_real
+from rushlight._tensor import Tensor
+
+REDUCTIONS = {"sum": SUM, "prod": PRODUCT, "mean": SUM, "amax": MAXIMUM, "amin": MINIMUM}
+
+
+class Indexing:
+    """The kernels for one way of treating an index that is negative or out of range."""
+
+    def __init__(self, error: type[Exception], *, wraps: bool, argument: str = "index") -> None:
+        rule = IndexRule(wraps, lambda index, size: bad_argument(error, argument, f"holds {index}, which is out of range for a dimension of size {size}"))
+
+        def checking(index: Value, size: Value) -> list[Value]:
+            rule.checked(index, size)
+            return []
+
+        def scatter_kernel(reduction: Reduction | None) -> Kernel:
+            def skeleton(frame: Frame) -> int:
+                if reduction is None:
+                    return scatter_elements(frame, rule, lambda old, new: new)
+                check_real(frame.operands[0].dtype)
+                return scatter_elements(frame, rule, reduction.combine)
+
+            return kernel(skeleton)
+
+        self.gather = kernel(lambda frame: gather_elements(frame, rule))
+        self.scatter = cache(scatter_kernel)  # by reduction, with None to overwrite
+        self._bounds = kernel(lambda frame: map_elements(frame, [lambda value: cast(value, int64)] * 2, checking))
+
+    def check(self, index: Tensor, size: int) -> None:
+        _core.check_elements(self._bounds, index, size)
+
+
+class Places(NamedTuple):
+    """Where a scatter writes: along one dimension as `scatter` does, or at advanced indices."""
+
+    indexing: Indexing
+    dims: Any  # an int with one index tensor, or a sequence with as many
+    indices: Any
+    values_name: str = "src"
+
+    def write(self, table: Tensor, values: Any, reduction: Reduction | None, check_first: bool) -> None:
+        indexing, dims, indices, name = self
+        check = indexing.check if check_first else None
+        if type(dims) is int:
+            _core.scatter_along(indexing.scatter(reduction), table, dims, indices, values, check)
+        else:
+            _core.scatter_at(indexing.scatter(reduction), table, dims, indices, values, check, name)
+
+    def counts(self, table: Tensor) -> Tensor:
+        """How many updates reach each element, in a shape that broadcasts to the table's."""
+        places, shape = self, list(table.shape)
+        if type(self.dims) is not int:
+            shape = [size if dim in self.dims else 1 for dim, size in enumerate(shape)]
+        elif self.indices.ndim == table.ndim:
+            index = self.indices
+            for dim, stride in enumerate(index.stride()):  # an expanded index repeats itself, so count it once
+                if not stride and dim != self.dims and index.size(dim) == shape[dim] > 1:
+                    index, shape[dim] = _core.narrow(index, dim, 0, 1), 1
+            places = self._replace(indices=index)
+        counts = _core.full(shape, 0, int64)
+        places.write(counts, 1, SUM, False)
+        return counts
+
+
+@private_elementwise()
+def _mean_of(total: Value, count: Value, own: Value) -> Value:
+    divisor = maximum(count + own, 1)
+    return total / divisor if total.dtype.is_floating_point else floor_divide(total, divisor)
+
+
+def scatter_to(input: Tensor, places: Places, values: Any, reduction: Reduction | None, in_place: bool, include_self: bool = True, mean: bool = False) -> Tensor:
+    """Scatters into the input, or into a copy of it. A bad index leaves the input as it was."""
+    kind = input.dtype
+    working = kind if reduction is None else int64 if mean and not kind.is_floating_point else computed_in(kind)
+    direct = in_place and working is kind and include_self and not mean
+    table = input if direct else _core.converted(input, working)
+    if not direct and not isinstance(values, Tensor):
+        _core.check_fits(values, kind, "value")
+    if reduction is not None and not include_self:
+        places.write(table, reduction.identity(kind), None, False)
+    places.write(table, values, reduction, direct)
+    if mean:
+        _mean_of(table, places.counts(table), int(include_self), out=table)
+    if direct:
+        return input
+    if not in_place:
+        return table if working is kind else _core.converted(table, kind)
+    for name, other in (("index", places.indices), (places.values_name, values)):
+        if isinstance(other, Tensor):
+            _core.apart_from(other, input, name)
+    return _core.copy_into(input, table)
+
+
+def chosen(name: str, value: str, choices: dict[str, Reduction]) -> Reduction:
+    if not isinstance(value, str) or value not in choices:
+        error = RuntimeError if isinstance(value, str) else TypeError
+        raise bad_argument(error, name, f"must be one of {', '.join(map(repr, choices))}, but is {value!r}")
+    return choices[value]

@@ -1,0 +1,213 @@
+"""Sums, products, means, norms, truth tests and their scans."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import TypeAlias
+
+from rushlight import _core
+from rushlight._compiler.arithmetic import sqrt
+from rushlight._compiler.casts import cast, computed_in
+from rushlight._compiler.ir import Value
+from rushlight._core import Category, Kernel, bool_, dtype, float64, int16, int32, int64, uint8
+from rushlight._core.errors import bad_argument
+from rushlight._loops.cpu.frame import kernel
+from rushlight._loops.cpu.reduce import reduce_elements, scan_elements
+from rushlight._loops.fold import Fold
+from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
+from rushlight._ops.outputs import write_out
+from rushlight._ops.promotion import check_real
+from rushlight._ops.registry import method, operator
+from rushlight._tensor import Tensor
+
+Dims: TypeAlias = int | Sequence[int] | None
+
+
+def fold_of(
+    reduction: Reduction,
+    working: dtype,
+    prepare: Callable[[Value], Value] = lambda element: element,
+    finish: Callable[[Value, Value], Value] = lambda total, count: total,
+    chunk: dtype | None = None,
+) -> Fold:
+    """Reduces `prepare(element)` in the dtype `working`, or within one chunk in `chunk`."""
+    return Fold(
+        dtypes=(working,),
+        identity=(reduction.identity(working),),
+        start=lambda element, position: [cast(prepare(element), chunk or working)],
+        combine=lambda a, b: [reduction.combine(a[0], b[0])],
+        finish=lambda state, count: [finish(state[0], count)],
+        chunk_dtypes=(chunk or working,),
+        widen=lambda state, start: [cast(state[0], working)],
+    )
+
+
+def reduction_kernel(fold: Fold, *results: dtype) -> Kernel:
+    return kernel(lambda frame: reduce_elements(frame, fold), results=results, partials=fold.dtypes)
+
+
+def _accumulated_dtype(source: dtype, wanted: dtype | None) -> dtype:
+    check_real(source)
+    check_real(wanted or source, "dtype")
+    return wanted or (source if source.is_floating_point else int64)
+
+
+@cache
+def total_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Kernel:
+    result = _accumulated_dtype(source, wanted)
+    chunk = None
+    if reduction is SUM and result is int64 and source._category <= Category.INTEGER and source.itemsize <= 2:
+        chunk = int16 if source is bool_ else int32  # one chunk cannot overflow these, and they fill a vector better
+    return reduction_kernel(fold_of(reduction, computed_in(result), lambda element: cast(element, result), chunk=chunk), result)
+
+
+@operator()
+def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The sum over `dim`, by default over everything. Integers are summed as int64 unless `dtype` is given."""
+    if out is not None:
+        return write_out(sum(input, dim, keepdim, dtype=dtype or out.dtype), out)
+    return _core.reduce(total_kernel(SUM, input.dtype, dtype), input, dim, keepdim)
+
+
+@operator()
+def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The product over `dim`, by default over everything."""
+    if out is not None:
+        return write_out(prod(input, dim, keepdim, dtype=dtype or out.dtype), out)
+    return _core.reduce(total_kernel(PRODUCT, input.dtype, dtype), input, dim, keepdim)
+
+
+def _check_floating(source: dtype, wanted: dtype | None) -> dtype:
+    result = wanted or source
+    check_real(source)
+    check_real(result, "dtype")
+    if not result.is_floating_point:
+        raise bad_argument(RuntimeError, "dtype" if wanted else "input", f"must be floating, but is {result._name}")
+    return result
+
+
+@cache
+def _mean_kernel(source: dtype, wanted: dtype | None) -> Kernel:
+    result = _check_floating(source, wanted)
+    return reduction_kernel(fold_of(SUM, computed_in(result), finish=lambda total, count: total / cast(count, total.dtype)), result)
+
+
+@operator()
+def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The mean over `dim`, by default over everything."""
+    if out is not None:
+        _check_floating(input.dtype, dtype)
+        return write_out(mean(input, dim, keepdim, dtype=dtype or out.dtype), out)
+    return _core.reduce(_mean_kernel(input.dtype, dtype), input, dim, keepdim)
+
+
+@cache
+def _norm_kernel(p: float, result: dtype) -> Kernel:
+    working = computed_in(result)
+
+    def magnitude(element: Value) -> Value:
+        return abs(cast(element, working))
+
+    if p == 2:
+        fold = fold_of(SUM, working, lambda element: magnitude(element) * magnitude(element), lambda total, count: sqrt(total))
+    else:
+        fold = fold_of({1: SUM, math.inf: MAXIMUM, -math.inf: MINIMUM}[p], working, magnitude)
+    return reduction_kernel(fold, result)
+
+
+def _reduces_nothing(input: Tensor, dim: Dims) -> bool:
+    """Whether some result would stand for no element."""
+    if input.numel():
+        return False
+    dims = [dim] if isinstance(dim, int) else dim
+    return not dims or 0 in [input.shape[_core.checked_dim(input, each)] for each in dims]
+
+
+def check_has_elements(input: Tensor, dim: Dims) -> None:
+    """For reductions that have no identity."""
+    if _reduces_nothing(input, dim):
+        if dim is None or dim in ((), []):
+            raise bad_argument(RuntimeError, "input", "has no elements, so 'dim' must name a dimension that is not empty")
+        raise bad_argument(IndexError, "dim", "names a dimension of size 0, over which this has no value")
+
+
+@operator()
+def norm(input: Tensor, p: float | str | None = "fro", dim: Dims = None, keepdim: bool = False, out: Tensor | None = None, dtype: dtype | None = None) -> Tensor:
+    """The `p`-norm over `dim`, by default over everything. "fro" is the 2-norm."""
+    if out is not None:
+        return write_out(norm(input, p, dim, keepdim, dtype=dtype), out)
+    if isinstance(p, str) and p != "fro":
+        raise bad_argument(NotImplementedError if p == "nuc" else RuntimeError, "p", f"must be a number or 'fro', but is {p!r}")
+    order = 2 if p is None or isinstance(p, str) else p
+    _check_floating(input.dtype, None)
+    result = _check_floating(input.dtype, dtype)
+    if (order < 0 or order == math.inf) and _reduces_nothing(input, dim):
+        raise bad_argument(RuntimeError, "input", f"is empty along 'dim', where the {order}-norm has no value")
+    if order in (1, 2, math.inf, -math.inf):
+        return _core.reduce(_norm_kernel(order, result), input, dim, keepdim)
+    if order == 0:
+        return sum(input != 0, dim, keepdim, dtype=result)
+    return (sum(input.to(computed_in(result)).abs() ** order, dim, keepdim) ** (1 / order)).to(result)
+
+
+@cache
+def _truth_kernel(reduction: Reduction, source: dtype) -> Kernel:
+    check_real(source)
+    fold = fold_of(reduction, uint8, lambda element: cast(element, bool_))
+    return reduction_kernel(fold._replace(identity=(reduction.identity(bool_),)), uint8 if source is uint8 else bool_)
+
+
+def _truth(reduction: Reduction, input: Tensor, dim: Dims, keepdim: bool, out: Tensor | None) -> Tensor:
+    if dim in ((), []):  # here, unlike in a sum, no dimensions means none
+        input, dim, keepdim = input.unsqueeze(0), 0, False
+    result = _core.reduce(_truth_kernel(reduction, input.dtype), input, dim, keepdim)
+    if out is not None and out.dtype not in (bool_, uint8):
+        raise bad_argument(RuntimeError, "out", f"must have dtype bool or uint8, but has {out.dtype._name}")
+    return result if out is None else _core.deliver(result, out)
+
+
+@operator()
+def any(input: Tensor, dim: Dims = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Whether some element along `dim` is non-zero."""
+    return _truth(MAXIMUM, input, dim, keepdim, out)
+
+
+@operator()
+def all(input: Tensor, dim: Dims = None, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Whether every element along `dim` is non-zero."""
+    return _truth(MINIMUM, input, dim, keepdim, out)
+
+
+@cache
+def _count_kernel(source: dtype) -> Kernel:
+    check_real(source)
+    return reduction_kernel(fold_of(SUM, int64, lambda element: cast(element, bool_), chunk=int16 if source.itemsize <= 2 else int32), int64)
+
+
+@operator()
+def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
+    """How many elements along `dim` are non-zero."""
+    return _core.reduce(_count_kernel(input.dtype), input, dim, False)
+
+
+@cache
+def _scan_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Kernel:
+    result = _accumulated_dtype(source, wanted)
+    # A scan cannot be blocked as a sum is, so it gets its accuracy from a wider accumulator.
+    fold = fold_of(reduction, float64 if result.is_floating_point else result, lambda element: cast(element, result))
+    return kernel(lambda frame: scan_elements(frame, fold), results=(result,))
+
+
+@operator()
+def cumsum(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The running sum along `dim`."""
+    if out is not None:
+        return write_out(cumsum(input, dim, dtype=dtype or out.dtype), out)
+    return _core.scan(_scan_kernel(SUM, input.dtype, dtype), input, dim)
+
+
+@method()
+def cumsum_(input: Tensor, dim: int, *, dtype: dtype | None = None) -> Tensor:
+    """`cumsum` in place."""
+    _core.check_dtype(input, "input", dtype or input.dtype)
+    return input.copy_(cumsum(input, dim, dtype=input.dtype))

@@ -1,0 +1,74 @@
+"""The table of operators, and the decorators that enter one in it."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from rushlight._core import Operator
+from rushlight._tensor import Tensor
+
+Definition = TypeVar("Definition", bound=Callable[..., Any])
+
+# By public name: what the package exports, and what is attached to Tensor.
+FUNCTIONS: dict[str, Any] = {}
+METHODS: dict[str, Any] = {}
+
+
+def publish(op: Any, name: str, *, function: bool, method: bool) -> None:
+    if function:
+        FUNCTIONS[name] = op
+    if method:
+        METHODS[name] = op
+        setattr(Tensor, name, op)
+
+
+def describe(op: Operator, name: str, definition: Callable[..., Any], is_function: bool) -> Operator:
+    """Gives an operator its name, and its definition's signature as its schema."""
+    vars(op).update(
+        __name__=sys.intern(name),
+        __qualname__=name if is_function else f"Tensor.{name}",
+        __module__="rushlight",
+        __doc__=definition.__doc__,
+        __wrapped__=definition,
+    )
+    return op
+
+
+def _decorator(function: bool, method: bool) -> Callable[..., Callable[[Definition], Definition]]:
+    def with_names(*names: str) -> Callable[[Definition], Definition]:
+        def decorate(definition: Definition) -> Any:
+            name, *aliases = names or [definition.__name__]
+            op = describe(Operator(definition), name, definition, function)
+            for each in (name, *aliases):
+                publish(op, each, function=function, method=method)
+            return op
+
+        return decorate
+
+    return with_names
+
+
+# Each takes the public name and its aliases, by default the definition's own name.
+operator = _decorator(function=True, method=True)
+function = _decorator(function=True, method=False)
+method = _decorator(function=False, method=True)
+private = _decorator(function=False, method=False)
+
+
+def attribute(name: str) -> Callable[[Definition], Definition]:
+    """A property of Tensor, which is an operator if it is given one."""
+
+    def decorate(getter: Definition) -> Definition:
+        publish(property(getter, doc=getter.__doc__), name, function=False, method=True)
+        return getter
+
+    return decorate
+
+
+def alias(op: Any, *names: str) -> None:
+    """More names for an operator, and for its in-place form if it has one."""
+    for name in names:
+        for table, is_function in ((FUNCTIONS, True), (METHODS, False)):
+            for suffix in ("", "_"):
+                if found := table.get(op.__name__ + suffix):
+                    publish(found, name + suffix, function=is_function, method=not is_function)

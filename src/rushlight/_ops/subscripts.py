@@ -1,0 +1,146 @@
+"""`tensor[index]` and `index_put`. The core applies integers and slices, and leaves tensors to this module."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight import _core
+from rushlight._core import MAX_INDICES, Operator, bool_, check_index_dtype, check_same_dtype, hooks, int32, int64, uint8
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.combiners import SUM
+from rushlight._ops.construction import as_tensor
+from rushlight._ops.copies import as_number
+from rushlight._ops.index import WRAPPING
+from rushlight._ops.indexed_loops import Places, scatter_to
+from rushlight._ops.masks import masked_select, positions_of
+from rushlight._ops.registry import describe, operator, publish
+from rushlight._tensor import Tensor
+
+Dims = Sequence[int]
+Indices = Sequence[Tensor]
+
+
+def _check_mask(table: Tensor, dim: int, mask: Tensor) -> None:
+    covered = table.shape[dim : dim + mask.ndim]
+    if mask.shape != covered:
+        raise bad_call(IndexError, f"a mask of shape {list(mask.shape)} does not match the sizes {list(covered)} from dimension {dim}")
+
+
+def _as_positions(table: Tensor, dims: Dims, indices: Indices) -> tuple[Dims, Indices]:
+    """Replaces each mask by the coordinates that it selects."""
+    new_dims: list[int] = []
+    positions: list[Tensor] = []
+    for dim, index in zip(dims, indices, strict=True):
+        if index.dtype is bool_ or index.dtype is uint8:
+            _check_mask(table, dim, index)
+            new_dims += range(dim, dim + index.ndim)
+            positions += positions_of(index)
+        else:
+            check_index_dtype(index, "index", IndexError)
+            new_dims.append(dim)
+            positions.append(index)
+    return new_dims, positions
+
+
+def _with_few_indices(table: Tensor, dims: Dims, indices: Indices) -> tuple[Tensor, Dims, Indices]:
+    """A loop takes only so many indices, so fold them into one offset into a dimension of stride 1."""
+    sizes, strides = list(table.shape), list(table.stride())
+    offset: Any = 0
+    for dim, index in zip(dims, indices, strict=True):
+        WRAPPING.check(index, sizes[dim])
+        offset = offset + (index.long() % max(sizes[dim], 1)) * strides[dim]
+    span = 1 + sum((sizes[dim] - 1) * strides[dim] for dim in dims) if math.prod(sizes[dim] for dim in dims) else 0
+    place = dims[0] if dims[-1] - dims[0] == len(dims) - 1 else 0
+    kept = [(size, stride) for dim, (size, stride) in enumerate(zip(sizes, strides, strict=True)) if dim not in dims]
+    kept.insert(place, (span, 1))
+    return table.as_strided(*zip(*kept, strict=True)), [place], [offset]
+
+
+def _located(table: Tensor, dims: Dims, indices: Indices) -> tuple[Tensor, Dims, Indices]:
+    dims, indices = _as_positions(table, dims, indices)
+    return _with_few_indices(table, dims, indices) if len(dims) > MAX_INDICES else (table, dims, indices)
+
+
+def _read(table: Tensor, dims: Dims, indices: Indices) -> Tensor:
+    kind = indices[0].dtype
+    if len(indices) > 1 or (kind is not int64 and kind is not int32):
+        if len(indices) == 1 and kind is bool_ and indices[0].shape == table.shape:
+            return masked_select(table, indices[0])
+        table, dims, indices = _located(table, dims, indices)
+    if not table.numel() and all(index.numel() for index in indices):  # no loop will meet the indices
+        for dim, index in zip(dims, indices, strict=True):
+            WRAPPING.check(index, table.size(dim))
+    return _core.gather_at(WRAPPING.gather, table, dims, indices, False)
+
+
+def _without_leading_ones(value: Tensor) -> Tensor:
+    """As in NumPy, a value may have more dimensions than its place if they are leading and of size 1."""
+    while value.ndim and value.size(0) == 1:
+        value = value.squeeze(0)
+    return value
+
+
+def _as_value(table: Tensor, value: Any) -> Any:
+    if isinstance(value, Tensor):
+        return _without_leading_ones(value)
+    return _without_leading_ones(as_tensor(value, table.dtype)) if hasattr(value, "__len__") else as_number(value, "value")
+
+
+def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: bool) -> None:
+    is_tensor = isinstance(values, Tensor)
+    if is_tensor and not values.ndim:
+        values = values.to(table.dtype)
+    elif is_tensor:
+        check_same_dtype(values, "values", table, "input")
+    mask = indices[0]
+    if len(indices) == 1 and mask.dtype is bool_ and not accumulate and not (is_tensor and values.ndim) and not table.dtype.is_complex:
+        _check_mask(table, dims[0], mask)
+        table.masked_fill_(mask.view(*mask.shape, *[1] * (table.ndim - dims[0] - mask.ndim)), values)
+        return
+    table, dims, indices = _located(table, dims, indices)
+    if all(index.numel() for index in indices) or is_tensor:
+        scatter_to(table, Places(WRAPPING, dims, indices, "values"), values, SUM if accumulate else None, True)
+
+
+def _write(table: Tensor, dims: Dims, indices: Indices, value: Any) -> None:
+    _put(table, dims, indices, _as_value(table, value), False)
+
+
+def _assign(view: Tensor, value: Any) -> None:
+    value = _as_value(view, value)
+    if isinstance(value, Tensor) and (value.ndim or not view.ndim):
+        view.copy_(value)
+    else:
+        view.fill_(value)
+
+
+@operator()
+def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+    """`input[indices] = values`. With `accumulate`, every update is added, repeated indices too."""
+    if not isinstance(indices, list | tuple):
+        raise bad_argument(TypeError, "indices", f"must be a tuple of tensors, not {type(indices).__name__}")
+    check_same_dtype(values, "values", input, "input")
+    table, dims, given, dim = input, [], [], 0
+    for index in indices:
+        is_mask = index is not None and index.dtype in (bool_, uint8)
+        if index is not None:
+            if is_mask and not index.ndim:
+                table, index = table.unsqueeze(dim), index.view(1)
+            dims.append(dim)
+            given.append(index)
+        dim += index.ndim if index is not None and is_mask else 1
+    if dim > table.ndim or not given:
+        raise bad_argument(IndexError, "indices", f"must index between 1 and {input.ndim} dimensions, not {dim}")
+    _put(table, dims, given, values, accumulate)
+    return input
+
+
+@operator()
+def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+    """`index_put_` on a copy of the input."""
+    return index_put_(input.clone(), indices, values, accumulate)
+
+
+hooks.read_indexed, hooks.write_indexed, hooks.assign = _read, _write, _assign
+for _name, _implementation in (("__getitem__", _core.get_item), ("__setitem__", _core.set_item)):
+    publish(describe(Operator(_implementation), _name, _implementation, False), _name, function=False, method=True)
