@@ -23,10 +23,34 @@ def of_square(function):
 # name: (what it approximates, the function, its interval, terms for float32 and for float64)
 FITS = {
     "EXP": ("(exp(r) - 1 - r) / r**2, in r", lambda r: (mp.expm1(r) - r) / r**2, (-HALF_LOG2, HALF_LOG2), 6, 12),
-    "LOG": ("(2 * atanh(s) / s - 2) / s**2, in s**2", of_square(lambda s: (2 * mp.atanh(s) / s - 2) / s**2), (0, (3 - 2 * mp.sqrt(2)) ** 2), 3, 7),
-    "TANH": ("(tanh(x) / x - 1) / x**2, in x**2", of_square(lambda x: (mp.tanh(x) / x - 1) / x**2), (0, 0.625**2), 5, 12),
-    "SIN": ("(sin(r) / r - 1) / r**2, in r**2", of_square(lambda r: (mp.sin(r) / r - 1) / r**2), (0, QUARTER_TURN_SQUARED), 4, 7),
-    "COS": ("(cos(r) - 1 + r**2 / 2) / r**4, in r**2", of_square(lambda r: (mp.cos(r) - 1 + r**2 / 2) / r**4), (0, QUARTER_TURN_SQUARED), 3, 6),
+    "LOG": (
+        "(2 * atanh(s) / s - 2) / s**2, in s**2",
+        of_square(lambda s: (2 * mp.atanh(s) / s - 2) / s**2),
+        (0, (3 - 2 * mp.sqrt(2)) ** 2),
+        3,
+        7,
+    ),
+    "TANH": (
+        "(tanh(x) / x - 1) / x**2, in x**2",
+        of_square(lambda x: (mp.tanh(x) / x - 1) / x**2),
+        (0, 0.625**2),
+        5,
+        12,
+    ),
+    "SIN": (
+        "(sin(r) / r - 1) / r**2, in r**2",
+        of_square(lambda r: (mp.sin(r) / r - 1) / r**2),
+        (0, QUARTER_TURN_SQUARED),
+        4,
+        7,
+    ),
+    "COS": (
+        "(cos(r) - 1 + r**2 / 2) / r**4, in r**2",
+        of_square(lambda r: (mp.cos(r) - 1 + r**2 / 2) / r**4),
+        (0, QUARTER_TURN_SQUARED),
+        3,
+        6,
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """Loads every family of operators, and lists what the package exports."""
 
 import math
+import os
 from importlib import import_module
 from typing import Any
 
@@ -10,29 +11,10 @@ from rushlight._ops.registry import FUNCTIONS
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor
 
-_FAMILIES = (
-    "_ops.explanation",
-    "_ops.slow_path",
-    "_ops.arithmetic",
-    "_ops.attributes",
-    "_ops.comparison",
-    "_ops.construction",
-    "_ops.copies",
-    "_ops.elementary",
-    "_ops.extremes",
-    "_ops.factories",
-    "_ops.index",
-    "_ops.masks",
-    "_ops.products",
-    "_ops.rebinding",
-    "_ops.reductions",
-    "_ops.scatter",
-    "_ops.subscripts",
-    "_ops.views",
-    "_exchange.arrays",
-)
-for _family in _FAMILIES:
-    import_module(f"rushlight.{_family}")
+for _package in ("_ops", "_exchange"):
+    for _file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), _package))):
+        if _file.endswith(".py") and not _file.startswith(("_", ".")):
+            import_module(f"rushlight.{_package}.{_file.removesuffix('.py')}")
 
 _DTYPES = {
     "bool": _core.bool_,

@@ -10,7 +10,15 @@ from rushlight._compiler.llvm_text import ENTRY, to_llvm
 from rushlight._compiler.target import Target
 
 # The skeletons vectorise and unroll for themselves, so a few cheap passes are enough.
-_PASSES = ("sroa", "instruction_combine", "simplify_cfg", "loop_rotate", "new_gvn", "instruction_combine", "simplify_cfg")
+_PASSES = (
+    "sroa",
+    "instruction_combine",
+    "simplify_cfg",
+    "loop_rotate",
+    "new_gvn",
+    "instruction_combine",
+    "simplify_cfg",
+)
 
 _lock = threading.RLock()
 _addresses: dict[str, int] = {}
@@ -27,7 +35,14 @@ def _new_machine(target: Target) -> Any:
     else:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
-    options = {"cpu": target.cpu, "features": target.features, "opt": 2, "reloc": "pic", "codemodel": "small", "jit": True}
+    options = {
+        "cpu": target.cpu,
+        "features": target.features,
+        "opt": 2,
+        "reloc": "pic",
+        "codemodel": "small",
+        "jit": True,
+    }
     return llvm.Target.from_triple(target.triple).create_target_machine(**options)
 
 

@@ -8,7 +8,9 @@ from rushlight._compiler.memory import ADDRESS
 from rushlight._core import bool_, float32, float64
 
 ENTRY = "@entry"
-_PARAMETERS = "ptr noalias %data, ptr noalias %strides, i64 %inner, i64 %outer, ptr noalias %parameters, ptr noalias %report"
+_PARAMETERS = (
+    "ptr noalias %data, ptr noalias %strides, i64 %inner, i64 %outer, ptr noalias %parameters, ptr noalias %report"
+)
 # For floats, signed integers and unsigned ones.
 _ARITHMETIC = {
     "add": ("fadd", "add", "add"),
@@ -28,7 +30,15 @@ def _element_type(value: Value) -> str:
     kind = value.dtype
     if kind is ADDRESS:  # type: ignore[comparison-overlap]
         return "ptr"
-    return "float" if kind is float32 else "double" if kind is float64 else "i1" if kind is bool_ else f"i{8 * kind.itemsize}"
+    return (
+        "float"
+        if kind is float32
+        else "double"
+        if kind is float64
+        else "i1"
+        if kind is bool_
+        else f"i{8 * kind.itemsize}"
+    )
 
 
 def _vector(element: str, lanes: int) -> str:
@@ -102,10 +112,11 @@ class _Writer:
                 return f"{me} = fneg {_typed(operands[0])}"
             case "compare":
                 a, b = operands
+                sign = "" if value.detail in ("eq", "ne") else "s" if a.dtype.is_signed else "u"
                 if a.dtype.is_floating_point:
                     test = "fcmp une" if value.detail == "ne" else f"fcmp o{value.detail}"
                 else:
-                    test = f"icmp {'' if value.detail in ('eq', 'ne') else 's' if a.dtype.is_signed else 'u'}{value.detail}"
+                    test = f"icmp {sign}{value.detail}"
                 return f"{me} = {test} {_typed(a)}, {_name(b)}"
             case "select":
                 return f"{me} = select {', '.join(map(_typed, operands))}"
@@ -115,11 +126,16 @@ class _Writer:
                 opcode = _conversion(operands[0], value)
                 text = f"{opcode} {_typed(operands[0])} to {_type(value)}"
                 # Out of range, LLVM's result is poison, which would spread. Frozen, it is some integer.
-                return f"{me}.raw = {text}\n{me} = freeze {_type(value)} {me}.raw" if opcode == "fptosi" else f"{me} = {text}"
+                return (
+                    f"{me}.raw = {text}\n{me} = freeze {_type(value)} {me}.raw"
+                    if opcode == "fptosi"
+                    else f"{me} = {text}"
+                )
             case "from_float16" | "to_float16":
                 half = _vector("half", value.lanes)
                 first, second = ("bitcast", "fpext") if op == "from_float16" else ("fptrunc", "bitcast")
-                return f"{me}.half = {first} {_typed(operands[0])} to {half}\n{me} = {second} {half} {me}.half to {_type(value)}"
+                to_half = f"{me}.half = {first} {_typed(operands[0])} to {half}"
+                return f"{to_half}\n{me} = {second} {half} {me}.half to {_type(value)}"
             case "intrinsic" | "call":
                 function = value.detail
                 if op == "intrinsic":
@@ -142,14 +158,19 @@ class _Writer:
                 return f"{me} = extractelement {_typed(operands[0])}, {position}"
             case "pack":
                 names = ["poison", *(f"{me}.{n}" for n in range(1, value.lanes)), me]
-                return "\n".join(f"{names[n + 1]} = insertelement {_type(value)} {names[n]}, {_typed(each)}, i32 {n}" for n, each in enumerate(operands))
+                return "\n".join(
+                    f"{names[n + 1]} = insertelement {_type(value)} {names[n]}, {_typed(each)}, i32 {n}"
+                    for n, each in enumerate(operands)
+                )
             case "splat":
                 kind = _type(value)
                 first = f"{me}.0 = insertelement {kind} poison, {_typed(operands[0])}, i32 0"
-                return f"{first}\n{me} = shufflevector {kind} {me}.0, {kind} poison, <{value.lanes} x i32> zeroinitializer"
+                return (
+                    f"{first}\n{me} = shufflevector {kind} {me}.0, {kind} poison, <{value.lanes} x i32> zeroinitializer"
+                )
             case "shuffle":
                 positions = ", ".join(f"i32 {n}" for n in value.detail)
-                return f"{me} = shufflevector {_typed(operands[0])}, {_typed(operands[1])}, <{value.lanes} x i32> <{positions}>"
+                return f"{me} = shufflevector {', '.join(map(_typed, operands))}, <{value.lanes} x i32> <{positions}>"
             case "lane_bits":
                 bits = f"i{operands[0].lanes}"
                 widen = "bitcast" if bits == "i64" else "zext"
@@ -157,7 +178,7 @@ class _Writer:
         return None
 
     def statement(self, value: Value) -> str:
-        operands = value.operands
+        me, operands = f"%v{value.number}", value.operands
         match value.op:
             case "label":
                 return f"{value.detail}:"
@@ -167,13 +188,20 @@ class _Writer:
                 then, otherwise, rare = value.detail
                 return f"br {_typed(operands[0])}, label %{then}, label %{otherwise}{', !prof !1' if rare else ''}"
             case "fail":
-                lines = [f"%v{value.number}.{n} = getelementptr i64, ptr %report, i64 {n}\nstore {_typed(each)}, ptr %v{value.number}.{n}" for n, each in enumerate(operands)]
+                lines = [
+                    f"{me}.{n} = getelementptr i64, ptr %report, i64 {n}\nstore {_typed(each)}, ptr {me}.{n}"
+                    for n, each in enumerate(operands)
+                ]
                 return "\n".join([*lines, f"ret i32 {value.detail}"])
             case "write":
                 return f"store {_typed(operands[1])}, ptr {_name(operands[0])}"
             case "store":
                 stored = operands[1]
-                manner = f"align {min(stored.lanes * stored.dtype.itemsize, 64)}, !nontemporal !0" if value.detail else "align 1"
+                manner = (
+                    f"align {min(stored.lanes * stored.dtype.itemsize, 64)}, !nontemporal !0"
+                    if value.detail
+                    else "align 1"
+                )
                 return f"store {_typed(stored)}, {_typed(operands[0])}, {manner}"
             case "prefetch":
                 arguments = [("ptr", _name(operands[0])), ("i32", str(int(value.detail))), ("i32", "3"), ("i32", "1")]
@@ -198,16 +226,18 @@ class _Writer:
         ]
         width = 8 * self.program.target.vector_bytes
         attributes = f'nounwind "prefer-vector-width"="{width}" "min-legal-vector-width"="{width}"'
-        return "\n".join([
-            *tables,
-            f"define i32 {ENTRY}({_PARAMETERS}) {attributes} {{",
-            *self.stack,
-            *filter(None, body),
-            "ret i32 0\n}",
-            *self.declarations,
-            "!0 = !{i32 1}",
-            '!1 = !{!"branch_weights", i32 1, i32 2000}',
-        ])
+        return "\n".join(
+            [
+                *tables,
+                f"define i32 {ENTRY}({_PARAMETERS}) {attributes} {{",
+                *self.stack,
+                *filter(None, body),
+                "ret i32 0\n}",
+                *self.declarations,
+                "!0 = !{i32 1}",
+                '!1 = !{!"branch_weights", i32 1, i32 2000}',
+            ]
+        )
 
 
 def to_llvm(program: Program) -> str:

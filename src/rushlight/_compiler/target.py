@@ -52,5 +52,7 @@ def host() -> Target:
     # LLVM ends the process on a name it does not know, and the processor on an instruction it lacks.
     usable = [level for level, needs in _X86_LEVELS.items() if all(map(actual.has, needs.split()))]
     if name not in usable:
-        raise RuntimeError(f"RUSHLIGHT_CPU is {name!r}, but this processor can run only: {', '.join(['native', *usable])}")
+        raise RuntimeError(
+            f"RUSHLIGHT_CPU is {name!r}, but this processor can run only: {', '.join(['native', *usable])}"
+        )
     return x86_level(name, actual.triple)

@@ -1,9 +1,47 @@
 """What every call touches: dtypes, storage, tensors, the iterator, dispatch and the thread pool."""
 
-from rushlight._core.checks import check_dtype, check_index_dtype, check_rank, check_same_dtype, check_same_shape, check_slices, checked_dim
-from rushlight._core.copying import apart_from, concatenate, contiguous_copy, converted, copy_into, deliver, empty_like, fill, full
+from rushlight._core.checks import (
+    check_dtype,
+    check_index_dtype,
+    check_rank,
+    check_same_dtype,
+    check_same_shape,
+    check_slices,
+    checked_dim,
+)
+from rushlight._core.copying import (
+    apart_from,
+    concatenate,
+    contiguous_copy,
+    converted,
+    copy_into,
+    deliver,
+    empty_like,
+    fill,
+    full,
+)
 from rushlight._core.dispatch import Operator, call_handling
-from rushlight._core.dtypes import Category, bfloat16, bool_, complex64, complex128, dtype, float16, float32, float64, get_default_dtype, int8, int16, int32, int64, set_default_dtype, uint8, uint16, uint32, uint64
+from rushlight._core.dtypes import (
+    Category,
+    bfloat16,
+    bool_,
+    complex64,
+    complex128,
+    dtype,
+    float16,
+    float32,
+    float64,
+    get_default_dtype,
+    int8,
+    int16,
+    int32,
+    int64,
+    set_default_dtype,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+)
 from rushlight._core.elementwise import Elementwise, Kind, check_elements
 from rushlight._core.geometry import wrap_dim
 from rushlight._core.indexed import MAX_INDICES, gather_along, gather_at, scatter_along, scatter_at
@@ -19,4 +57,15 @@ from rushlight._core.size import Size
 from rushlight._core.storage import Export, Storage
 from rushlight._core.subscript import get_item, set_item
 from rushlight._core.tensor import Flag, TensorBase, empty, is_dense, place, set_tensor_class, strided_view
-from rushlight._core.views import alias, expand, narrow, permute, reverse_dims, select, squeeze, transpose, unsqueeze, view_or_none
+from rushlight._core.views import (
+    alias,
+    expand,
+    narrow,
+    permute,
+    reverse_dims,
+    select,
+    squeeze,
+    transpose,
+    unsqueeze,
+    view_or_none,
+)

@@ -8,7 +8,9 @@ from cython.cimports.rushlight._core.tensor import TensorBase, has_shape
 from rushlight._core.errors import bad_argument
 
 
-def check_rank(tensor: TensorBase, name: str, least: cython.int, most: cython.int, error: object = RuntimeError) -> None:
+def check_rank(
+    tensor: TensorBase, name: str, least: cython.int, most: cython.int, error: object = RuntimeError
+) -> None:
     if not least <= tensor.ndim <= most:
         count = f"{least}" if least == most else f"at most {most}" if not least else f"{least} to {most}"
         raise bad_argument(error, name, f"must have {count} dimension{'' if most == 1 else 's'}, but has {tensor.ndim}")
@@ -21,7 +23,11 @@ def check_dtype(tensor: TensorBase, name: str, wanted: dtype, error: object = Ru
 
 def check_same_dtype(tensor: TensorBase, name: str, model: TensorBase, model_name: str) -> None:
     if tensor.dtype is not model.dtype:
-        raise bad_argument(RuntimeError, name, f"must have dtype {model.dtype._name}, like '{model_name}', but has {tensor.dtype._name}")
+        raise bad_argument(
+            RuntimeError,
+            name,
+            f"must have dtype {model.dtype._name}, like '{model_name}', but has {tensor.dtype._name}",
+        )
 
 
 def check_index_dtype(index: TensorBase, name: str, error: object = RuntimeError) -> None:
@@ -31,20 +37,30 @@ def check_index_dtype(index: TensorBase, name: str, error: object = RuntimeError
 
 def check_same_shape(tensor: TensorBase, name: str, model: TensorBase, model_name: str) -> None:
     if not has_shape(tensor, model.ndim, model.sizes):
-        raise bad_argument(RuntimeError, name, f"must have shape {list(model.shape)}, like '{model_name}', but has {list(tensor.shape)}")
+        raise bad_argument(
+            RuntimeError,
+            name,
+            f"must have shape {list(model.shape)}, like '{model_name}', but has {list(tensor.shape)}",
+        )
 
 
-def check_slices(source: TensorBase, name: str, input: TensorBase, dim: cython.int, count: cython.longlong, error: object) -> None:
+def check_slices(
+    source: TensorBase, name: str, input: TensorBase, dim: cython.int, count: cython.longlong, error: object
+) -> None:
     """`source` holds `count` slices of `input` along `dim`. A wrong count raises `error`."""
     matches: cython.bint = source.ndim == input.ndim or max(source.ndim, input.ndim) == 1
     for d in range(min(source.ndim, input.ndim)):
         matches = matches and (d == dim or source.sizes[d] == input.sizes[d])
     if not matches:
-        problem = f"must have the shape of 'input' {list(input.shape)} outside dimension {dim}, but has {list(source.shape)}"
+        problem = (
+            f"must have the shape of 'input' {list(input.shape)} outside dimension {dim}, but has {list(source.shape)}"
+        )
         raise bad_argument(RuntimeError if source.ndim == input.ndim else error, name, problem)
     size = source.sizes[dim] if source.ndim else 1
     if size != count:
-        raise bad_argument(error, name, f"must have size {count} in dimension {dim}, one for each index, but has {size}")
+        raise bad_argument(
+            error, name, f"must have size {count} in dimension {dim}, one for each index, but has {size}"
+        )
 
 
 def checked_dim(input: TensorBase, dim: object, name: str = "dim") -> cython.int:

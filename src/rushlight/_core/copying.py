@@ -45,7 +45,9 @@ def copy_elements(target: TensorBase, source: TensorBase, packing: cython.int, n
     iterator = new_iterator()
     iterator.add_input(source, name)
     if not iterator.fits(target):
-        raise bad_argument(RuntimeError, name, f"has shape {list(source.shape)}, which does not broadcast to {list(target.shape)}")
+        raise bad_argument(
+            RuntimeError, name, f"has shape {list(source.shape)}, which does not broadcast to {list(target.shape)}"
+        )
     iterator.add_output(target)
     iterator.sort_dims()
     return run_map(iterator, hooks.copy_kernel, packing, True)
@@ -156,7 +158,9 @@ def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
             matches = matches and (d == along or tensor.sizes[d] == sizes[d])
         if not matches:
             shapes = f"{list(model.shape)} and, at {position}, {list(tensor.shape)}"
-            raise bad_argument(RuntimeError, "tensors", f"must have the same shape outside dimension {along}, but have {shapes}")
+            raise bad_argument(
+                RuntimeError, "tensors", f"must have the same shape outside dimension {along}, but have {shapes}"
+            )
         if add_overflows(sizes[along], tensor.sizes[along], sizes + along):
             raise bad_call(RuntimeError, "the joined size overflows")
     result = new_empty(kind, model.ndim, sizes, NULL)

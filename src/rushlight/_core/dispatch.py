@@ -3,7 +3,19 @@
 import cython
 from cython import NULL, address, cast
 from cython.cimports.rushlight._core.dispatch import handled_flags
-from cython.cimports.rushlight._core.native import Arguments, Borrowed, Py_TPFLAGS_HAVE_VECTORCALL, Py_TPFLAGS_METHOD_DESCRIPTOR, PyMethod_New, PyObject_Vectorcall, PySequence_Fast_GET_SIZE, PySequence_Fast_ITEMS, PyVectorcall_Call, PyVectorcall_NARGS, TypePointer
+from cython.cimports.rushlight._core.native import (
+    Arguments,
+    Borrowed,
+    Py_TPFLAGS_HAVE_VECTORCALL,
+    Py_TPFLAGS_METHOD_DESCRIPTOR,
+    PyMethod_New,
+    PyObject_Vectorcall,
+    PySequence_Fast_GET_SIZE,
+    PySequence_Fast_ITEMS,
+    PyVectorcall_Call,
+    PyVectorcall_NARGS,
+    TypePointer,
+)
 from cython.cimports.rushlight._core.tensor import TensorBase
 
 from rushlight._core import hooks
@@ -95,7 +107,9 @@ def make_vectorcallable(cls: object) -> cython.void:
     """Cython cannot declare these slots. With them, a method call makes no tuple and no bound method."""
     sample: Operator = Operator.__new__(Operator)
     slots = cast(TypePointer, cls)
-    slots.tp_vectorcall_offset = cast(cython.p_char, address(sample.entry)) - cast(cython.p_char, cast(Borrowed, sample))
+    slots.tp_vectorcall_offset = cast(cython.p_char, address(sample.entry)) - cast(
+        cython.p_char, cast(Borrowed, sample)
+    )
     slots.tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR
 
 

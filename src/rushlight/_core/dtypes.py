@@ -1,6 +1,7 @@
 """The element types, and which of them is the default."""
 
 import cython
+from cython.cimports.rushlight._core.dtypes import Category
 
 ALL = []  # indexed by `dtype._code`
 
@@ -16,7 +17,9 @@ class dtype:
 
 
 @cython.cfunc
-def define(name: str, category: cython.int, itemsize: cython.int, signed: cython.bint = True, largest: cython.double = 0) -> dtype:
+def define(
+    name: str, category: cython.int, itemsize: cython.int, signed: cython.bint = True, largest: cython.double = 0
+) -> dtype:
     new: dtype = dtype.__new__(dtype)
     new._name, new._code, new._category, new.itemsize = name, len(ALL), category, itemsize
     new.is_floating_point = category == Category.FLOATING

@@ -20,13 +20,23 @@ from rushlight._core.errors import bad_argument
 
 
 class Elementwise(Operator):
-    """An operator whose parameters are tensors, Python numbers, None, or, where `options` is True, strings among `choices`.
+    """An operator whose arguments are tensors, numbers or None; or, for its `options`, strings among `choices`.
 
     `resolve(arguments, out_dtype)` gives the Kernel for a tuple of `(Kind, dtype or choice)`. Any
     call that does not fit goes to `implementation`, to be converted or refused.
     """
 
-    def __init__(self, implementation: object, resolve: object, names: tuple, options: tuple, positional: cython.int, required: cython.int, choices: tuple, form: str) -> None:
+    def __init__(
+        self,
+        implementation: object,
+        resolve: object,
+        names: tuple,
+        options: tuple,
+        positional: cython.int,
+        required: cython.int,
+        choices: tuple,
+        form: str,
+    ) -> None:
         if len(names) >= MAX_OPERANDS:
             raise TypeError(f"an elementwise operator can have at most {MAX_OPERANDS - 1} parameters")
         self.implementation, self.resolve, self.kernels = implementation, resolve, Table()
@@ -85,7 +95,9 @@ class Elementwise(Operator):
         described = []
         for slot in range(len(self.names)):
             kind, detail = key.bytes[slot] & 7, key.bytes[slot] >> 3
-            described.append((kind, None if kind == Kind.ABSENT else self.choices[detail] if kind == Kind.CHOICE else ALL[detail]))
+            described.append(
+                (kind, None if kind == Kind.ABSENT else self.choices[detail] if kind == Kind.CHOICE else ALL[detail])
+            )
         kernel: Kernel = self.resolve(tuple(described[:-1]), described[-1][1])
         self.kernels.add(key, kernel)
         return kernel
@@ -150,7 +162,9 @@ def map_into(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase, in
     if not same_shape:
         if read_too:
             shape = [iterator.shape[d] for d in range(iterator.rank - 1, -1, -1)]
-            raise bad_argument(RuntimeError, name, f"has shape {list(out.shape)}, but the result to be written to it has shape {shape}")
+            raise bad_argument(
+                RuntimeError, name, f"has shape {list(out.shape)}, but the result to be written to it has shape {shape}"
+            )
         return deliver(map_to_new(kernel, iterator), out)
     if kernel.may_fail:  # a division by zero half way must not leave half a result
         return deliver(map_to_new(kernel, iterator), out)

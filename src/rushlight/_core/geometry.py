@@ -84,7 +84,14 @@ def packing(rank: cython.int, sizes: Integers, strides: Integers) -> cython.int:
     return result
 
 
-def view_strides(rank: cython.int, sizes: Integers, strides: Integers, new_rank: cython.int, new_sizes: Integers, new_strides: Integers) -> cython.bint:
+def view_strides(
+    rank: cython.int,
+    sizes: Integers,
+    strides: Integers,
+    new_rank: cython.int,
+    new_sizes: Integers,
+    new_strides: Integers,
+) -> cython.bint:
     """Finds strides that give a non-empty geometry a new shape, if there are any.
 
     The old dimensions fall into runs that are evenly spaced in memory. Each run must be divided

@@ -41,7 +41,11 @@ def check_covers(tensor: TensorBase, index: TensorBase, skipped: cython.int, nam
     for d in range(index.ndim):
         if d != skipped and index.sizes[d] > (tensor.sizes[d] if tensor.ndim else 1):
             apart = f" outside dimension {skipped}" if skipped >= 0 else ""
-            raise bad_argument(RuntimeError, "index", f"must be no larger than '{name}' {list(tensor.shape)}{apart}, but is {list(index.shape)}")
+            raise bad_argument(
+                RuntimeError,
+                "index",
+                f"must be no larger than '{name}' {list(tensor.shape)}{apart}, but is {list(index.shape)}",
+            )
     if not index.ndim and tensor.ndim and skipped and not tensor.count:
         raise bad_argument(RuntimeError, "index", f"has an element, but '{name}' has none")
     return 0
@@ -107,7 +111,9 @@ def at(table: TensorBase, dims: object, indices: object) -> Iterator:
         k = iterator.add_operand(index._storage, index.offset, index.dtype)
         for d in range(index.ndim):
             if index.sizes[index.ndim - 1 - d] != 1:
-                iterator.strides[rank - start - joint_rank + d][k] = index.strides[index.ndim - 1 - d] * index.dtype.itemsize
+                iterator.strides[rank - start - joint_rank + d][k] = (
+                    index.strides[index.ndim - 1 - d] * index.dtype.itemsize
+                )
         set_bound(iterator, number, table, dims[number])
     return iterator
 
@@ -200,7 +206,9 @@ def add_fill_value(iterator: Iterator, table: TensorBase, number: object) -> cyt
     return iterator.add_number(number, table.dtype)
 
 
-def scatter_along(kernel: Kernel, table: TensorBase, dim: cython.int, index: TensorBase, values: object, check: object) -> None:
+def scatter_along(
+    kernel: Kernel, table: TensorBase, dim: cython.int, index: TensorBase, values: object, check: object
+) -> None:
     """`values` is a tensor or a number. `check(index, size)`, if given, runs before any write."""
     packing = begin_write(table, "input")
     index = apart_from(index, table, "index")
@@ -221,7 +229,9 @@ def scatter_along(kernel: Kernel, table: TensorBase, dim: cython.int, index: Ten
     run_scatter(iterator, kernel, packing)
 
 
-def scatter_at(kernel: Kernel, table: TensorBase, dims: object, indices: object, values: object, check: object, name: str) -> None:
+def scatter_at(
+    kernel: Kernel, table: TensorBase, dims: object, indices: object, values: object, check: object, name: str
+) -> None:
     """Like `scatter_along`, for advanced indices. The values, the argument `name`, broadcast."""
     packing = begin_write(table, "input", True)
     indices = [apart_from(index, table, "index") for index in indices]
@@ -247,5 +257,7 @@ def check_broadcasts(iterator: Iterator, values: TensorBase, name: str) -> cytho
         fits = fits and values.sizes[values.ndim - 1 - d] in (1, iterator.shape[d])
     if not fits:
         shape = as_list(iterator.rank, iterator.shape)[::-1]
-        raise bad_argument(RuntimeError, name, f"has shape {list(values.shape)}, which does not broadcast to the indexed shape {shape}")
+        raise bad_argument(
+            RuntimeError, name, f"has shape {list(values.shape)}, which does not broadcast to the indexed shape {shape}"
+        )
     return 0

@@ -9,7 +9,7 @@ from cython import NULL, address, cast
 from cython.cimports.cpython.ref import Py_INCREF, Py_XDECREF
 from cython.cimports.rushlight._core.dtypes import INT64, dtype
 from cython.cimports.rushlight._core.geometry import check_dims, checked_product, count_elements
-from cython.cimports.rushlight._core.iterator import OperandPointer
+from cython.cimports.rushlight._core.iterator import Iterator, OperandPointer
 from cython.cimports.rushlight._core.kernel import CALL_BYTE, Access, Kernel, Loop, clear_key
 from cython.cimports.rushlight._core.native import MAX_OPERANDS, Borrowed, Dims, Integers, Key, i64
 from cython.cimports.rushlight._core.numbers import store_number
@@ -99,7 +99,9 @@ class Iterator:
                     for earlier in range(k):
                         self.strides[d][earlier] = 0
                 else:
-                    problem = f"has size {size} in dimension {-1 - d}, which does not broadcast with size {self.shape[d]}"
+                    problem = (
+                        f"has size {size} in dimension {-1 - d}, which does not broadcast with size {self.shape[d]}"
+                    )
                     raise bad_argument(RuntimeError, name, problem)
             self.strides[d][k] = stride
         return k

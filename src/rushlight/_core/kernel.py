@@ -51,7 +51,14 @@ class Kernel:
     loops have requirements.
     """
 
-    def __init__(self, build: object, results: tuple = (), partials: tuple = (), limits: tuple = (), may_fail: cython.bint = False) -> None:
+    def __init__(
+        self,
+        build: object,
+        results: tuple = (),
+        partials: tuple = (),
+        limits: tuple = (),
+        may_fail: cython.bint = False,
+    ) -> None:
         self.build, self.results, self.partials, self.limits = build, results, partials, limits
         self.may_fail, self.loops = may_fail, Table()
 

@@ -12,7 +12,9 @@ from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
 from rushlight._core.errors import bad_argument
 
 
-def launch(kernel: Kernel, tensors: tuple, parameters: tuple, tasks: i64, work: i64, ordered: cython.bint = False) -> None:
+def launch(
+    kernel: Kernel, tensors: tuple, parameters: tuple, tasks: i64, work: i64, ordered: cython.bint = False
+) -> None:
     """Runs `tasks` tasks of `work` each, one after another if they are `ordered`.
 
     The loop's operands are the tensors' first elements and then the number of its first task. The
@@ -53,14 +55,20 @@ def multiply_matrices(kernel: Kernel, left: TensorBase, right: TensorBase) -> Te
     depth = left.sizes[left.ndim - 1]
     if right.sizes[summed] != depth:
         shapes = f"has shape {list(right.shape)}, but 'input' has shape {list(left.shape)}"
-        raise bad_argument(RuntimeError, "other", f"must have size {depth} in dimension {summed} to be multiplied: it {shapes}")
+        raise bad_argument(
+            RuntimeError, "other", f"must have size {depth} in dimension {summed} to be multiplied: it {shapes}"
+        )
     rank = max(left.ndim, right.ndim, 2)
     check_dims(rank)
     for d in range(2, rank):
         ours = left.sizes[left.ndim - 1 - d] if d < left.ndim else 1
         theirs = right.sizes[right.ndim - 1 - d] if d < right.ndim else 1
         if ours != theirs and ours != 1 and theirs != 1:
-            raise bad_argument(RuntimeError, "other", f"has size {theirs} in dimension {-1 - d}, which does not broadcast with size {ours}")
+            raise bad_argument(
+                RuntimeError,
+                "other",
+                f"has size {theirs} in dimension {-1 - d}, which does not broadcast with size {ours}",
+            )
         sizes[rank - 1 - d] = theirs if ours == 1 else ours
     sizes[rank - 2] = left.sizes[left.ndim - 2] if left.ndim > 1 else 1
     sizes[rank - 1] = right.sizes[right.ndim - 1] if right.ndim > 1 else 1

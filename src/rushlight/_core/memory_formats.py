@@ -42,7 +42,9 @@ def format_strides(shape: Sequence[int], wanted: memory_format) -> list[int] | N
     if wanted is preserve_format:
         raise bad_argument(RuntimeError, "memory_format", "cannot be preserve_format here")
     if len(order) != len(shape):
-        raise bad_argument(RuntimeError, "memory_format", f"is {wanted._name}, which needs {len(order)} dimensions, not {len(shape)}")
+        raise bad_argument(
+            RuntimeError, "memory_format", f"is {wanted._name}, which needs {len(order)} dimensions, not {len(shape)}"
+        )
     strides, step = [0] * len(shape), 1
     for dim in order:
         strides[dim] = step

@@ -47,9 +47,13 @@ class Reader:
     @cython.cfunc
     def collect(self, data: object, depth: cython.int, counts: cython.bint) -> object:
         if not isinstance(data, (list, tuple)):
-            raise bad_argument(TypeError, "data", f"is ragged: dimension {depth} holds a number where a sequence should be")
+            raise bad_argument(
+                TypeError, "data", f"is ragged: dimension {depth} holds a number where a sequence should be"
+            )
         if len(data) != self.sizes[depth]:
-            raise bad_argument(ValueError, "data", f"is ragged: dimension {depth} has lengths {self.sizes[depth]} and {len(data)}")
+            raise bad_argument(
+                ValueError, "data", f"is ragged: dimension {depth} has lengths {self.sizes[depth]} and {len(data)}"
+            )
         PyErr_CheckSignals()
         last: object = None
         for item in data:

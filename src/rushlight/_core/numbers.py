@@ -131,5 +131,7 @@ def fits(number: object, kind: dtype) -> cython.bint:
 def check_fits(number: object, kind: dtype, name: str) -> cython.int:
     """Refuses a number that would wrap, or turn infinite, in `kind`."""
     if not fits(number, kind):
-        raise bad_argument(RuntimeError, name, f"is {number}, which cannot be converted to {kind._name} without overflow")
+        raise bad_argument(
+            RuntimeError, name, f"is {number}, which cannot be converted to {kind._name} without overflow"
+        )
     return 0

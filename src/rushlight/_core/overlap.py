@@ -36,6 +36,8 @@ def begin_write(target: TensorBase, name: str, allow_expanded: cython.bint = Fal
         raise bad_argument(RuntimeError, name, "is read-only; clone() it to get a tensor that can be written")
     result = packing_of(target)
     if result == Packing.EXPANDED and not allow_expanded:
-        raise bad_argument(RuntimeError, name, "is written to, but several of its elements share one memory location; clone() it first")
+        raise bad_argument(
+            RuntimeError, name, "is written to, but several of its elements share one memory location; clone() it first"
+        )
     target._storage.version += 1
     return result

@@ -11,7 +11,29 @@ import os
 import cython
 from cython import NULL, address, cast
 from cython.cimports.posix.time import CLOCK_MONOTONIC, clock_gettime, timespec
-from cython.cimports.rushlight._core.native import MAX_THREADS, TaskFunction, atomic_add, atomic_load, atomic_store, i64, pause, pthread_atfork, pthread_cond_broadcast, pthread_cond_init, pthread_cond_t, pthread_cond_wait, pthread_create, pthread_detach, pthread_mutex_init, pthread_mutex_lock, pthread_mutex_t, pthread_mutex_unlock, pthread_t, sched_yield, swap_if
+from cython.cimports.rushlight._core.native import (
+    MAX_THREADS,
+    TaskFunction,
+    atomic_add,
+    atomic_load,
+    atomic_store,
+    i64,
+    pause,
+    pthread_atfork,
+    pthread_cond_broadcast,
+    pthread_cond_init,
+    pthread_cond_t,
+    pthread_cond_wait,
+    pthread_create,
+    pthread_detach,
+    pthread_mutex_init,
+    pthread_mutex_lock,
+    pthread_mutex_t,
+    pthread_mutex_unlock,
+    pthread_t,
+    sched_yield,
+    swap_if,
+)
 from cython.cimports.rushlight._core.numbers import integer
 from cython.cimports.rushlight._core.pool import Share
 

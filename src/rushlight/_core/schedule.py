@@ -95,7 +95,9 @@ def run_task(context: cython.p_void, task: i64, thread: cython.int) -> cython.vo
 def add_grid_dims(job: JobPointer, ordered: cython.bint) -> cython.void:
     nest = job.nest
     for d in range(nest.rank):
-        if cast(cython.bint, nest.ordered >> min(d, 63) & 1) == ordered and nest.extents[d] > (nest.tile[d] if d < 2 else 1):
+        if cast(cython.bint, nest.ordered >> min(d, 63) & 1) == ordered and nest.extents[d] > (
+            nest.tile[d] if d < 2 else 1
+        ):
             count = (nest.extents[d] - 1) // nest.tile[d] + 1 if d < 2 else nest.extents[d]
             job.dims[job.rank], job.counts[job.rank] = d, count
             job.rank += 1
@@ -107,7 +109,9 @@ def run_nest(nest: NestPointer, loop: Loop) -> cython.int:
     job = cython.declare(Job)
     job.nest, job.function, job.rank, job.tiles = nest, loop.function, 0, 1
     job.status = job.work_since_signals = 0
-    job.tile_work = max(min(nest.tile[0], nest.extents[0]) * min(nest.tile[1], nest.extents[1]), 1) * loop.cost * nest.weight
+    job.tile_work = (
+        max(min(nest.tile[0], nest.extents[0]) * min(nest.tile[1], nest.extents[1]), 1) * loop.cost * nest.weight
+    )
     add_grid_dims(address(job), True)
     sequence = job.tiles  # a task takes whole sequences of the tiles that must go in order
     add_grid_dims(address(job), False)
@@ -120,7 +124,9 @@ def run_nest(nest: NestPointer, loop: Loop) -> cython.int:
         job.tiles_per_task = job.tiles
         run_task(address(job), 0, 0)
     else:
-        job.status = loop.function(nest.data, nest.strides[0], nest.extents[0], nest.extents[1], nest.parameters, job.report)
+        job.status = loop.function(
+            nest.data, nest.strides[0], nest.extents[0], nest.extents[1], nest.parameters, job.report
+        )
     if job.status == INTERRUPTED:
         raise interruptions.pop(cast(cython.size_t, address(job)))
     if job.status:

@@ -29,7 +29,9 @@ def simplified(item: object) -> object:
             return item.__index__()
         item = hooks.index_tensor(item)
     tensor: TensorBase = item
-    return item.item() if not tensor.ndim and tensor.dtype._category == Category.INTEGER and not is_mask(tensor) else item
+    return (
+        item.item() if not tensor.ndim and tensor.dtype._category == Category.INTEGER and not is_mask(tensor) else item
+    )
 
 
 @cython.cfunc
@@ -92,7 +94,9 @@ def apply_basic(tensor: TensorBase, items: tuple, dims: list, indices: list) -> 
             offset += (position + size if position < 0 else position) * tensor.strides[source]
             source += 1
         elif type(item) is slice:
-            PySlice_GetIndicesEx(item, tensor.sizes[source], address(start), address(stop), address(step), address(length))
+            PySlice_GetIndicesEx(
+                item, tensor.sizes[source], address(start), address(stop), address(step), address(length)
+            )
             if step < 0:
                 raise bad_call(ValueError, f"the step of a slice must be positive, but is {step}")
             offset += start * tensor.strides[source]
@@ -107,7 +111,10 @@ def apply_basic(tensor: TensorBase, items: tuple, dims: list, indices: list) -> 
                 indices.append(index if index.ndim else index.view(1))
                 kept = index.ndim if is_mask(index) else min(index.ndim, 1)
             if not kept:
-                sizes[rank], strides[rank] = 1, tensor.sizes[source] * tensor.strides[source] if source < tensor.ndim else 1
+                sizes[rank], strides[rank] = (
+                    1,
+                    tensor.sizes[source] * tensor.strides[source] if source < tensor.ndim else 1,
+                )
                 rank += 1
         for _ in range(kept):
             sizes[rank], strides[rank] = tensor.sizes[source], tensor.strides[source]

@@ -4,11 +4,23 @@ import cython
 from cython import NULL, cast, sizeof
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc
 from cython.cimports.rushlight._core.dtypes import FLOAT32, dtype
-from cython.cimports.rushlight._core.geometry import Packing, as_list, as_tuple, checked_product, count_elements, fill_default_strides, is_row_major, packing, read_integers, span, wrap_dim
+from cython.cimports.rushlight._core.geometry import (
+    Packing,
+    as_list,
+    as_tuple,
+    checked_product,
+    count_elements,
+    fill_default_strides,
+    is_row_major,
+    packing,
+    read_integers,
+    span,
+    wrap_dim,
+)
 from cython.cimports.rushlight._core.native import Borrowed, Dims, Integers, TypePointer, i64
 from cython.cimports.rushlight._core.numbers import integer, load_number
 from cython.cimports.rushlight._core.storage import Storage, new_storage
-from cython.cimports.rushlight._core.tensor import INLINE_DIMS, data_of
+from cython.cimports.rushlight._core.tensor import INLINE_DIMS, TensorBase, data_of
 
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import contiguous_format, has_format
@@ -107,7 +119,9 @@ def set_tensor_class(cls: object) -> None:
     tensor_class = cls
 
 
-def new_tensor(storage: Storage, kind: dtype, rank: cython.int, sizes: Integers, strides: Integers, offset: i64) -> TensorBase:
+def new_tensor(
+    storage: Storage, kind: dtype, rank: cython.int, sizes: Integers, strides: Integers, offset: i64
+) -> TensorBase:
     construct = cast(TypePointer, TensorBase).tp_new
     tensor = cast(TensorBase, construct(cast(TypePointer, tensor_class), cast(Borrowed, NO_ARGUMENTS), NULL))
     tensor.set_geometry(rank, sizes, strides, offset)
@@ -154,7 +168,15 @@ def empty(size: object, kind: dtype) -> TensorBase:
     return new_empty(kind, read_integers(size, sizes, "size"), sizes, NULL)
 
 
-def place(tensor: TensorBase | None, storage: Storage, kind: dtype, size: object, stride: object, offset: object, grow: cython.bint = False) -> TensorBase:
+def place(
+    tensor: TensorBase | None,
+    storage: Storage,
+    kind: dtype,
+    size: object,
+    stride: object,
+    offset: object,
+    grow: cython.bint = False,
+) -> TensorBase:
     """Points `tensor`, or a new tensor if that is None, at any geometry that fits `storage`.
 
     A `stride` of None is row-major. With `grow`, a storage that is too small is enlarged. Nothing
@@ -174,7 +196,10 @@ def place(tensor: TensorBase | None, storage: Storage, kind: dtype, size: object
     start = integer(offset, "storage_offset")
     if start < 0:
         raise bad_argument(RuntimeError, "storage_offset", f"must not be negative, but is {start}")
-    first_byte, length = checked_product(start, kind.itemsize), checked_product(span(rank, sizes, strides), kind.itemsize)
+    first_byte, length = (
+        checked_product(start, kind.itemsize),
+        checked_product(span(rank, sizes, strides), kind.itemsize),
+    )
     if length and length > storage.nbytes - first_byte:
         if not grow or first_byte + cast(object, length) >= 2**63:
             geometry = f"size {as_list(rank, sizes)}, stride {as_list(rank, strides)} and offset {start}"

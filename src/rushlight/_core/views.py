@@ -1,7 +1,15 @@
 """Views that ordinary programs make all the time. Each stays inside the view it starts from."""
 
 import cython
-from cython.cimports.rushlight._core.geometry import as_list, check_dims, count_elements, fill_default_strides, read_integers, view_strides, wrap_dim
+from cython.cimports.rushlight._core.geometry import (
+    as_list,
+    check_dims,
+    count_elements,
+    fill_default_strides,
+    read_integers,
+    view_strides,
+    wrap_dim,
+)
 from cython.cimports.rushlight._core.native import Dims, Integers, i64
 from cython.cimports.rushlight._core.numbers import integer
 from cython.cimports.rushlight._core.tensor import TensorBase, has_shape, new_view
@@ -67,7 +75,9 @@ def expand_to(input: TensorBase, rank: cython.int, sizes: Integers, name: str) -
         else:
             strides[d] = sizes[d + 1] * strides[d + 1] if sizes[d] == 1 and input.ndim else 0
     if not fits:
-        raise bad_argument(RuntimeError, name, f"has shape {list(input.shape)}, which does not broadcast to {as_list(rank, sizes)}")
+        raise bad_argument(
+            RuntimeError, name, f"has shape {list(input.shape)}, which does not broadcast to {as_list(rank, sizes)}"
+        )
     return new_view(input, rank, sizes, strides, input.offset)
 
 
@@ -86,7 +96,9 @@ def permute(input: TensorBase, dims: object) -> TensorBase:
     strides = cython.declare(Dims)
     rank = read_integers(dims, order, "dims")
     if rank != input.ndim:
-        raise bad_argument(RuntimeError, "dims", f"must have {input.ndim} entries, one for each dimension, but has {rank}")
+        raise bad_argument(
+            RuntimeError, "dims", f"must have {input.ndim} entries, one for each dimension, but has {rank}"
+        )
     for d in range(rank):
         order[d] = wrap_dim(order[d], rank, "dims")
         for earlier in range(d):
@@ -135,7 +147,9 @@ def narrow(input: TensorBase, dim: object, start: object, length: object) -> Ten
         raise bad_argument(IndexError, "start", f"must be in the range [{-size}, {size}], but is {first}")
     first += size if first < 0 else 0
     if count > size - first:
-        raise bad_argument(RuntimeError, "length", f"is {count}, but only {size - first} elements follow position {first}")
+        raise bad_argument(
+            RuntimeError, "length", f"is {count}, but only {size - first} elements follow position {first}"
+        )
     copy_geometry(input, sizes, strides)
     sizes[d] = count
     return new_view(input, input.ndim, sizes, strides, input.offset + first * strides[d])
@@ -150,7 +164,9 @@ def select(input: TensorBase, dim: object, index: object) -> TensorBase:
     dropped = wrap_dim(dim, input.ndim)
     size = input.sizes[dropped]
     if not -size <= position < size:
-        raise bad_argument(IndexError, "index", f"is {position}, which is out of range for dimension {dropped} of size {size}")
+        raise bad_argument(
+            IndexError, "index", f"is {position}, which is out of range for dimension {dropped} of size {size}"
+        )
     for d in range(input.ndim - 1):
         sizes[d], strides[d] = input.sizes[d + (d >= dropped)], input.strides[d + (d >= dropped)]
     position += size if position < 0 else 0

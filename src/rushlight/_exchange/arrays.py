@@ -38,7 +38,9 @@ def is_shareable(array: Any) -> bool:
     if not isinstance(array, numpy.ndarray) or not array.dtype.isnative or not array.flags.aligned:
         return False
     steps = (stride for size, stride in zip(array.shape, array.strides, strict=True) if size > 1)
-    return (array.dtype.kind, array.itemsize) in _DTYPES and all(stride >= 0 and not stride % array.itemsize for stride in steps)
+    return (array.dtype.kind, array.itemsize) in _DTYPES and all(
+        stride >= 0 and not stride % array.itemsize for stride in steps
+    )
 
 
 @function()
@@ -50,11 +52,19 @@ def from_numpy(ndarray: Any, /) -> Tensor:
         raise bad_argument(TypeError, "ndarray", f"must be a NumPy array, not {type(ndarray).__name__}")
     kind = array_dtype(ndarray)
     if not is_shareable(ndarray):
-        raise bad_argument(ValueError, "ndarray", "is reversed, unaligned or byte-swapped, so its memory cannot be shared; use tensor()")
+        raise bad_argument(
+            ValueError,
+            "ndarray",
+            "is reversed, unaligned or byte-swapped, so its memory cannot be shared; use tensor()",
+        )
     strides = [abs(stride) // kind.itemsize for stride in ndarray.strides]
-    span = 1 + sum((size - 1) * stride for size, stride in zip(ndarray.shape, strides, strict=True)) if ndarray.size else 0
+    span = (
+        1 + sum((size - 1) * stride for size, stride in zip(ndarray.shape, strides, strict=True)) if ndarray.size else 0
+    )
     address, read_only = ndarray.__array_interface__["data"]
-    return _core.place(None, Storage.borrow(address, span * kind.itemsize, ndarray, read_only), kind, ndarray.shape, strides, 0)
+    return _core.place(
+        None, Storage.borrow(address, span * kind.itemsize, ndarray, read_only), kind, ndarray.shape, strides, 0
+    )
 
 
 def copy_of_array(array: Any, wanted: dtype | None) -> Tensor:
@@ -80,7 +90,9 @@ def to_numpy(input: Tensor, *, force: bool = False) -> Any:
     itemsize = input.dtype.itemsize
     offset = input.storage_offset() * itemsize if input.numel() else 0
     strides = [stride * itemsize for stride in input.stride()]
-    return numpy.ndarray(input.shape, input.dtype._name, Export(input._storage), offset, strides if input.numel() else None)
+    return numpy.ndarray(
+        input.shape, input.dtype._name, Export(input._storage), offset, strides if input.numel() else None
+    )
 
 
 @method()

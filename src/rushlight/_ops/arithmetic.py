@@ -143,7 +143,9 @@ def fmod(input: Value, other: Value) -> Value:
 
 def _integer_power(base: Value, exponent: Value) -> Value:
     if exponent.is_number:
-        require(exponent >= 0, lambda *_: bad_argument(RuntimeError, "exponent", "must not be negative for an integer base"))
+        require(
+            exponent >= 0, lambda *_: bad_argument(RuntimeError, "exponent", "must not be negative for an integer base")
+        )
     lanes = max(base.lanes, exponent.lanes)
     result, factor = Variable(constant(1, base.dtype, lanes)), Variable(base)
     bits = Variable(select(exponent < 0, exponent & 1, exponent))
@@ -181,7 +183,10 @@ def pow(input: Value, exponent: Value) -> Value:
         return maths.power(*unified(input, exponent))
     result, is_common = input, constant(False, bool_)
     for number, formula in _COMMON_POWERS.items():
-        result, is_common = patched(result, exponent == number, partial(formula, input), rare=False), is_common | (exponent == number)
+        result, is_common = (
+            patched(result, exponent == number, partial(formula, input), rare=False),
+            is_common | (exponent == number),
+        )
     return patched(result, ~is_common, lambda: maths.power(*unified(input, exponent)), rare=False)
 
 

@@ -79,7 +79,7 @@ def logical_xor(input: Value, other: Value) -> Value:
     return input ^ other
 
 
-@elementwise( promote=_to_bool)
+@elementwise(promote=_to_bool)
 def logical_not(input: Value) -> Value:
     """Whether the input is zero."""
     return ~input
@@ -142,7 +142,9 @@ def _positions_where(*args: Any, **kwargs: Any) -> Any:
     return NotImplemented
 
 
-@elementwise(method=False, tensors=("condition",), masks=("condition",), checked=("input", "other"), overload=_positions_where)
+@elementwise(
+    method=False, tensors=("condition",), masks=("condition",), checked=("input", "other"), overload=_positions_where
+)
 def where(condition: Value, input: Value, other: Value) -> Value:
     """`input` where the condition holds, else `other`. `where(condition)` gives the positions where it holds."""
     return select(condition, input, other)

@@ -34,7 +34,9 @@ def _from_sequences(data: Any, wanted: dtype | None) -> Tensor:
                 return kind(item), True
         if isinstance(item, str | bytes | dict) or not (hasattr(item, "__len__") and hasattr(item, "__getitem__")):
             error = TypeError if isinstance(item, str | bytes) else RuntimeError
-            raise bad_argument(error, "data", f"holds a {type(item).__name__}, which is neither a number nor a sequence")
+            raise bad_argument(
+                error, "data", f"holds a {type(item).__name__}, which is neither a number nor a sequence"
+            )
         return list(item), True
 
     def choose_dtype(types: set[type]) -> dtype:
@@ -56,13 +58,29 @@ def _from_data(data: Any, wanted: dtype | None) -> Tensor:
 
 
 @function()
-def tensor(data: Any, *, dtype: dtype | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def tensor(
+    data: Any,
+    *,
+    dtype: dtype | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """A copy of `data`: a number, nested sequences, an array or a tensor."""
     return made(_from_data(data, dtype), None, None, device, requires_grad, pin_memory)
 
 
 @method()
-def new_tensor(input: Tensor, data: Any, *, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def new_tensor(
+    input: Tensor,
+    data: Any,
+    *,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """`tensor`, by default in this tensor's dtype."""
     return made(_from_data(data, dtype or input.dtype), None, layout, device, requires_grad, pin_memory)
 
@@ -87,7 +105,7 @@ def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
 
 def _index_tensor(item: Any) -> Tensor:
     if isinstance(item, str | float) or not (isinstance(item, bool) or hasattr(item, "__len__") or _is_numpy(item)):
-        raise IndexError(f"an index must be an int, a slice, None, an ellipsis, or integers or bools in a tensor or a list, not {type(item).__name__}")
+        raise IndexError(f"a {type(item).__name__} is not an index; use ints, slices, None, ..., tensors or lists")
     result = as_tensor(item)
     return result if result.numel() or _is_numpy(item) else result.to(int64)
 

@@ -23,7 +23,11 @@ def allocate(shape: Any, kind: dtype, wanted: memory_format | None) -> Tensor:
 
 
 def allocate_like(input: Tensor, kind: dtype, wanted: memory_format | None) -> Tensor:
-    return _core.empty_like(input, kind) if wanted is None or wanted is preserve_format else allocate(input.shape, kind, wanted)
+    return (
+        _core.empty_like(input, kind)
+        if wanted is None or wanted is preserve_format
+        else allocate(input.shape, kind, wanted)
+    )
 
 
 @operator()
@@ -81,7 +85,15 @@ def converted(input: Tensor, kind: dtype, wanted: memory_format | None = None, c
 
 
 @method()
-def to(input: Tensor, *args: Any, dtype: dtype | None = None, device: DeviceLike | None = None, non_blocking: bool = False, copy: bool = False, memory_format: memory_format | None = None) -> Tensor:
+def to(
+    input: Tensor,
+    *args: Any,
+    dtype: dtype | None = None,
+    device: DeviceLike | None = None,
+    non_blocking: bool = False,
+    copy: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
     """The input with another dtype or device; itself if nothing changes, unless `copy` is set.
 
     Positional arguments are a dtype, a device and perhaps a dtype, or a tensor to take both from,
@@ -95,7 +107,9 @@ def to(input: Tensor, *args: Any, dtype: dtype | None = None, device: DeviceLike
     if rest and (rest[0] is None or isinstance(rest[0], _core.dtype)):
         dtype = rest.pop(0)
     if len(rest) > 2 or not all(isinstance(flag, bool) for flag in rest):
-        raise bad_call(TypeError, "takes a dtype, a device and a dtype, or a tensor, and then 'non_blocking' and 'copy'")
+        raise bad_call(
+            TypeError, "takes a dtype, a device and a dtype, or a tensor, and then 'non_blocking' and 'copy'"
+        )
     check_device(device)
     return converted(input, dtype or input.dtype, memory_format, copy or rest[1:] == [True])
 

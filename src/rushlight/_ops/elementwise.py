@@ -97,12 +97,17 @@ class Definition(NamedTuple):
         values, arguments = {}, {}
         for name, value in given.items():
             if isinstance(value, Value):
-                values[name], arguments[name] = value, Argument(Kind.NUMBER if value.is_number else Kind.DIMENSIONED, value.dtype)
+                values[name], arguments[name] = (
+                    value,
+                    Argument(Kind.NUMBER if value.is_number else Kind.DIMENSIONED, value.dtype),
+                )
             elif isinstance(value, int | float):
                 kind = (bool_, int64, float64)[category_of(value)]
                 values[name], arguments[name] = constant(value, kind), Argument(Kind.NUMBER, kind)
             elif value is not None and name not in options:
-                raise bad_argument(TypeError, name, f"must be a traced value or a number here, not {type(value).__name__}")
+                raise bad_argument(
+                    TypeError, name, f"must be a traced value or a number here, not {type(value).__name__}"
+                )
         common = self.common_dtype(arguments, options)
         converted = {name: self.conversion(name, arguments[name], common)(value) for name, value in values.items()}
         results = self.evaluate(converted, options, common)
@@ -112,7 +117,9 @@ class Definition(NamedTuple):
         """The kernel for one combination of kinds and dtypes of argument."""
         by_name = dict(zip(self.names, described, strict=True))
         options = {name: detail for name, (kind, detail) in by_name.items() if kind == Kind.CHOICE}
-        arguments = {name: Argument(*each) for name, each in by_name.items() if each[0] not in (Kind.ABSENT, Kind.CHOICE)}
+        arguments = {
+            name: Argument(*each) for name, each in by_name.items() if each[0] not in (Kind.ABSENT, Kind.CHOICE)
+        }
         numbers = [name for name, argument in arguments.items() if argument.kind == Kind.NUMBER]
         for name in numbers:
             if name in self.tensors or (len(numbers) == len(arguments) and not self.takes_only_numbers):
@@ -124,13 +131,17 @@ class Definition(NamedTuple):
             return self.evaluate(dict(zip(arguments, values, strict=True)), options, common)
 
         with tracing(host()) as rehearsal:
-            samples = [convert(constant(0, each.dtype)) for convert, each in zip(conversions, arguments.values(), strict=True)]
+            samples = [
+                convert(constant(0, each.dtype)) for convert, each in zip(conversions, arguments.values(), strict=True)
+            ]
             results = tuple(value.dtype for value in element(*samples))
         if out is not None:
             check_real(out, "out")
             check_castable(results[0], out, self.names[0] if in_place else "out")
         return kernel(
-            lambda frame: map_elements(frame, conversions, element, computed_in(common) if common is not bool_ else uint8),
+            lambda frame: map_elements(
+                frame, conversions, element, computed_in(common) if common is not bool_ else uint8
+            ),
             results=results,
             limits=tuple(common if name in self.checked else None for name in self.names) if self.checked else (),
             may_fail=bool(rehearsal.errors),
@@ -158,7 +169,9 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _convert_or_refuse(op: Any, definition: Definition, is_symbol: bool, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+def _convert_or_refuse(
+    op: Any, definition: Definition, is_symbol: bool, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> Any:
     """Takes the calls that the compiled front does not understand."""
     code = definition.function.__code__
     names = definition.names
@@ -170,7 +183,9 @@ def _convert_or_refuse(op: Any, definition: Definition, is_symbol: bool, args: t
         raise bad_call(TypeError, f"takes at most {code.co_argcount} positional arguments, but got {len(args)}")
     for name, value in kwargs.items():
         if name in given or name not in known:
-            raise bad_call(TypeError, f"got {'two values for' if name in given else 'an unexpected keyword'} argument '{name}'")
+            raise bad_call(
+                TypeError, f"got {'two values for' if name in given else 'an unexpected keyword'} argument '{name}'"
+            )
         given[sys.intern(name)] = value
     if any(isinstance(value, Value) for value in given.values()):
         return definition.inline(given)
@@ -182,14 +197,18 @@ def _convert_or_refuse(op: Any, definition: Definition, is_symbol: bool, args: t
             continue
         if is_option and isinstance(value, str):
             if value not in definition.choices:
-                raise bad_argument(RuntimeError, name, f"must be one of {', '.join(map(repr, definition.choices))}, but is {value!r}")
+                raise bad_argument(
+                    RuntimeError, name, f"must be one of {', '.join(map(repr, definition.choices))}, but is {value!r}"
+                )
         elif isinstance(value, complex):
             raise bad_argument(RuntimeError, name, "is complex, which is not supported")
         elif is_option or not isinstance(value, Tensor if name == "out" else Tensor | int | float):
             if is_symbol:
                 return NotImplemented
             wanted = "a string" if is_option else "a tensor" if name == "out" else "a tensor or a number"
-            raise bad_argument(TypeError, name, f"must be {wanted}, not {type(value).__name__}" if name in given else "is missing")
+            raise bad_argument(
+                TypeError, name, f"must be {wanted}, not {type(value).__name__}" if name in given else "is missing"
+            )
     operands = [given.pop(name) for name in names[: len(args)]]
     return op(*(operands[::-1] if op.reflected else operands), **given)
 

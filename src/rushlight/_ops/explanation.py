@@ -19,7 +19,11 @@ def _position(op: Any, name: str) -> str | None:
         return None
     if name not in parameters:
         return None
-    return "" if parameters[name].kind is inspect.Parameter.KEYWORD_ONLY else f" (position {list(parameters).index(name) + 1})"
+    return (
+        ""
+        if parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
+        else f" (position {list(parameters).index(name) + 1})"
+    )
 
 
 def _wrong_type(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> TypeError | None:
@@ -31,7 +35,10 @@ def _wrong_type(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> TypeE
         return None
     for name, value in bound.arguments.items():
         parameter = bound.signature.parameters[name]
-        names = [part.strip().rpartition(".")[2] for part in inspect.formatannotation(parameter.annotation).strip("'").split("|")]
+        names = [
+            part.strip().rpartition(".")[2]
+            for part in inspect.formatannotation(parameter.annotation).strip("'").split("|")
+        ]
         wanted = [each for each in names if each != "None"]
         if parameter.kind is parameter.VAR_POSITIONAL or (value is None and "None" in names):
             continue
@@ -48,7 +55,13 @@ def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, 
             explain(op, clearer, args, kwargs)
             raise clearer from None
         return
-    name = "indexing" if op.__name__.endswith("etitem__") else op.__name__.strip("_") if op.__name__.startswith("__") else op.__name__
+    name = (
+        "indexing"
+        if op.__name__.endswith("etitem__")
+        else op.__name__.strip("_")
+        if op.__name__.startswith("__")
+        else op.__name__
+    )
     subject = "" if fault.argument is None else f"argument '{fault.argument}'{_position(op, fault.argument) or ''} "
     error.args = (f"{name}: {subject}{fault.problem}",)
 

@@ -104,7 +104,9 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
     return _positions(MINIMUM, input, dim, keepdim, out)
 
 
-def _extreme(reduction: Reduction, input: Tensor, dim: int | Tensor | None, keepdim: bool, other: Tensor | None, out: Any) -> Any:
+def _extreme(
+    reduction: Reduction, input: Tensor, dim: int | Tensor | None, keepdim: bool, other: Tensor | None, out: Any
+) -> Any:
     if isinstance(dim, Tensor) and other is None:
         dim, other = None, dim
     if (dim is None and keepdim) or (dim is not None and other is not None):
@@ -125,12 +127,26 @@ def _extreme(reduction: Reduction, input: Tensor, dim: int | Tensor | None, keep
 
 
 @operator()
-def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+def max(
+    input: Tensor,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Any = None,
+) -> Any:
     """The largest element; with `dim`, the `(values, indices)` along it; with a second tensor, `maximum`."""
     return _extreme(MAXIMUM, input, dim, keepdim, other, out)
 
 
 @operator()
-def min(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+def min(
+    input: Tensor,
+    dim: int | Tensor | None = None,
+    keepdim: bool = False,
+    *,
+    other: Tensor | None = None,
+    out: Any = None,
+) -> Any:
     """The smallest element; with `dim`, the `(values, indices)` along it; with a second tensor, `minimum`."""
     return _extreme(MINIMUM, input, dim, keepdim, other, out)

@@ -23,7 +23,14 @@ from rushlight._ops.views import Sizes, either
 from rushlight._tensor import Tensor
 
 
-def made(result: Tensor, out: Tensor | None, layout: layout | None, device: DeviceLike | None, requires_grad: bool, pin_memory: bool = False) -> Tensor:
+def made(
+    result: Tensor,
+    out: Tensor | None,
+    layout: layout | None,
+    device: DeviceLike | None,
+    requires_grad: bool,
+    pin_memory: bool = False,
+) -> Tensor:
     """Applies the options that every factory takes."""
     if layout is not None or device is not None or pin_memory:
         check_placement(layout, device, pin_memory)
@@ -37,21 +44,50 @@ def dtype_for(wanted: dtype | None, out: Tensor | None, default: dtype) -> dtype
 
 
 @function()
-def empty(*sizes: Sizes, size: Sizes | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False, memory_format: memory_format | None = None) -> Tensor:
+def empty(
+    *sizes: Sizes,
+    size: Sizes | None = None,
+    out: Tensor | None = None,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
     """A tensor whose elements are not initialised."""
     result = allocate(either(sizes, size, "size"), dtype_for(dtype, out, get_default_dtype()), memory_format)
     return made(result, out, layout, device, requires_grad, pin_memory)
 
 
 @function()
-def empty_strided(size: Sizes, stride: Sizes, *, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def empty_strided(
+    size: Sizes,
+    stride: Sizes,
+    *,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """An uninitialised tensor with these strides."""
     result = _core.place(None, _core.Storage(0), dtype or get_default_dtype(), size, stride, 0, True)
     return made(result, None, layout, device, requires_grad, pin_memory)
 
 
 @function()
-def full(size: Sizes, fill_value: Number, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def full(
+    size: Sizes,
+    fill_value: Number,
+    *,
+    out: Tensor | None = None,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """A tensor filled with one number, whose type decides the dtype unless one is given."""
     number = as_number(fill_value, "fill_value")
     result = _core.full(size, number, dtype_for(dtype, out, default_for(category_of(number))))
@@ -59,45 +95,128 @@ def full(size: Sizes, fill_value: Number, *, out: Tensor | None = None, dtype: d
 
 
 @function()
-def empty_like(input: Tensor, *, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False, memory_format: memory_format | None = None) -> Tensor:
+def empty_like(
+    input: Tensor,
+    *,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
     """An uninitialised tensor with the shape, dtype and order in memory of the input."""
-    return made(allocate_like(input, dtype or input.dtype, memory_format), None, layout, device, requires_grad, pin_memory)
+    return made(
+        allocate_like(input, dtype or input.dtype, memory_format), None, layout, device, requires_grad, pin_memory
+    )
 
 
 @function()
-def full_like(input: Tensor, fill_value: Number, *, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False, memory_format: memory_format | None = None) -> Tensor:
+def full_like(
+    input: Tensor,
+    fill_value: Number,
+    *,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+    memory_format: memory_format | None = None,
+) -> Tensor:
     """`empty_like`, filled with one number."""
     result = _core.fill(allocate_like(input, dtype or input.dtype, memory_format), as_number(fill_value, "fill_value"))
     return made(result, None, layout, device, requires_grad, pin_memory)
 
 
 @method()
-def new_empty(input: Tensor, *sizes: Sizes, size: Sizes | None = None, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def new_empty(
+    input: Tensor,
+    *sizes: Sizes,
+    size: Sizes | None = None,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """`empty`, by default in this tensor's dtype."""
-    return made(_core.empty(either(sizes, size, "size"), dtype or input.dtype), None, layout, device, requires_grad, pin_memory)
+    return made(
+        _core.empty(either(sizes, size, "size"), dtype or input.dtype), None, layout, device, requires_grad, pin_memory
+    )
 
 
 @method()
-def new_full(input: Tensor, size: Sizes, fill_value: Number, *, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def new_full(
+    input: Tensor,
+    size: Sizes,
+    fill_value: Number,
+    *,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """`full`, by default in this tensor's dtype."""
-    return made(_core.full(size, as_number(fill_value, "fill_value"), dtype or input.dtype), None, layout, device, requires_grad, pin_memory)
+    return made(
+        _core.full(size, as_number(fill_value, "fill_value"), dtype or input.dtype),
+        None,
+        layout,
+        device,
+        requires_grad,
+        pin_memory,
+    )
 
 
 def _define_constant(name: str, number: int) -> tuple[Callable[..., Tensor], ...]:
     """`zeros`, `zeros_like` and `new_zeros`, or the same for ones."""
 
-    def sized(*sizes: Sizes, size: Sizes | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+    def sized(
+        *sizes: Sizes,
+        size: Sizes | None = None,
+        out: Tensor | None = None,
+        dtype: dtype | None = None,
+        layout: layout | None = None,
+        device: DeviceLike | None = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
+    ) -> Tensor:
         if sizes and size is out is layout is device is None and not (requires_grad or pin_memory):
             return _core.full(sizes, number, dtype or get_default_dtype())
         result = _core.full(either(sizes, size, "size"), number, dtype_for(dtype, out, get_default_dtype()))
         return made(result, out, layout, device, requires_grad, pin_memory)
 
-    def like(input: Tensor, *, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False, memory_format: memory_format | None = None) -> Tensor:
+    def like(
+        input: Tensor,
+        *,
+        dtype: dtype | None = None,
+        layout: layout | None = None,
+        device: DeviceLike | None = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
+        memory_format: memory_format | None = None,
+    ) -> Tensor:
         result = _core.fill(allocate_like(input, dtype or input.dtype, memory_format), number)
         return made(result, None, layout, device, requires_grad, pin_memory)
 
-    def new(input: Tensor, *sizes: Sizes, size: Sizes | None = None, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
-        return made(_core.full(either(sizes, size, "size"), number, dtype or input.dtype), None, layout, device, requires_grad, pin_memory)
+    def new(
+        input: Tensor,
+        *sizes: Sizes,
+        size: Sizes | None = None,
+        dtype: dtype | None = None,
+        layout: layout | None = None,
+        device: DeviceLike | None = None,
+        requires_grad: bool = False,
+        pin_memory: bool = False,
+    ) -> Tensor:
+        return made(
+            _core.full(either(sizes, size, "size"), number, dtype or input.dtype),
+            None,
+            layout,
+            device,
+            requires_grad,
+            pin_memory,
+        )
 
     sized.__doc__ = f"A tensor of {name}."
     like.__doc__ = f"`empty_like`, filled with {name}."
@@ -110,7 +229,17 @@ ones, ones_like, new_ones = _define_constant("ones", 1)
 
 
 @function()
-def eye(n: int, m: int | None = None, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def eye(
+    n: int,
+    m: int | None = None,
+    *,
+    out: Tensor | None = None,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """An `n` by `m` matrix with ones on its diagonal."""
     result = _core.full((n, n if m is None else m), 0, dtype_for(dtype, out, get_default_dtype()))
     _core.fill(result.diagonal(), 1)
@@ -141,11 +270,26 @@ def sequence(length: int, start: float, step: float, kind: dtype) -> Tensor:
 
 
 @function()
-def arange(start: Number | None = None, end: Number | None = None, step: Number = 1, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: DeviceLike | None = None, requires_grad: bool = False, pin_memory: bool = False) -> Tensor:
+def arange(
+    start: Number | None = None,
+    end: Number | None = None,
+    step: Number = 1,
+    *,
+    out: Tensor | None = None,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
     """The numbers from `start` up to but not including `end`, `step` apart. One argument is the end."""
     if end is None:
         start, end = None, start
-    bounds: list[Any] = [as_number(0 if start is None else start, "start"), as_number(end, "end"), as_number(step, "step")]
+    bounds: list[Any] = [
+        as_number(0 if start is None else start, "start"),
+        as_number(end, "end"),
+        as_number(step, "step"),
+    ]
     first, stop, stride = bounds
     is_whole = isinstance(first + stop + stride, int)
     kind = dtype_for(dtype, out, int64 if is_whole else get_default_dtype())

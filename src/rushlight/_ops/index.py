@@ -34,7 +34,9 @@ def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None =
     """The slices along `dim` that `index` names."""
     along, positions = checked_dim(input, dim), _vector(index)
     if not input.ndim and index.numel() != 1:
-        raise bad_argument(RuntimeError, "index", f"must have 1 element when 'input' has no dimensions, but has {index.numel()}")
+        raise bad_argument(
+            RuntimeError, "index", f"must have 1 element when 'input' has no dimensions, but has {index.numel()}"
+        )
     if not input.numel():  # no loop will meet the indices
         SLICES.check(positions, input.size(along))
     result = _core.gather_at(SLICES.gather, _with_a_dim(input), (along,), (positions,), True)
@@ -43,7 +45,16 @@ def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None =
     return result if out is None else write_out(result, out, input=input, index=index)
 
 
-def _write_slices(input: Tensor, places: Places, values: Any, reduction: Reduction | None, in_place: bool, out: Tensor | None, include_self: bool = True, mean: bool = False) -> Tensor:
+def _write_slices(
+    input: Tensor,
+    places: Places,
+    values: Any,
+    reduction: Reduction | None,
+    in_place: bool,
+    out: Tensor | None,
+    include_self: bool = True,
+    mean: bool = False,
+) -> Tensor:
     if in_place and not input.is_contiguous():
         _core.begin_write(input, "input")
     result = scatter_to(_with_a_dim(input), places, values, reduction, in_place, include_self, mean)
@@ -69,7 +80,9 @@ def _scaled(source: Tensor, alpha: Number) -> Tensor:
 
 
 @operator()
-def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1, out: Tensor | None = None) -> Tensor:
+def index_add(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1, out: Tensor | None = None
+) -> Tensor:
     """A copy of the input with `alpha` times each slice of `source` added to the slice that `index` names."""
     return _write_slices(input, _slices(input, dim, index, source), _scaled(source, alpha), SUM, False, out)
 
@@ -93,17 +106,32 @@ def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tenso
 
 
 @operator()
-def index_reduce(input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True, out: Tensor | None = None) -> Tensor:
+def index_reduce(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    source: Tensor,
+    reduce: str,
+    *,
+    include_self: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
     """Like `index_add`, with `reduce` one of "prod", "mean", "amax" and "amin"."""
     reduction = chosen("reduce", reduce, _REDUCTIONS)
-    return _write_slices(input, _slices(input, dim, index, source), source, reduction, False, out, include_self, reduce == "mean")
+    return _write_slices(
+        input, _slices(input, dim, index, source), source, reduction, False, out, include_self, reduce == "mean"
+    )
 
 
 @method()
-def index_reduce_(input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True) -> Tensor:
+def index_reduce_(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
+) -> Tensor:
     """`index_reduce` in place."""
     reduction = chosen("reduce", reduce, _REDUCTIONS)
-    return _write_slices(input, _slices(input, dim, index, source), source, reduction, True, None, include_self, reduce == "mean")
+    return _write_slices(
+        input, _slices(input, dim, index, source), source, reduction, True, None, include_self, reduce == "mean"
+    )
 
 
 def _filled(input: Tensor, dim: int, index: Tensor) -> Places:
@@ -137,7 +165,9 @@ def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> Tensor:
 def _put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool, in_place: bool) -> Tensor:
     check_same_dtype(source, "source", input, "input")
     if source.numel() != index.numel():
-        raise bad_argument(IndexError, "source", f"must have {index.numel()} elements, like 'index', but has {source.numel()}")
+        raise bad_argument(
+            IndexError, "source", f"must have {index.numel()} elements, like 'index', but has {source.numel()}"
+        )
     direct = in_place and input.is_contiguous()
     places = Places(WRAPPING, (0,), (index,), "source")
     result = scatter_to(_flat(input, index), places, source.reshape(index.shape), SUM if accumulate else None, direct)

@@ -25,7 +25,12 @@ class Indexing:
     """The kernels for one way of treating an index that is negative or out of range."""
 
     def __init__(self, error: type[Exception], *, wraps: bool, argument: str = "index") -> None:
-        rule = IndexRule(wraps, lambda index, size: bad_argument(error, argument, f"holds {index}, which is out of range for a dimension of size {size}"))
+        rule = IndexRule(
+            wraps,
+            lambda index, size: bad_argument(
+                error, argument, f"holds {index}, which is out of range for a dimension of size {size}"
+            ),
+        )
 
         def checking(index: Value, size: Value) -> list[Value]:
             rule.checked(index, size)
@@ -86,7 +91,15 @@ def _mean_of(total: Value, count: Value, own: Value) -> Value:
     return total / divisor if total.dtype.is_floating_point else floor_divide(total, divisor)
 
 
-def scatter_to(input: Tensor, places: Places, values: Any, reduction: Reduction | None, in_place: bool, include_self: bool = True, mean: bool = False) -> Tensor:
+def scatter_to(
+    input: Tensor,
+    places: Places,
+    values: Any,
+    reduction: Reduction | None,
+    in_place: bool,
+    include_self: bool = True,
+    mean: bool = False,
+) -> Tensor:
     """Scatters into the input, or into a copy of it. A bad index leaves the input as it was."""
     kind = input.dtype
     working = kind if reduction is None else int64 if mean and not kind.is_floating_point else computed_in(kind)

@@ -81,7 +81,9 @@ def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     check_same_dtype(source, "source", input, "input")
     positions = _compact(_core.expand(mask, input.shape, "mask"))
     if source.numel() < positions.numel():
-        raise bad_argument(RuntimeError, "source", f"must have at least {positions.numel()} elements, but has {source.numel()}")
+        raise bad_argument(
+            RuntimeError, "source", f"must have at least {positions.numel()} elements, but has {source.numel()}"
+        )
     return put_(input, positions, source.flatten()[: positions.numel()].clone())
 
 

@@ -22,6 +22,8 @@ def write_out(result: Tensor, out: Tensor, *, casts: bool = False, **inputs: Any
         for tensor in value if isinstance(value, list | tuple) else (value,):
             if isinstance(tensor, Tensor):
                 if tensor._storage is out._storage and out.shape != result.shape:
-                    raise bad_argument(RuntimeError, name, "shares its storage with 'out', which would have to be resized")
+                    raise bad_argument(
+                        RuntimeError, name, "shares its storage with 'out', which would have to be resized"
+                    )
                 _core.apart_from(tensor, out, name)
     return _core.deliver(result, out)

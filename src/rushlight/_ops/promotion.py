@@ -83,9 +83,17 @@ def can_cast(from_: dtype, to: dtype) -> bool:
 
 def check_castable(result: dtype, destination: dtype, name: str = "out") -> None:
     if not can_cast(result, destination):
-        raise bad_argument(RuntimeError, name, f"has dtype {destination._name}, which a result of dtype {result._name} can't be cast to")
+        raise bad_argument(
+            RuntimeError,
+            name,
+            f"has dtype {destination._name}, which a result of dtype {result._name} can't be cast to",
+        )
 
 
 def check_real(kind: dtype, name: str = "input") -> None:
     if kind.is_complex:
-        raise bad_argument(NotImplementedError, name, "is complex; complex tensors can be stored, viewed and copied, but not computed with")
+        raise bad_argument(
+            NotImplementedError,
+            name,
+            "is complex; complex tensors can be stored, viewed and copied, but not computed with",
+        )

@@ -18,7 +18,13 @@ def become(input: Tensor, source: Tensor) -> Tensor:
 
 
 @method()
-def set_(input: Tensor, source: Tensor | UntypedStorage | None = None, storage_offset: int | None = None, size: Sequence[int] | None = None, stride: Sequence[int] | None = None) -> Tensor:
+def set_(
+    input: Tensor,
+    source: Tensor | UntypedStorage | None = None,
+    storage_offset: int | None = None,
+    size: Sequence[int] | None = None,
+    stride: Sequence[int] | None = None,
+) -> Tensor:
     """Makes this tensor show the memory of `source`: as `source` does, or in the geometry given."""
     if (storage_offset is None) != (size is None) or (size is None and stride is not None):
         raise bad_call(TypeError, "needs 'storage_offset' and 'size' together")
@@ -37,7 +43,9 @@ def set_(input: Tensor, source: Tensor | UntypedStorage | None = None, storage_o
 
 
 @method()
-def resize_(input: Tensor, *sizes: Sizes, size: Sizes | None = None, memory_format: memory_format | None = None) -> Tensor:
+def resize_(
+    input: Tensor, *sizes: Sizes, size: Sizes | None = None, memory_format: memory_format | None = None
+) -> Tensor:
     """Makes this tensor dense in a new shape, growing its storage if need be. New elements are not initialised."""
     wanted = either(sizes, size, "size")
     shape = _core.Size(wanted[0] if isinstance(wanted[0] if wanted else 0, Sequence) else wanted)
@@ -101,5 +109,7 @@ def _set_data(input: Tensor, source: Tensor) -> None:
     become(input, source)
 
 
-_DATA = property(_get_data, _set_data, doc="Another tensor of the same memory. Assigning to it rebinds this one, dtype and all.")
+_DATA = property(
+    _get_data, _set_data, doc="Another tensor of the same memory. Assigning to it rebinds this one, dtype and all."
+)
 publish(_DATA, "data", function=False, method=True)

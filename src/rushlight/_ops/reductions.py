@@ -58,11 +58,15 @@ def total_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> K
     chunk = None
     if reduction is SUM and result is int64 and source._category <= Category.INTEGER and source.itemsize <= 2:
         chunk = int16 if source is bool_ else int32  # one chunk cannot overflow these, and they fill a vector better
-    return reduction_kernel(fold_of(reduction, computed_in(result), lambda element: cast(element, result), chunk=chunk), result)
+    return reduction_kernel(
+        fold_of(reduction, computed_in(result), lambda element: cast(element, result), chunk=chunk), result
+    )
 
 
 @operator()
-def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+def sum(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None
+) -> Tensor:
     """The sum over `dim`, by default over everything. Integers are summed as int64 unless `dtype` is given."""
     if out is not None:
         return write_out(sum(input, dim, keepdim, dtype=dtype or out.dtype), out)
@@ -70,7 +74,14 @@ def sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype 
 
 
 @operator()
-def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+def prod(
+    input: Tensor,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: dtype | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
     """The product over `dim`, by default over everything."""
     if out is not None:
         return write_out(prod(input, dim, keepdim, dtype=dtype or out.dtype), out)
@@ -89,11 +100,15 @@ def _check_floating(source: dtype, wanted: dtype | None) -> dtype:
 @cache
 def _mean_kernel(source: dtype, wanted: dtype | None) -> Kernel:
     result = _check_floating(source, wanted)
-    return reduction_kernel(fold_of(SUM, computed_in(result), finish=lambda total, count: total / cast(count, total.dtype)), result)
+    return reduction_kernel(
+        fold_of(SUM, computed_in(result), finish=lambda total, count: total / cast(count, total.dtype)), result
+    )
 
 
 @operator()
-def mean(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+def mean(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None
+) -> Tensor:
     """The mean over `dim`, by default over everything."""
     if out is not None:
         _check_floating(input.dtype, dtype)
@@ -109,7 +124,9 @@ def _norm_kernel(p: float, result: dtype) -> Kernel:
         return abs(cast(element, working))
 
     if p == 2:
-        fold = fold_of(SUM, working, lambda element: magnitude(element) * magnitude(element), lambda total, count: sqrt(total))
+        fold = fold_of(
+            SUM, working, lambda element: magnitude(element) * magnitude(element), lambda total, count: sqrt(total)
+        )
     else:
         fold = fold_of({1: SUM, math.inf: MAXIMUM, -math.inf: MINIMUM}[p], working, magnitude)
     return reduction_kernel(fold, result)
@@ -127,17 +144,28 @@ def check_has_elements(input: Tensor, dim: Dims) -> None:
     """For reductions that have no identity."""
     if _reduces_nothing(input, dim):
         if dim is None or dim in ((), []):
-            raise bad_argument(RuntimeError, "input", "has no elements, so 'dim' must name a dimension that is not empty")
+            raise bad_argument(
+                RuntimeError, "input", "has no elements, so 'dim' must name a dimension that is not empty"
+            )
         raise bad_argument(IndexError, "dim", "names a dimension of size 0, over which this has no value")
 
 
 @operator()
-def norm(input: Tensor, p: float | str | None = "fro", dim: Dims = None, keepdim: bool = False, out: Tensor | None = None, dtype: dtype | None = None) -> Tensor:
+def norm(
+    input: Tensor,
+    p: float | str | None = "fro",
+    dim: Dims = None,
+    keepdim: bool = False,
+    out: Tensor | None = None,
+    dtype: dtype | None = None,
+) -> Tensor:
     """The `p`-norm over `dim`, by default over everything. "fro" is the 2-norm."""
     if out is not None:
         return write_out(norm(input, p, dim, keepdim, dtype=dtype), out)
     if isinstance(p, str) and p != "fro":
-        raise bad_argument(NotImplementedError if p == "nuc" else RuntimeError, "p", f"must be a number or 'fro', but is {p!r}")
+        raise bad_argument(
+            NotImplementedError if p == "nuc" else RuntimeError, "p", f"must be a number or 'fro', but is {p!r}"
+        )
     order = 2 if p is None or isinstance(p, str) else p
     _check_floating(input.dtype, None)
     result = _check_floating(input.dtype, dtype)
@@ -181,7 +209,9 @@ def all(input: Tensor, dim: Dims = None, keepdim: bool = False, *, out: Tensor |
 @cache
 def _count_kernel(source: dtype) -> Kernel:
     check_real(source)
-    return reduction_kernel(fold_of(SUM, int64, lambda element: cast(element, bool_), chunk=int16 if source.itemsize <= 2 else int32), int64)
+    return reduction_kernel(
+        fold_of(SUM, int64, lambda element: cast(element, bool_), chunk=int16 if source.itemsize <= 2 else int32), int64
+    )
 
 
 @operator()

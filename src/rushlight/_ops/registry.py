@@ -55,6 +55,13 @@ method = _decorator(function=False, method=True)
 private = _decorator(function=False, method=False)
 
 
+def export(definition: Definition) -> Definition:
+    """Exports a class, or a function that takes no tensor and so is no operator."""
+    definition.__module__ = "rushlight"
+    FUNCTIONS[definition.__name__] = definition
+    return definition
+
+
 def attribute(name: str) -> Callable[[Definition], Definition]:
     """A property of Tensor, which is an operator if it is given one."""
 

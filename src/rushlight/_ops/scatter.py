@@ -29,7 +29,17 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False,
     return result if out is None else write_out(result, out, input=input, index=index)
 
 
-def _scatter(input: Tensor, dim: int, index: Tensor, src: Any, reduction: Reduction | None, in_place: bool, out: Tensor | None = None, include_self: bool = True, mean: bool = False) -> Tensor:
+def _scatter(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Any,
+    reduction: Reduction | None,
+    in_place: bool,
+    out: Tensor | None = None,
+    include_self: bool = True,
+    mean: bool = False,
+) -> Tensor:
     along = checked_dim(input, dim)
     if index.numel():
         check_index_dtype(index, "index")
@@ -52,7 +62,16 @@ def _check_tensor(src: Tensor) -> Tensor:
 
 
 @operator()
-def scatter(input: Tensor, dim: int, index: Tensor, src: Tensor | Number | None = None, *, value: Number | None = None, reduce: str | None = None, out: Tensor | None = None) -> Tensor:
+def scatter(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor | Number | None = None,
+    *,
+    value: Number | None = None,
+    reduce: str | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
     """A copy of the input in which, for `dim=0`, `out[index[i][j]][j] = src[i][j]`.
 
     Where an index repeats the last update wins, unless `reduce` is "add" or "multiply".
@@ -62,7 +81,15 @@ def scatter(input: Tensor, dim: int, index: Tensor, src: Tensor | Number | None 
 
 
 @method()
-def scatter_(input: Tensor, dim: int, index: Tensor, src: Tensor | Number | None = None, *, value: Number | None = None, reduce: str | None = None) -> Tensor:
+def scatter_(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor | Number | None = None,
+    *,
+    value: Number | None = None,
+    reduce: str | None = None,
+) -> Tensor:
     """`scatter` in place."""
     reduction = None if reduce is None else chosen("reduce", reduce, _SCATTER_REDUCTIONS)
     return _scatter(input, dim, index, _source(src, value), reduction, True)
@@ -81,7 +108,16 @@ def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
 
 
 @operator()
-def scatter_reduce(input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True, out: Tensor | None = None) -> Tensor:
+def scatter_reduce(
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Tensor,
+    reduce: str,
+    *,
+    include_self: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
     """Like `scatter_add`, with `reduce` one of "sum", "prod", "mean", "amax" and "amin".
 
     Without `include_self`, an element that is updated does not count its own value.
@@ -91,7 +127,9 @@ def scatter_reduce(input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: 
 
 
 @method()
-def scatter_reduce_(input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True) -> Tensor:
+def scatter_reduce_(
+    input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
+) -> Tensor:
     """`scatter_reduce` in place."""
     reduction = chosen("reduce", reduce, _REDUCTIONS)
     return _scatter(input, dim, index, _check_tensor(src), reduction, True, None, include_self, reduce == "mean")

@@ -5,7 +5,17 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import MAX_INDICES, Operator, bool_, check_index_dtype, check_same_dtype, hooks, int32, int64, uint8
+from rushlight._core import (
+    MAX_INDICES,
+    Operator,
+    bool_,
+    check_index_dtype,
+    check_same_dtype,
+    hooks,
+    int32,
+    int64,
+    uint8,
+)
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.combiners import SUM
 from rushlight._ops.construction import as_tensor
@@ -23,7 +33,10 @@ Indices = Sequence[Tensor]
 def _check_mask(table: Tensor, dim: int, mask: Tensor) -> None:
     covered = table.shape[dim : dim + mask.ndim]
     if mask.shape != covered:
-        raise bad_call(IndexError, f"a mask of shape {list(mask.shape)} does not match the sizes {list(covered)} from dimension {dim}")
+        raise bad_call(
+            IndexError,
+            f"a mask of shape {list(mask.shape)} does not match the sizes {list(covered)} from dimension {dim}",
+        )
 
 
 def _as_positions(table: Tensor, dims: Dims, indices: Indices) -> tuple[Dims, Indices]:
@@ -83,7 +96,9 @@ def _without_leading_ones(value: Tensor) -> Tensor:
 def _as_value(table: Tensor, value: Any) -> Any:
     if isinstance(value, Tensor):
         return _without_leading_ones(value)
-    return _without_leading_ones(as_tensor(value, table.dtype)) if hasattr(value, "__len__") else as_number(value, "value")
+    return (
+        _without_leading_ones(as_tensor(value, table.dtype)) if hasattr(value, "__len__") else as_number(value, "value")
+    )
 
 
 def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: bool) -> None:
@@ -93,7 +108,13 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
     elif is_tensor:
         check_same_dtype(values, "values", table, "input")
     mask = indices[0]
-    if len(indices) == 1 and mask.dtype is bool_ and not accumulate and not (is_tensor and values.ndim) and not table.dtype.is_complex:
+    if (
+        len(indices) == 1
+        and mask.dtype is bool_
+        and not accumulate
+        and not (is_tensor and values.ndim)
+        and not table.dtype.is_complex
+    ):
         _check_mask(table, dims[0], mask)
         table.masked_fill_(mask.view(*mask.shape, *[1] * (table.ndim - dims[0] - mask.ndim)), values)
         return

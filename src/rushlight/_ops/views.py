@@ -25,9 +25,15 @@ def _reinterpreted(input: Tensor, kind: dtype) -> Tensor:
     old, new = input.dtype.itemsize, kind.itemsize
     if old != new:
         if not shape or strides[-1] != 1:
-            raise bad_argument(RuntimeError, "input", "must have a last dimension of stride 1 to be viewed in a dtype of another size")
+            raise bad_argument(
+                RuntimeError, "input", "must have a last dimension of stride 1 to be viewed in a dtype of another size"
+            )
         if any(each * old % new for each in (shape[-1], offset, *strides[:-1])):
-            raise bad_argument(RuntimeError, "input", f"must have a last size, an offset and strides that are multiples of {new // old} to be viewed as {kind._name}")
+            raise bad_argument(
+                RuntimeError,
+                "input",
+                f"needs a last size, offset and strides that are multiples of {new // old} to be {kind._name}",
+            )
         shape[-1], offset = shape[-1] * old // new, offset * old // new
         strides[:-1] = [each * old // new for each in strides[:-1]]
     return _core.place(None, input._storage, kind, shape, strides, offset)
@@ -36,12 +42,18 @@ def _reinterpreted(input: Tensor, kind: dtype) -> Tensor:
 @method()
 def view(input: Tensor, *shape: Sizes | dtype, size: Sizes | None = None, dtype: dtype | None = None) -> Tensor:
     """The same memory in a new shape, in which one size may be -1; or the same bytes as another dtype."""
-    wanted = shape if shape and size is None and dtype is None else either(shape, size if dtype is None else (dtype,), "size")
+    wanted = (
+        shape
+        if shape and size is None and dtype is None
+        else either(shape, size if dtype is None else (dtype,), "size")
+    )
     if size is None and type(wanted[0]) is _core.dtype and len(wanted) == 1:
         return _reinterpreted(input, wanted[0])
     result = _core.view_or_none(input, wanted)
     if result is None:
-        raise bad_argument(RuntimeError, "input", f"has strides {list(input.stride())}, which cannot show that shape; use reshape()")
+        raise bad_argument(
+            RuntimeError, "input", f"has strides {list(input.stride())}, which cannot show that shape; use reshape()"
+        )
     return result
 
 
@@ -237,7 +249,10 @@ def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Te
     length = max(min(shape[rows] + min(offset, 0), shape[columns] - max(offset, 0)), 0)
     start = (offset * strides[columns] if offset >= 0 else -offset * strides[rows]) if length else 0
     others = [dim for dim in range(input.ndim) if dim not in (rows, columns)]
-    size, stride = [*(shape[dim] for dim in others), length], [*(strides[dim] for dim in others), strides[rows] + strides[columns]]
+    size, stride = (
+        [*(shape[dim] for dim in others), length],
+        [*(strides[dim] for dim in others), strides[rows] + strides[columns]],
+    )
     return _core.strided_view(input, size, stride, input.storage_offset() + start)
 
 
@@ -253,7 +268,9 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
     """Pieces of these sizes along `dim`."""
     along, length = _split_dim(input, dim)
     if sum(split_sizes) != length or min(split_sizes, default=0) < 0:
-        raise bad_argument(RuntimeError, "split_sizes", f"must not be negative and must add up to {length}, but is {list(split_sizes)}")
+        raise bad_argument(
+            RuntimeError, "split_sizes", f"must not be negative and must add up to {length}, but is {list(split_sizes)}"
+        )
     pieces, start = [], 0
     for size in split_sizes:
         pieces.append(_core.narrow(input, along, start, size))

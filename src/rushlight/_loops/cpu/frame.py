@@ -94,7 +94,9 @@ def lanes_for(*dtypes: dtype) -> int:
 Skeleton = Callable[[Frame], int]
 
 
-def trace(skeleton: Skeleton, target: Target, mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]) -> tuple[Program, int]:
+def trace(
+    skeleton: Skeleton, target: Target, mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]
+) -> tuple[Program, int]:
     with tracing(target) as program:
         cost = skeleton(Frame(mode, dtypes, accesses))
         if mode & Mode.STREAM:

@@ -55,7 +55,13 @@ def _prefetch_row(frame: Frame, start: Pointer, for_writing: bool) -> None:
         start.offset(line).prefetch(for_writing)
 
 
-def _picked_rows(frame: Frame, places: _Places, table: Operand, source: Operand | None = None, is_mine: Callable[[Value], Value] | None = None) -> Iterator[tuple[Value, Row]]:
+def _picked_rows(
+    frame: Frame,
+    places: _Places,
+    table: Operand,
+    source: Operand | None = None,
+    is_mine: Callable[[Value], Value] | None = None,
+) -> Iterator[tuple[Value, Row]]:
     """Each outer position, in order, with the row of the table that its indices pick.
 
     The rows for a block are listed first, without a branch, so that those to come can be prefetched.

@@ -35,13 +35,18 @@ def _staged(frame: Frame, operand: Operand) -> Operand:
     return Operand(Pointer(tile.address, operand.dtype), Access.DENSE, operand.inner_stride, row_bytes)
 
 
-def map_elements(frame: Frame, conversions: Sequence[Conversion], function: Callable[..., Sequence[Value]], widest: dtype = uint8) -> int:
+def map_elements(
+    frame: Frame, conversions: Sequence[Conversion], function: Callable[..., Sequence[Value]], widest: dtype = uint8
+) -> int:
     """The first operands are inputs, one for each conversion, and the rest take the function's results.
 
     An input that is constant along the row is converted once, and reaches the function as a scalar.
     `widest` is the widest dtype that the function computes in.
     """
-    inputs = [_staged(frame, each) if each.access == Access.TRANSPOSED else each for each in frame.operands[: len(conversions)]]
+    inputs = [
+        _staged(frame, each) if each.access == Access.TRANSPOSED else each
+        for each in frame.operands[: len(conversions)]
+    ]
     outputs = frame.operands[len(conversions) :]
     moving = [each for each in frame.operands if each.access != Access.BROADCAST]
     lanes = max(lanes_for(widest, *(each.dtype for each in moving)), lanes_for(float32))
@@ -51,7 +56,10 @@ def map_elements(frame: Frame, conversions: Sequence[Conversion], function: Call
         targets = [each.row(j) for each in outputs]
         for i, width, streaming in frame.along_row(lanes, targets[-1] if targets else None):
             before = len(current().instructions)
-            values = [convert(row.load(i, width)) if value is None else value for (row, convert), value in zip(sources, held, strict=True)]
+            values = [
+                convert(row.load(i, width)) if value is None else value
+                for (row, convert), value in zip(sources, held, strict=True)
+            ]
             for target, result in zip(targets, function(*values), strict=True):
                 target.store(i, splat(cast(result, target.start.dtype), width), streaming)
             length = len(current().instructions) - before

@@ -70,7 +70,9 @@ def merge_lanes(merge: Callable[[State, State], State], state: State) -> State:
     return state
 
 
-def _along(frame: Frame, fold: Fold, dtypes: Sequence[dtype], read: Reader, group: int) -> Iterator[tuple[Value | int, Value | int, State]]:
+def _along(
+    frame: Frame, fold: Fold, dtypes: Sequence[dtype], read: Reader, group: int
+) -> Iterator[tuple[Value | int, Value | int, State]]:
     lanes = lanes_for(*dtypes)
     for j in loop(0, frame.outer):
         total = _Running(fold, dtypes, 1)
@@ -84,7 +86,9 @@ def _along(frame: Frame, fold: Fold, dtypes: Sequence[dtype], read: Reader, grou
         yield 0, j, total.get()
 
 
-def _across(frame: Frame, fold: Fold, dtypes: Sequence[dtype], read: Reader, group: int) -> Iterator[tuple[Value | int, Value | int, State]]:
+def _across(
+    frame: Frame, fold: Fold, dtypes: Sequence[dtype], read: Reader, group: int
+) -> Iterator[tuple[Value | int, Value | int, State]]:
     lanes = lanes_for(*dtypes)
     columns = _Columns(frame, fold, dtypes, lanes)
     for j, rows in in_steps(0, frame.outer, group, 1):
