@@ -26,6 +26,8 @@ directives = {
     "cdivision": True,
     "nonecheck": True,
     "binding": False,
+    "embedsignature": True,  # for help(), and for stubtest to compare with
+    "embedsignature.format": "clinic",
     "auto_pickle": False,
 }
 

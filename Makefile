@@ -1,0 +1,83 @@
+# Every target does its own set-up. It needs Python 3.11 or later and a C compiler.
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+# PyTorch and the other peers live in an environment on top of the first, which therefore never has them.
+PEERS := .venv-peers
+CORE := $(wildcard src/rushlight/_core/*.py src/rushlight/_core/*.pxd)
+GROUPS_TO_TIME := calls elementwise reduce scatter
+
+.PHONY: demo test lint stubs conformance opinfo pitfalls bench clean
+.NOTPARALLEL:
+
+# Ranks a graph by PageRank: `make demo EDGES=links.txt`, or the standard library's imports.
+demo: $(VENV)/built
+	@$(BIN)/python examples/pagerank.py $(if $(EDGES),"$$EDGES")
+
+# ARGS goes to pytest: `make test ARGS="-k scatter"`.
+test: $(VENV)/built $(VENV)/has-test
+	$(BIN)/python -m pytest -q $(ARGS)
+
+lint: $(VENV)/built $(VENV)/has-lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/python tools/check_core_stub.py
+	$(BIN)/lint-imports --no-cache --no-logo
+
+# Rewrites the generated type stubs, after an operator is added or its signature changes.
+stubs: $(VENV)/built
+	$(BIN)/python tools/generate_stubs.py
+
+conformance: opinfo pitfalls
+
+opinfo: $(VENV)/built $(PEERS)/has-conformance
+	$(PEERS)/bin/python conformance/opinfo/opinfo.py --group core --checks values,errors,out,inplace,method \
+		--dtypes bool,uint8,int32,int64,float16,bfloat16,float32,float64 --noncontiguous --min-pass 1 $(ARGS)
+
+pitfalls: $(VENV)/built $(VENV)/has-test
+	cd conformance/pitfalls && ../../$(BIN)/python -m pytest -q test_core.py test_process.py $(ARGS)
+
+# Run it on an idle machine. benchmarks/README.md says how to run one part, and the workloads.
+bench: $(VENV)/built $(PEERS)/has-conformance $(PEERS)/has-bench
+	for group in $(GROUPS_TO_TIME); do $(PEERS)/bin/python benchmarks/speed/speed.py $$group $(ARGS) || exit; done
+	$(PEERS)/bin/python benchmarks/speed/first_time.py
+
+clean:
+	rm -rf $(VENV) $(PEERS) build dist src/*.egg-info src/rushlight/_core/*.so
+
+# Set-up. Each of these files marks a step as done.
+
+$(VENV)/created:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("rushlight needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q 'pip>=25.1'
+	@touch $@
+
+$(VENV)/has-%: pyproject.toml $(VENV)/created
+	$(BIN)/python -m pip install -q --group $*
+	@touch $@
+
+# Cython does not notice new directives in setup.py, so its output is removed first.
+$(VENV)/installed: setup.py $(VENV)/has-build
+	@echo "Compiling the core, which takes a minute or so."
+	rm -rf build/cython
+	$(BIN)/python -m pip install -q --no-build-isolation --editable .
+	@touch $@
+
+# Compiles again what has changed since, unless the step above has just compiled it all.
+$(VENV)/built: $(VENV)/installed $(CORE)
+	$(if $(filter $<,$?),,$(BIN)/python setup.py -q build_ext --inplace)
+	@touch $@
+
+SITE_PACKAGES := -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+
+$(PEERS)/created: $(VENV)/has-test
+	$(BIN)/python -m venv --without-pip $(PEERS)
+	echo "import site; site.addsitedir('$$($(BIN)/python $(SITE_PACKAGES))')" > "$$($(PEERS)/bin/python $(SITE_PACKAGES))/base.pth"
+	@touch $@
+
+$(PEERS)/has-%: pyproject.toml $(PEERS)/created
+	$(PEERS)/bin/python -m pip install -q --group $*
+	@touch $@
