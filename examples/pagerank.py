@@ -14,6 +14,7 @@ import re
 import sys
 import sysconfig
 import time
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def read_edges(path: Path) -> Iterator[Edge]:
     is_first = True
     with path.open(encoding="utf-8-sig") as lines:
         for number, line in enumerate(lines, 1):
-            names = names_on(line)
+            names = names_on(unicodedata.normalize("NFC", line))
             if not names:
                 continue
             if len(names) != 2:
@@ -126,4 +127,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="backslashreplace")  # for names that the terminal cannot show
     main()

@@ -75,6 +75,7 @@ def test_the_top_names_are_printed_in_order(run, saved):
         ("\ufeffa,b\r\n\r\n,\r\nb,c,,\r\n", ["ab", "bc"]),
         ("# a title\n  # indented\na b # why, then\nb,c\t# d\n", ["ab", "bc"]),
         ("# export\nSource,Target\na,\tb\nfrom,to\n", ["ab", ("from", "to")]),
+        ("zo\u00eb zoe\u0308\n", [("zo\u00eb", "zo\u00eb")]),
         ("C# F#\npage#top page\n", [("C#", "F#"), ("page#top", "page")]),
         ("New York,São Paulo\nParis, TX\tRome\n", [("New York", "São Paulo"), ("Paris, TX", "Rome")]),
         ('"a","b"\n"Paris, TX" "no. #1"\n', ["ab", ("Paris, TX", "no. #1")]),
