@@ -1,0 +1,590 @@
+# Written by tools/generate_stubs.py: run `make stubs`, and do not edit.
+"""PyTorch's tensor library, rebuilt in Python: `import rushlight as torch`."""
+
+from builtins import bool as _bool, float as _float, int as _int
+from collections.abc import Sequence
+from typing import Any, overload
+
+from rushlight._ops.generator import Generator as Generator
+from rushlight._core import Size as Size
+from rushlight._tensor import Tensor as Tensor
+from rushlight._storage import UntypedStorage as UntypedStorage
+from rushlight._devices import device as device
+from rushlight._core import dtype as dtype
+from rushlight._ops.dtype_info import finfo as finfo
+from rushlight._core import get_default_dtype as get_default_dtype
+from rushlight._core import get_num_threads as get_num_threads
+from rushlight._ops.generator import get_rng_state as get_rng_state
+from rushlight._ops.dtype_info import iinfo as iinfo
+from rushlight._ops.generator import initial_seed as initial_seed
+from rushlight._devices import layout as layout
+from rushlight._ops.generator import manual_seed as manual_seed
+from rushlight._core.memory_formats import memory_format as memory_format
+from rushlight._ops.generator import seed as seed
+from rushlight._core import set_default_dtype as set_default_dtype
+from rushlight._core import set_num_threads as set_num_threads
+from rushlight._ops.generator import set_rng_state as set_rng_state
+
+__version__: str
+__all__ = [
+    "Generator",
+    "Size",
+    "Tensor",
+    "UntypedStorage",
+    "abs",
+    "absolute",
+    "add",
+    "all",
+    "allclose",
+    "amax",
+    "amin",
+    "any",
+    "arange",
+    "argmax",
+    "argmin",
+    "as_strided",
+    "as_tensor",
+    "bernoulli",
+    "bfloat16",
+    "bitwise_and",
+    "bitwise_left_shift",
+    "bitwise_not",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "bool",
+    "broadcast_shapes",
+    "broadcast_tensors",
+    "broadcast_to",
+    "can_cast",
+    "cat",
+    "cdouble",
+    "ceil",
+    "cfloat",
+    "channels_last",
+    "channels_last_3d",
+    "chunk",
+    "clamp",
+    "clamp_max",
+    "clamp_min",
+    "clip",
+    "clone",
+    "complex128",
+    "complex64",
+    "concat",
+    "concatenate",
+    "contiguous_format",
+    "cos",
+    "count_nonzero",
+    "cumsum",
+    "default_generator",
+    "device",
+    "diagonal",
+    "div",
+    "divide",
+    "double",
+    "dtype",
+    "e",
+    "empty",
+    "empty_like",
+    "empty_strided",
+    "eq",
+    "equal",
+    "exp",
+    "eye",
+    "finfo",
+    "fix",
+    "flatten",
+    "float",
+    "float16",
+    "float32",
+    "float64",
+    "floor",
+    "floor_divide",
+    "fmod",
+    "frac",
+    "from_numpy",
+    "full",
+    "full_like",
+    "gather",
+    "ge",
+    "get_default_dtype",
+    "get_num_threads",
+    "get_rng_state",
+    "greater",
+    "greater_equal",
+    "gt",
+    "half",
+    "iinfo",
+    "index_add",
+    "index_copy",
+    "index_fill",
+    "index_put",
+    "index_put_",
+    "index_reduce",
+    "index_select",
+    "inf",
+    "initial_seed",
+    "int",
+    "int16",
+    "int32",
+    "int64",
+    "int8",
+    "is_complex",
+    "is_floating_point",
+    "is_tensor",
+    "isclose",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "layout",
+    "le",
+    "less",
+    "less_equal",
+    "log",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "long",
+    "lt",
+    "manual_seed",
+    "masked_fill",
+    "masked_scatter",
+    "masked_select",
+    "matmul",
+    "max",
+    "maximum",
+    "mean",
+    "memory_format",
+    "min",
+    "minimum",
+    "mul",
+    "multiply",
+    "nan",
+    "narrow",
+    "ne",
+    "neg",
+    "negative",
+    "newaxis",
+    "nonzero",
+    "norm",
+    "normal",
+    "not_equal",
+    "numel",
+    "ones",
+    "ones_like",
+    "permute",
+    "pi",
+    "positive",
+    "pow",
+    "preserve_format",
+    "prod",
+    "promote_types",
+    "put",
+    "rand",
+    "rand_like",
+    "randint",
+    "randint_like",
+    "randn",
+    "randn_like",
+    "randperm",
+    "reciprocal",
+    "remainder",
+    "reshape",
+    "result_type",
+    "round",
+    "rsqrt",
+    "scatter",
+    "scatter_add",
+    "scatter_reduce",
+    "seed",
+    "select",
+    "set_default_dtype",
+    "set_num_threads",
+    "set_rng_state",
+    "short",
+    "sigmoid",
+    "sign",
+    "sin",
+    "split",
+    "split_with_sizes",
+    "sqrt",
+    "square",
+    "squeeze",
+    "stack",
+    "strided",
+    "sub",
+    "subtract",
+    "sum",
+    "swapdims",
+    "t",
+    "take",
+    "tanh",
+    "tensor",
+    "transpose",
+    "true_divide",
+    "trunc",
+    "uint8",
+    "unbind",
+    "unflatten",
+    "unsqueeze",
+    "where",
+    "zero_",
+    "zeros",
+    "zeros_like",
+]
+
+def abs(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The absolute value."""
+def absolute(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The absolute value."""
+def add(input: Tensor | _float, other: Tensor | _float, *, alpha: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
+    """input + alpha * other."""
+def all(input: Tensor, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Whether every element along `dim` is non-zero."""
+def allclose(input: Tensor, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> _bool:
+    """Whether `isclose` holds everywhere."""
+def amax(input: Tensor, dim: Sequence[_int] | _int | None = (), keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The largest element over `dim`, by default over everything."""
+def amin(input: Tensor, dim: Sequence[_int] | _int | None = (), keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The smallest element over `dim`, by default over everything."""
+def any(input: Tensor, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Whether some element along `dim` is non-zero."""
+def arange(start: _float | None = None, end: _float | None = None, step: _float = 1, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """The numbers from `start` up to but not including `end`, `step` apart. One argument is the end."""
+def argmax(input: Tensor, dim: _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The position of the largest element along `dim`, by default in the flattened input."""
+def argmin(input: Tensor, dim: _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+    """The position of the smallest element along `dim`, by default in the flattened input."""
+def as_strided(input: Tensor, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor:
+    """A view of any geometry that fits the input's storage."""
+def as_tensor(data: Any, dtype: dtype | None = None, device: _int | device | str | None = None) -> Tensor:
+    """Like `tensor`, but shares the memory of a tensor or an array where it can."""
+def bernoulli(input: Tensor, p: _float | None = None, *, generator: Generator | None = None, out: Tensor | None = None) -> Tensor:
+    """Ones and zeros. Each element of the input is the probability of a one, unless `p` is that for all."""
+bfloat16: dtype
+def bitwise_and(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input & other."""
+def bitwise_left_shift(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input << other. A count that is negative, or the width or more, gives 0."""
+def bitwise_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """~input."""
+def bitwise_or(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input | other."""
+def bitwise_right_shift(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input >> other. A count that is negative, or the width or more, leaves only the sign."""
+def bitwise_xor(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input ^ other."""
+bool: dtype
+def broadcast_shapes(*shapes: Sequence[_int] | _int) -> Size:
+    """The shape that tensors of these shapes broadcast to."""
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """The tensors, each expanded to the shape that they broadcast to."""
+def broadcast_to(input: Tensor, size: Sequence[_int] | _int) -> Tensor:
+    """Repeats dimensions of size 1, and adds leading ones, without a copy. -1 keeps a size."""
+def can_cast(from_: dtype, to: dtype) -> _bool:
+    """Whether a result of one dtype may be written to a tensor of the other."""
+def cat(tensors: Sequence[Tensor], dim: _int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Joins tensors along an existing dimension."""
+cdouble: dtype
+def ceil(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The smallest whole number that is not below the input."""
+cfloat: dtype
+channels_last: memory_format
+channels_last_3d: memory_format
+def chunk(input: Tensor, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
+    """At most `chunks` pieces of equal size along `dim`. The last may be smaller."""
+def clamp(input: Tensor, min: Tensor | _float | None = None, max: Tensor | _float | None = None, *, out: Tensor | None = None) -> Tensor:
+    """The input, raised to `min` and then lowered to `max`."""
+def clamp_max(input: Tensor, max: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """The input, lowered to `max`."""
+def clamp_min(input: Tensor, min: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """The input, raised to `min`."""
+def clip(input: Tensor, min: Tensor | _float | None = None, max: Tensor | _float | None = None, *, out: Tensor | None = None) -> Tensor:
+    """The input, raised to `min` and then lowered to `max`."""
+def clone(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
+    """A copy, with its dimensions in the same order in memory unless `memory_format` says otherwise."""
+complex128: dtype
+complex64: dtype
+def concat(tensors: Sequence[Tensor], dim: _int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Joins tensors along an existing dimension."""
+def concatenate(tensors: Sequence[Tensor], dim: _int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Joins tensors along an existing dimension."""
+contiguous_format: memory_format
+def cos(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The cosine of an angle in radians."""
+def count_nonzero(input: Tensor, dim: Sequence[_int] | _int | None = None) -> Tensor:
+    """How many elements along `dim` are non-zero."""
+def cumsum(input: Tensor, dim: _int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The running sum along `dim`."""
+default_generator: Generator
+def diagonal(input: Tensor, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
+    """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
+def div(input: Tensor | _float, other: Tensor | _float, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
+    """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+def divide(input: Tensor | _float, other: Tensor | _float, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
+    """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+double: dtype
+e: _float
+def empty(*sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """A tensor whose elements are not initialised."""
+def empty_like(input: Tensor, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """An uninitialised tensor with the shape, dtype and order in memory of the input."""
+def empty_strided(size: Sequence[_int] | _int, stride: Sequence[_int] | _int, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """An uninitialised tensor with these strides."""
+def eq(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input == other."""
+def equal(input: Tensor, other: Tensor) -> _bool:
+    """Whether the two have the same shape and the same elements."""
+def exp(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """e ** input."""
+def eye(n: _int, m: _int | None = None, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """An `n` by `m` matrix with ones on its diagonal."""
+def fix(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The input without its fraction."""
+def flatten(input: Tensor, start_dim: _int = 0, end_dim: _int = -1) -> Tensor:
+    """Merges the dimensions from `start_dim` to `end_dim` into one."""
+float: dtype
+float16: dtype
+float32: dtype
+float64: dtype
+def floor(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The largest whole number that is not above the input."""
+def floor_divide(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input // other."""
+def fmod(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """The remainder that has the sign of `input`."""
+def frac(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The fraction of a floating input, with its sign."""
+def from_numpy(ndarray: Any, /) -> Tensor:
+    """A tensor that shares the array's memory, and is read-only if the array is."""
+def full(size: Sequence[_int] | _int, fill_value: _float, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """A tensor filled with one number, whose type decides the dtype unless one is given."""
+def full_like(input: Tensor, fill_value: _float, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """`empty_like`, filled with one number."""
+def gather(input: Tensor, dim: _int, index: Tensor, *, sparse_grad: _bool = False, out: Tensor | None = None) -> Tensor:
+    """For `dim=0`, `out[i][j] = input[index[i][j]][j]`."""
+def ge(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input >= other."""
+def greater(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input > other."""
+def greater_equal(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input >= other."""
+def gt(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input > other."""
+half: dtype
+def index_add(input: Tensor, dim: _int, index: Tensor, source: Tensor, *, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+    """A copy of the input with `alpha` times each slice of `source` added to the slice that `index` names."""
+def index_copy(input: Tensor, dim: _int, index: Tensor, source: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """A copy of the input with each slice of `source` in the place that `index` names."""
+def index_fill(input: Tensor, dim: _int, index: Tensor, value: Tensor | _float) -> Tensor:
+    """A copy of the input with the slices that `index` names set to `value`."""
+def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: _bool = False) -> Tensor:
+    """`index_put_` on a copy of the input."""
+def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: _bool = False) -> Tensor:
+    """`input[indices] = values`. With `accumulate`, every update is added, repeated indices too."""
+def index_reduce(input: Tensor, dim: _int, index: Tensor, source: Tensor, reduce: str, *, include_self: _bool = True, out: Tensor | None = None) -> Tensor:
+    """Like `index_add`, with `reduce` one of "prod", "mean", "amax" and "amin"."""
+def index_select(input: Tensor, dim: _int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The slices along `dim` that `index` names."""
+inf: _float
+int: dtype
+int16: dtype
+int32: dtype
+int64: dtype
+int8: dtype
+def is_complex(input: Tensor) -> _bool:
+    """Whether the dtype is a complex one."""
+def is_floating_point(input: Tensor) -> _bool:
+    """Whether the dtype is a floating one."""
+def is_tensor(obj: object) -> _bool:
+    """Whether `obj` is a tensor."""
+def isclose(input: Tensor, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> Tensor:
+    """Whether |input - other| <= atol + rtol * |other|."""
+def isfinite(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Whether the input is neither infinite nor NaN."""
+def isinf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Whether the input is infinite."""
+def isnan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Whether the input is NaN."""
+def le(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input <= other."""
+def less(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input < other."""
+def less_equal(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input <= other."""
+def log(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The natural logarithm."""
+def logical_and(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Whether both are non-zero."""
+def logical_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Whether the input is zero."""
+def logical_or(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Whether either is non-zero."""
+def logical_xor(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Whether exactly one is non-zero."""
+long: dtype
+def lt(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input < other."""
+def masked_fill(input: Tensor, mask: Tensor, value: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """`value` where the mask holds, else the input."""
+def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+    """A copy of the input in which the places where the mask holds take the elements of `source` in turn."""
+def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """A vector of the elements where the mask holds. The two broadcast together."""
+def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The matrix product. Leading dimensions are a batch and broadcast; a vector acts as one row or column."""
+def max(input: Tensor, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+    """The largest element; with `dim`, the `(values, indices)` along it; with a second tensor, `maximum`."""
+def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The larger of the two, or NaN if either is."""
+def mean(input: Tensor, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The mean over `dim`, by default over everything."""
+def min(input: Tensor, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+    """The smallest element; with `dim`, the `(values, indices)` along it; with a second tensor, `minimum`."""
+def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The smaller of the two, or NaN if either is."""
+def mul(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input * other."""
+def multiply(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input * other."""
+nan: _float
+def narrow(input: Tensor, dim: _int, start: Tensor | _int, length: _int) -> Tensor:
+    """`length` slices along `dim`, from `start`."""
+def ne(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input != other."""
+def neg(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """-input."""
+def negative(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """-input."""
+newaxis: None
+def nonzero(input: Tensor, *, as_tuple: _bool = False, out: Tensor | None = None) -> Any:
+    """The coordinates of the non-zero elements: a row for each, or with `as_tuple` a vector for each dimension."""
+def norm(input: Tensor, p: _float | str | None = 'fro', dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, out: Tensor | None = None, dtype: dtype | None = None) -> Tensor:
+    """The `p`-norm over `dim`, by default over everything. "fro" is the 2-norm."""
+def normal(mean: Tensor | _float, std: Tensor | _float = 1.0, size: Sequence[_int] | _int | None = None, *, generator: Generator | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """Normal numbers. Either `mean` and `std` are numbers and `size` is given, or at least one is a tensor."""
+def not_equal(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input != other."""
+def numel(input: Tensor) -> _int:
+    """The number of elements."""
+def ones(*sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """A tensor of ones."""
+def ones_like(input: Tensor, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """`empty_like`, filled with ones."""
+def permute(input: Tensor, dims: Sequence[_int]) -> Tensor:
+    """The dimensions in a new order."""
+pi: _float
+def positive(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """+input."""
+def pow(input: Tensor | _float, exponent: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input ** exponent."""
+preserve_format: memory_format
+def prod(input: Tensor, dim: _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The product over `dim`, by default over everything."""
+def promote_types(type1: dtype, type2: dtype) -> dtype:
+    """The smallest dtype of the higher category that can stand for both."""
+def put(input: Tensor, index: Tensor, source: Tensor, accumulate: _bool = False) -> Tensor:
+    """A copy of the input with `source` written, or added, at these positions of its flattened form."""
+def rand(*sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, generator: Generator | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """A tensor of numbers drawn evenly from [0, 1)."""
+def rand_like(input: Tensor, *, generator: Generator | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """`empty_like`, filled with numbers drawn evenly from [0, 1)."""
+def randint(low: _int | None = None, high: Sequence[_int] | _int | None = None, size: Sequence[_int] | _int | None = None, *, generator: Generator | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """Integers drawn evenly from [`low`, `high`): `randint(high, size)` or `randint(low, high, size)`."""
+def randint_like(input: Tensor, low: _int | None = None, high: _int | None = None, *, generator: Generator | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """`empty_like`, filled with integers drawn evenly from [`low`, `high`). One bound alone is `high`."""
+def randn(*sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, generator: Generator | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """A tensor of normal numbers of mean 0 and variance 1."""
+def randn_like(input: Tensor, *, generator: Generator | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """`empty_like`, filled with normal numbers of mean 0 and variance 1."""
+def randperm(n: _int, *, generator: Generator | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """The integers from 0 up to `n`, in a random order."""
+def reciprocal(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """1 / input."""
+def remainder(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input % other, which has the sign of `other`."""
+def reshape(input: Tensor, shape: Sequence[_int] | _int) -> Tensor:
+    """The same elements in a new shape: a view if strides allow, else a copy."""
+def result_type(tensor: Tensor | _float, other: Tensor | _float) -> dtype:
+    """The dtype of arithmetic on the two."""
+def round(input: Tensor, *, decimals: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
+    """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
+def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """1 / sqrt(input)."""
+def scatter(input: Tensor, dim: _int, index: Tensor, src: Tensor | _float | None = None, *, value: _float | None = None, reduce: str | None = None, out: Tensor | None = None) -> Tensor:
+    """A copy of the input in which, for `dim=0`, `out[index[i][j]][j] = src[i][j]`.
+
+    Where an index repeats the last update wins, unless `reduce` is "add" or "multiply".
+    """
+def scatter_add(input: Tensor, dim: _int, index: Tensor, src: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """A copy of the input in which, for `dim=0`, `out[index[i][j]][j] += src[i][j]`."""
+def scatter_reduce(input: Tensor, dim: _int, index: Tensor, src: Tensor, reduce: str, *, include_self: _bool = True, out: Tensor | None = None) -> Tensor:
+    """Like `scatter_add`, with `reduce` one of "sum", "prod", "mean", "amax" and "amin".
+
+    Without `include_self`, an element that is updated does not count its own value.
+    """
+def select(input: Tensor, dim: _int, index: _int) -> Tensor:
+    """The slice at `index` along `dim`, without that dimension."""
+short: dtype
+def sigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The logistic function, 1 / (1 + exp(-input))."""
+def sign(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """-1, 0 or 1. NaN gives 0."""
+def sin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The sine of an angle in radians."""
+def split(tensor: Tensor, split_size_or_sections: Sequence[_int] | _int, dim: _int = 0) -> tuple[Tensor, ...]:
+    """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
+def split_with_sizes(input: Tensor, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
+    """Pieces of these sizes along `dim`."""
+def sqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The square root."""
+def square(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """input * input."""
+def squeeze(input: Tensor, dim: Sequence[_int] | _int | None = None, *more: _int) -> Tensor:
+    """Drops the dimensions of size 1, or those among `dim`."""
+def stack(tensors: Sequence[Tensor], dim: _int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Joins tensors of one shape along a new dimension."""
+strided: layout
+def sub(input: Tensor | _float, other: Tensor | _float, *, alpha: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
+    """input - alpha * other."""
+def subtract(input: Tensor | _float, other: Tensor | _float, *, alpha: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
+    """input - alpha * other."""
+def sum(input: Tensor, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The sum over `dim`, by default over everything. Integers are summed as int64 unless `dtype` is given."""
+def swapdims(input: Tensor, dim0: _int, dim1: _int) -> Tensor:
+    """Exchanges two dimensions."""
+def t(input: Tensor) -> Tensor:
+    """The transpose of a tensor of at most two dimensions."""
+def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The elements at these positions of the flattened input, in the shape of `index`."""
+def tanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The hyperbolic tangent."""
+def tensor(data: Any, *, dtype: dtype | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """A copy of `data`: a number, nested sequences, an array or a tensor."""
+def transpose(input: Tensor, dim0: _int, dim1: _int) -> Tensor:
+    """Exchanges two dimensions."""
+def true_divide(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input / other, always in floating point."""
+def trunc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The input without its fraction."""
+uint8: dtype
+def unbind(input: Tensor, dim: _int = 0) -> tuple[Tensor, ...]:
+    """Every slice along `dim`."""
+def unflatten(input: Tensor, dim: _int, sizes: Sequence[_int]) -> Tensor:
+    """Splits one dimension into several of these sizes, of which one may be -1."""
+def unsqueeze(input: Tensor, dim: _int) -> Tensor:
+    """Adds a dimension of size 1 at `dim`."""
+@overload
+def where(condition: Tensor, input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """`input` where the condition holds, else `other`. `where(condition)` gives the positions where it holds."""
+@overload
+def where(condition: Tensor, /) -> tuple[Tensor, ...]:
+    """`input` where the condition holds, else `other`. `where(condition)` gives the positions where it holds."""
+def zero_(input: Tensor) -> Tensor:
+    """Sets every element to 0."""
+def zeros(*sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """A tensor of zeros."""
+def zeros_like(input: Tensor, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+    """`empty_like`, filled with zeros."""

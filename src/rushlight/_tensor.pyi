@@ -1,0 +1,667 @@
+# mypy: disable-error-code="override"
+# Written by tools/generate_stubs.py: run `make stubs`, and do not edit.
+"""The Tensor class. Its methods are attached by the operators that they stand for."""
+
+from builtins import bool as _bool, float as _float, int as _int
+from collections.abc import Iterator, Sequence
+from rushlight._core import TensorBase, dtype
+from rushlight._core.memory_formats import memory_format
+from rushlight._devices import device as _device, layout as _layout
+from rushlight._ops.generator import Generator
+from rushlight._storage import UntypedStorage
+from typing import Any, Self
+
+class Tensor(TensorBase):
+    """An n-dimensional array: a dtype, a shape and strides over a storage that views may share.
+
+    `Tensor(data)` and `Tensor(*sizes)` make one of the default dtype. Prefer `tensor` and `empty`.
+    """
+    @property
+    def T(self) -> Tensor:
+        """The dimensions in reverse order."""
+    def __abs__(self) -> Tensor:
+        """The absolute value."""
+    def __add__(self, other: Tensor | _float, /) -> Tensor:
+        """input + alpha * other."""
+    def __and__(self, other: Tensor | _float, /) -> Tensor:
+        """input & other."""
+    def __array__(self, dtype: Any = None, copy: _bool | None = None) -> Any: ...
+    __array_priority__: _int
+    def __bool__(self) -> _bool: ...
+    def __complex__(self) -> complex: ...
+    def __contains__(self, element: Tensor | _float) -> _bool: ...
+    def __eq__(self, other: Tensor | _float, /) -> Tensor:
+        """input == other."""
+    def __float__(self) -> _float: ...
+    def __floordiv__(self, other: Tensor | _float, /) -> Tensor:
+        """input // other."""
+    def __ge__(self, other: Tensor | _float, /) -> Tensor:
+        """input >= other."""
+    def __getitem__(self, index: Any, /) -> Tensor: ...
+    def __gt__(self, other: Tensor | _float, /) -> Tensor:
+        """input > other."""
+    def __hash__(self) -> _int: ...
+    def __iadd__(self, other: Tensor | _float, /) -> Self:
+        """input + alpha * other."""
+    def __iand__(self, other: Tensor | _float, /) -> Self:
+        """input & other."""
+    def __ifloordiv__(self, other: Tensor | _float, /) -> Self:
+        """input // other."""
+    def __ilshift__(self, other: Tensor | _float, /) -> Self:
+        """input << other. A count that is negative, or the width or more, gives 0."""
+    def __imod__(self, other: Tensor | _float, /) -> Self:
+        """input % other, which has the sign of `other`."""
+    def __imul__(self, other: Tensor | _float, /) -> Self:
+        """input * other."""
+    def __index__(self) -> _int: ...
+    def __int__(self) -> _int: ...
+    def __invert__(self) -> Tensor:
+        """~input."""
+    def __ior__(self, other: Tensor | _float, /) -> Self:
+        """input | other."""
+    def __ipow__(self, exponent: Tensor | _float, /) -> Self:
+        """input ** exponent."""
+    def __irshift__(self, other: Tensor | _float, /) -> Self:
+        """input >> other. A count that is negative, or the width or more, leaves only the sign."""
+    def __isub__(self, other: Tensor | _float, /) -> Self:
+        """input - alpha * other."""
+    def __iter__(self) -> Iterator[Tensor]: ...
+    def __itruediv__(self, other: Tensor | _float, /) -> Self:
+        """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def __ixor__(self, other: Tensor | _float, /) -> Self:
+        """input ^ other."""
+    def __le__(self, other: Tensor | _float, /) -> Tensor:
+        """input <= other."""
+    def __lshift__(self, other: Tensor | _float, /) -> Tensor:
+        """input << other. A count that is negative, or the width or more, gives 0."""
+    def __lt__(self, other: Tensor | _float, /) -> Tensor:
+        """input < other."""
+    def __matmul__(self, other: Tensor) -> Tensor:
+        """input @ other."""
+    def __mod__(self, other: Tensor | _float, /) -> Tensor:
+        """input % other, which has the sign of `other`."""
+    def __mul__(self, other: Tensor | _float, /) -> Tensor:
+        """input * other."""
+    def __ne__(self, other: Tensor | _float, /) -> Tensor:
+        """input != other."""
+    def __neg__(self) -> Tensor:
+        """-input."""
+    def __new__(cls, *args: Any, **kwargs: Any) -> Tensor:
+        """staticmethod(function) -> method
+
+        Convert a function to be a static method.
+
+        A static method does not receive an implicit first argument.
+        To declare a static method, use this idiom:
+
+             class C:
+                 @staticmethod
+                 def f(arg1, arg2, argN):
+                     ...
+
+        It can be called either on the class (e.g. C.f()) or on an instance
+        (e.g. C().f()). Both the class and the instance are ignored, and
+        neither is passed implicitly as the first argument to the method.
+
+        Static methods in Python are similar to those found in Java or C++.
+        For a more advanced concept, see the classmethod builtin.
+        """
+    def __or__(self, other: Tensor | _float, /) -> Tensor:
+        """input | other."""
+    def __pos__(self) -> Tensor:
+        """+input."""
+    def __pow__(self, exponent: Tensor | _float, /) -> Tensor:
+        """input ** exponent."""
+    def __radd__(self, other: Tensor | _float, /) -> Tensor:
+        """input + alpha * other."""
+    def __rand__(self, other: Tensor | _float, /) -> Tensor:
+        """input & other."""
+    def __rfloordiv__(self, other: Tensor | _float, /) -> Tensor:
+        """input // other."""
+    def __rlshift__(self, other: Tensor | _float, /) -> Tensor:
+        """input << other. A count that is negative, or the width or more, gives 0."""
+    def __rmatmul__(self, other: Tensor) -> Tensor:
+        """other @ input."""
+    def __rmod__(self, other: Tensor | _float, /) -> Tensor:
+        """input % other, which has the sign of `other`."""
+    def __rmul__(self, other: Tensor | _float, /) -> Tensor:
+        """input * other."""
+    def __ror__(self, other: Tensor | _float, /) -> Tensor:
+        """input | other."""
+    def __rpow__(self, exponent: Tensor | _float, /) -> Tensor:
+        """input ** exponent."""
+    def __rrshift__(self, other: Tensor | _float, /) -> Tensor:
+        """input >> other. A count that is negative, or the width or more, leaves only the sign."""
+    def __rshift__(self, other: Tensor | _float, /) -> Tensor:
+        """input >> other. A count that is negative, or the width or more, leaves only the sign."""
+    def __rsub__(self, other: Tensor | _float, /) -> Tensor:
+        """input - alpha * other."""
+    def __rtruediv__(self, other: Tensor | _float, /) -> Tensor:
+        """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def __rxor__(self, other: Tensor | _float, /) -> Tensor:
+        """input ^ other."""
+    def __setitem__(self, index: Any, value: Any, /) -> None: ...
+    def __sub__(self, other: Tensor | _float, /) -> Tensor:
+        """input - alpha * other."""
+    def __truediv__(self, other: Tensor | _float, /) -> Tensor:
+        """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def __xor__(self, other: Tensor | _float, /) -> Tensor:
+        """input ^ other."""
+    def abs(self) -> Tensor:
+        """The absolute value."""
+    def abs_(self) -> Self:
+        """The absolute value."""
+    def absolute(self) -> Tensor:
+        """The absolute value."""
+    def absolute_(self) -> Self:
+        """The absolute value."""
+    def add(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Tensor:
+        """input + alpha * other."""
+    def add_(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Self:
+        """input + alpha * other."""
+    def all(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+        """Whether every element along `dim` is non-zero."""
+    def allclose(self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> _bool:
+        """Whether `isclose` holds everywhere."""
+    def amax(self, dim: Sequence[_int] | _int | None = (), keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+        """The largest element over `dim`, by default over everything."""
+    def amin(self, dim: Sequence[_int] | _int | None = (), keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+        """The smallest element over `dim`, by default over everything."""
+    def any(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+        """Whether some element along `dim` is non-zero."""
+    def argmax(self, dim: _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+        """The position of the largest element along `dim`, by default in the flattened input."""
+    def argmin(self, dim: _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+        """The position of the smallest element along `dim`, by default in the flattened input."""
+    def as_strided(self, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor:
+        """A view of any geometry that fits the input's storage."""
+    def as_strided_(self, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Self:
+        """`as_strided` in place."""
+    def as_subclass(self, cls: type[Tensor]) -> Tensor:
+        """The same memory and geometry in an instance of `cls`."""
+    def bernoulli(self, p: _float | None = None, *, generator: Generator | None = None, out: Tensor | None = None) -> Tensor:
+        """Ones and zeros. Each element of the input is the probability of a one, unless `p` is that for all."""
+    def bernoulli_(self, p: Tensor | _float = 0.5, *, generator: Generator | None = None) -> Self:
+        """Sets each element to 1 with probability `p`, and else to 0."""
+    def bfloat16(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as bfloat16; itself if it already is."""
+    def bitwise_and(self, other: Tensor | _float) -> Tensor:
+        """input & other."""
+    def bitwise_and_(self, other: Tensor | _float) -> Self:
+        """input & other."""
+    def bitwise_left_shift(self, other: Tensor | _float) -> Tensor:
+        """input << other. A count that is negative, or the width or more, gives 0."""
+    def bitwise_left_shift_(self, other: Tensor | _float) -> Self:
+        """input << other. A count that is negative, or the width or more, gives 0."""
+    def bitwise_not(self) -> Tensor:
+        """~input."""
+    def bitwise_not_(self) -> Self:
+        """~input."""
+    def bitwise_or(self, other: Tensor | _float) -> Tensor:
+        """input | other."""
+    def bitwise_or_(self, other: Tensor | _float) -> Self:
+        """input | other."""
+    def bitwise_right_shift(self, other: Tensor | _float) -> Tensor:
+        """input >> other. A count that is negative, or the width or more, leaves only the sign."""
+    def bitwise_right_shift_(self, other: Tensor | _float) -> Self:
+        """input >> other. A count that is negative, or the width or more, leaves only the sign."""
+    def bitwise_xor(self, other: Tensor | _float) -> Tensor:
+        """input ^ other."""
+    def bitwise_xor_(self, other: Tensor | _float) -> Self:
+        """input ^ other."""
+    def bool(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as bool; itself if it already is."""
+    def broadcast_to(self, size: Sequence[_int] | _int) -> Tensor:
+        """Repeats dimensions of size 1, and adds leading ones, without a copy. -1 keeps a size."""
+    def byte(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as uint8; itself if it already is."""
+    def ceil(self) -> Tensor:
+        """The smallest whole number that is not below the input."""
+    def ceil_(self) -> Self:
+        """The smallest whole number that is not below the input."""
+    def char(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as int8; itself if it already is."""
+    def chunk(self, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
+        """At most `chunks` pieces of equal size along `dim`. The last may be smaller."""
+    def clamp(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Tensor:
+        """The input, raised to `min` and then lowered to `max`."""
+    def clamp_(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Self:
+        """The input, raised to `min` and then lowered to `max`."""
+    def clamp_max(self, max: Tensor | _float) -> Tensor:
+        """The input, lowered to `max`."""
+    def clamp_max_(self, max: Tensor | _float) -> Self:
+        """The input, lowered to `max`."""
+    def clamp_min(self, min: Tensor | _float) -> Tensor:
+        """The input, raised to `min`."""
+    def clamp_min_(self, min: Tensor | _float) -> Self:
+        """The input, raised to `min`."""
+    def clip(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Tensor:
+        """The input, raised to `min` and then lowered to `max`."""
+    def clip_(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Self:
+        """The input, raised to `min` and then lowered to `max`."""
+    def clone(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """A copy, with its dimensions in the same order in memory unless `memory_format` says otherwise."""
+    def contiguous(self, *, memory_format: memory_format = ...) -> Tensor:
+        """The input if it is contiguous in this format, else a copy that is."""
+    def copy_(self, src: Tensor | _float, non_blocking: _bool = False) -> Self:
+        """Copies `src`, broadcast and converted, into this tensor. A copy on the CPU always blocks."""
+    def cos(self) -> Tensor:
+        """The cosine of an angle in radians."""
+    def cos_(self) -> Self:
+        """The cosine of an angle in radians."""
+    def count_nonzero(self, dim: Sequence[_int] | _int | None = None) -> Tensor:
+        """How many elements along `dim` are non-zero."""
+    def cpu(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input on the CPU."""
+    def cumsum(self, dim: _int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+        """The running sum along `dim`."""
+    def cumsum_(self, dim: _int, *, dtype: dtype | None = None) -> Self:
+        """`cumsum` in place."""
+    @property
+    def data(self) -> Tensor:
+        """Another tensor of the same memory. Assigning to it rebinds this one, dtype and all."""
+    @data.setter
+    def data(self, source: Tensor) -> None: ...
+    @property
+    def device(self) -> _device:
+        """Where the elements are."""
+    def diagonal(self, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
+        """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
+    def div(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Tensor:
+        """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def div_(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Self:
+        """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def divide(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Tensor:
+        """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def divide_(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Self:
+        """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def double(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as float64; itself if it already is."""
+    def element_size(self) -> _int:
+        """The bytes in one element."""
+    def eq(self, other: Tensor | _float) -> Tensor:
+        """input == other."""
+    def eq_(self, other: Tensor | _float) -> Self:
+        """input == other."""
+    def equal(self, other: Tensor) -> _bool:
+        """Whether the two have the same shape and the same elements."""
+    def exp(self) -> Tensor:
+        """e ** input."""
+    def exp_(self) -> Self:
+        """e ** input."""
+    def expand(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None) -> Tensor:
+        """Repeats dimensions of size 1, and adds leading ones, without a copy. -1 keeps a size."""
+    def expand_as(self, other: Tensor) -> Tensor:
+        """`expand` to the shape of `other`."""
+    def fill_(self, value: Tensor | _float) -> Self:
+        """Sets every element to `value`."""
+    def fix(self) -> Tensor:
+        """The input without its fraction."""
+    def fix_(self) -> Self:
+        """The input without its fraction."""
+    def flatten(self, start_dim: _int = 0, end_dim: _int = -1) -> Tensor:
+        """Merges the dimensions from `start_dim` to `end_dim` into one."""
+    def float(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as float32; itself if it already is."""
+    def floor(self) -> Tensor:
+        """The largest whole number that is not above the input."""
+    def floor_(self) -> Self:
+        """The largest whole number that is not above the input."""
+    def floor_divide(self, other: Tensor | _float) -> Tensor:
+        """input // other."""
+    def floor_divide_(self, other: Tensor | _float) -> Self:
+        """input // other."""
+    def fmod(self, other: Tensor | _float) -> Tensor:
+        """The remainder that has the sign of `input`."""
+    def fmod_(self, other: Tensor | _float) -> Self:
+        """The remainder that has the sign of `input`."""
+    def frac(self) -> Tensor:
+        """The fraction of a floating input, with its sign."""
+    def frac_(self) -> Self:
+        """The fraction of a floating input, with its sign."""
+    def gather(self, dim: _int, index: Tensor, *, sparse_grad: _bool = False, out: Tensor | None = None) -> Tensor:
+        """For `dim=0`, `out[i][j] = input[index[i][j]][j]`."""
+    def ge(self, other: Tensor | _float) -> Tensor:
+        """input >= other."""
+    def ge_(self, other: Tensor | _float) -> Self:
+        """input >= other."""
+    def greater(self, other: Tensor | _float) -> Tensor:
+        """input > other."""
+    def greater_(self, other: Tensor | _float) -> Self:
+        """input > other."""
+    def greater_equal(self, other: Tensor | _float) -> Tensor:
+        """input >= other."""
+    def greater_equal_(self, other: Tensor | _float) -> Self:
+        """input >= other."""
+    def gt(self, other: Tensor | _float) -> Tensor:
+        """input > other."""
+    def gt_(self, other: Tensor | _float) -> Self:
+        """input > other."""
+    def half(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as float16; itself if it already is."""
+    def index_add(self, dim: _int, index: Tensor, source: Tensor, *, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+        """A copy of the input with `alpha` times each slice of `source` added to the slice that `index` names."""
+    def index_add_(self, dim: _int, index: Tensor, source: Tensor, *, alpha: _float = 1) -> Self:
+        """`index_add` in place."""
+    def index_copy(self, dim: _int, index: Tensor, source: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """A copy of the input with each slice of `source` in the place that `index` names."""
+    def index_copy_(self, dim: _int, index: Tensor, source: Tensor) -> Self:
+        """`index_copy` in place."""
+    def index_fill(self, dim: _int, index: Tensor, value: Tensor | _float) -> Tensor:
+        """A copy of the input with the slices that `index` names set to `value`."""
+    def index_fill_(self, dim: _int, index: Tensor, value: Tensor | _float) -> Self:
+        """`index_fill` in place."""
+    def index_put(self, indices: Sequence[Tensor | None], values: Tensor, accumulate: _bool = False) -> Tensor:
+        """`index_put_` on a copy of the input."""
+    def index_put_(self, indices: Sequence[Tensor | None], values: Tensor, accumulate: _bool = False) -> Self:
+        """`input[indices] = values`. With `accumulate`, every update is added, repeated indices too."""
+    def index_reduce(self, dim: _int, index: Tensor, source: Tensor, reduce: str, *, include_self: _bool = True, out: Tensor | None = None) -> Tensor:
+        """Like `index_add`, with `reduce` one of "prod", "mean", "amax" and "amin"."""
+    def index_reduce_(self, dim: _int, index: Tensor, source: Tensor, reduce: str, *, include_self: _bool = True) -> Self:
+        """`index_reduce` in place."""
+    def index_select(self, dim: _int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The slices along `dim` that `index` names."""
+    def int(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as int32; itself if it already is."""
+    def is_complex(self) -> _bool:
+        """Whether the dtype is a complex one."""
+    @property
+    def is_cpu(self) -> _bool:
+        """Whether the elements are in the CPU's memory."""
+    @property
+    def is_cuda(self) -> _bool:
+        """Whether the elements are on a CUDA device."""
+    def is_floating_point(self) -> _bool:
+        """Whether the dtype is a floating one."""
+    def isclose(self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> Tensor:
+        """Whether |input - other| <= atol + rtol * |other|."""
+    def isfinite(self) -> Tensor:
+        """Whether the input is neither infinite nor NaN."""
+    def isinf(self) -> Tensor:
+        """Whether the input is infinite."""
+    def isnan(self) -> Tensor:
+        """Whether the input is NaN."""
+    @property
+    def itemsize(self) -> _int:
+        """The bytes in one element."""
+    @property
+    def layout(self) -> _layout:
+        """How the elements are stored."""
+    def le(self, other: Tensor | _float) -> Tensor:
+        """input <= other."""
+    def le_(self, other: Tensor | _float) -> Self:
+        """input <= other."""
+    def less(self, other: Tensor | _float) -> Tensor:
+        """input < other."""
+    def less_(self, other: Tensor | _float) -> Self:
+        """input < other."""
+    def less_equal(self, other: Tensor | _float) -> Tensor:
+        """input <= other."""
+    def less_equal_(self, other: Tensor | _float) -> Self:
+        """input <= other."""
+    def log(self) -> Tensor:
+        """The natural logarithm."""
+    def log_(self) -> Self:
+        """The natural logarithm."""
+    def logical_and(self, other: Tensor) -> Tensor:
+        """Whether both are non-zero."""
+    def logical_and_(self, other: Tensor) -> Self:
+        """Whether both are non-zero."""
+    def logical_not(self) -> Tensor:
+        """Whether the input is zero."""
+    def logical_not_(self) -> Self:
+        """Whether the input is zero."""
+    def logical_or(self, other: Tensor) -> Tensor:
+        """Whether either is non-zero."""
+    def logical_or_(self, other: Tensor) -> Self:
+        """Whether either is non-zero."""
+    def logical_xor(self, other: Tensor) -> Tensor:
+        """Whether exactly one is non-zero."""
+    def logical_xor_(self, other: Tensor) -> Self:
+        """Whether exactly one is non-zero."""
+    def long(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as int64; itself if it already is."""
+    def lt(self, other: Tensor | _float) -> Tensor:
+        """input < other."""
+    def lt_(self, other: Tensor | _float) -> Self:
+        """input < other."""
+    @property
+    def mT(self) -> Tensor:
+        """The last two dimensions exchanged."""
+    def masked_fill(self, mask: Tensor, value: Tensor | _float) -> Tensor:
+        """`value` where the mask holds, else the input."""
+    def masked_fill_(self, mask: Tensor, value: Tensor | _float) -> Self:
+        """`value` where the mask holds, else the input."""
+    def masked_scatter(self, mask: Tensor, source: Tensor) -> Tensor:
+        """A copy of the input in which the places where the mask holds take the elements of `source` in turn."""
+    def masked_scatter_(self, mask: Tensor, source: Tensor) -> Self:
+        """`masked_scatter` in place."""
+    def masked_select(self, mask: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """A vector of the elements where the mask holds. The two broadcast together."""
+    def matmul(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The matrix product. Leading dimensions are a batch and broadcast; a vector acts as one row or column."""
+    def max(self, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+        """The largest element; with `dim`, the `(values, indices)` along it; with a second tensor, `maximum`."""
+    def maximum(self, other: Tensor) -> Tensor:
+        """The larger of the two, or NaN if either is."""
+    def mean(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+        """The mean over `dim`, by default over everything."""
+    def min(self, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+        """The smallest element; with `dim`, the `(values, indices)` along it; with a second tensor, `minimum`."""
+    def minimum(self, other: Tensor) -> Tensor:
+        """The smaller of the two, or NaN if either is."""
+    def mul(self, other: Tensor | _float) -> Tensor:
+        """input * other."""
+    def mul_(self, other: Tensor | _float) -> Self:
+        """input * other."""
+    def multiply(self, other: Tensor | _float) -> Tensor:
+        """input * other."""
+    def multiply_(self, other: Tensor | _float) -> Self:
+        """input * other."""
+    def narrow(self, dim: _int, start: Tensor | _int, length: _int) -> Tensor:
+        """`length` slices along `dim`, from `start`."""
+    @property
+    def nbytes(self) -> _int:
+        """The bytes in all the elements."""
+    ndimension = TensorBase.dim
+    def ne(self, other: Tensor | _float) -> Tensor:
+        """input != other."""
+    def ne_(self, other: Tensor | _float) -> Self:
+        """input != other."""
+    def neg(self) -> Tensor:
+        """-input."""
+    def neg_(self) -> Self:
+        """-input."""
+    def negative(self) -> Tensor:
+        """-input."""
+    def negative_(self) -> Self:
+        """-input."""
+    nelement = TensorBase.numel
+    def new_empty(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+        """`empty`, by default in this tensor's dtype."""
+    def new_full(self, size: Sequence[_int] | _int, fill_value: _float, *, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+        """`full`, by default in this tensor's dtype."""
+    def new_ones(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+        """`ones`, by default in this tensor's dtype."""
+    def new_tensor(self, data: Any, *, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+        """`tensor`, by default in this tensor's dtype."""
+    def new_zeros(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+        """`zeros`, by default in this tensor's dtype."""
+    def nonzero(self, *, as_tuple: _bool = False, out: Tensor | None = None) -> Any:
+        """The coordinates of the non-zero elements: a row for each, or with `as_tuple` a vector for each dimension."""
+    def norm(self, p: _float | str | None = 'fro', dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, out: Tensor | None = None, dtype: dtype | None = None) -> Tensor:
+        """The `p`-norm over `dim`, by default over everything. "fro" is the 2-norm."""
+    def normal_(self, mean: _float = 0, std: _float = 1, *, generator: Generator | None = None) -> Self:
+        """Fills this tensor with normally distributed numbers."""
+    def not_equal(self, other: Tensor | _float) -> Tensor:
+        """input != other."""
+    def not_equal_(self, other: Tensor | _float) -> Self:
+        """input != other."""
+    def numpy(self, *, force: _bool = False) -> Any:
+        """An array that shares this tensor's memory. While it lives, the storage cannot grow."""
+    def permute(self, *order: Sequence[_int] | _int, dims: Sequence[_int] | None = None) -> Tensor:
+        """The dimensions in a new order."""
+    def positive(self) -> Tensor:
+        """+input."""
+    def pow(self, exponent: Tensor | _float) -> Tensor:
+        """input ** exponent."""
+    def pow_(self, exponent: Tensor | _float) -> Self:
+        """input ** exponent."""
+    def prod(self, dim: _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+        """The product over `dim`, by default over everything."""
+    def put(self, index: Tensor, source: Tensor, accumulate: _bool = False) -> Tensor:
+        """A copy of the input with `source` written, or added, at these positions of its flattened form."""
+    def put_(self, index: Tensor, source: Tensor, accumulate: _bool = False) -> Self:
+        """`put` in place."""
+    def random_(self, *bounds: _int | None, generator: Generator | None = None, **from_and_to: _int | None) -> Self:
+        """Fills this tensor with integers: `random_(to)`, `random_(from, to)` or `random_()`.
+
+        They are at least `from`, or 0, and below `to`. Without `to` they go as high as the dtype counts exactly.
+        """
+    def reciprocal(self) -> Tensor:
+        """1 / input."""
+    def reciprocal_(self) -> Self:
+        """1 / input."""
+    def remainder(self, other: Tensor | _float) -> Tensor:
+        """input % other, which has the sign of `other`."""
+    def remainder_(self, other: Tensor | _float) -> Self:
+        """input % other, which has the sign of `other`."""
+    def repeat(self, *sizes: Sequence[_int] | _int, repeats: Sequence[_int] | None = None) -> Tensor:
+        """Tiles the input so many times along each dimension."""
+    def reshape(self, *sizes: Sequence[_int] | _int, shape: Sequence[_int] | _int | None = None) -> Tensor:
+        """The same elements in a new shape: a view if strides allow, else a copy."""
+    def reshape_as(self, other: Tensor) -> Tensor:
+        """`reshape` to the shape of `other`."""
+    def resize_(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, memory_format: memory_format | None = None) -> Self:
+        """Makes this tensor dense in a new shape, growing its storage if need be. New elements are not initialised."""
+    def resize_as_(self, the_template: Tensor, *, memory_format: memory_format | None = None) -> Self:
+        """`resize_` to the shape of another tensor."""
+    def round(self, *, decimals: Tensor | _float | None = None) -> Tensor:
+        """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
+    def round_(self, *, decimals: Tensor | _float | None = None) -> Self:
+        """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
+    def rsqrt(self) -> Tensor:
+        """1 / sqrt(input)."""
+    def rsqrt_(self) -> Self:
+        """1 / sqrt(input)."""
+    def scatter(self, dim: _int, index: Tensor, src: Tensor | _float | None = None, *, value: _float | None = None, reduce: str | None = None, out: Tensor | None = None) -> Tensor:
+        """A copy of the input in which, for `dim=0`, `out[index[i][j]][j] = src[i][j]`.
+
+        Where an index repeats the last update wins, unless `reduce` is "add" or "multiply".
+        """
+    def scatter_(self, dim: _int, index: Tensor, src: Tensor | _float | None = None, *, value: _float | None = None, reduce: str | None = None) -> Self:
+        """`scatter` in place."""
+    def scatter_add(self, dim: _int, index: Tensor, src: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """A copy of the input in which, for `dim=0`, `out[index[i][j]][j] += src[i][j]`."""
+    def scatter_add_(self, dim: _int, index: Tensor, src: Tensor) -> Self:
+        """`scatter_add` in place."""
+    def scatter_reduce(self, dim: _int, index: Tensor, src: Tensor, reduce: str, *, include_self: _bool = True, out: Tensor | None = None) -> Tensor:
+        """Like `scatter_add`, with `reduce` one of "sum", "prod", "mean", "amax" and "amin".
+
+        Without `include_self`, an element that is updated does not count its own value.
+        """
+    def scatter_reduce_(self, dim: _int, index: Tensor, src: Tensor, reduce: str, *, include_self: _bool = True) -> Self:
+        """`scatter_reduce` in place."""
+    def select(self, dim: _int, index: _int) -> Tensor:
+        """The slice at `index` along `dim`, without that dimension."""
+    def set_(self, source: Tensor | UntypedStorage | None = None, storage_offset: _int | None = None, size: Sequence[_int] | None = None, stride: Sequence[_int] | None = None) -> Self:
+        """Makes this tensor show the memory of `source`: as `source` does, or in the geometry given."""
+    def short(self, *, memory_format: memory_format | None = None) -> Tensor:
+        """The input as int16; itself if it already is."""
+    def sigmoid(self) -> Tensor:
+        """The logistic function, 1 / (1 + exp(-input))."""
+    def sigmoid_(self) -> Self:
+        """The logistic function, 1 / (1 + exp(-input))."""
+    def sign(self) -> Tensor:
+        """-1, 0 or 1. NaN gives 0."""
+    def sign_(self) -> Self:
+        """-1, 0 or 1. NaN gives 0."""
+    def sin(self) -> Tensor:
+        """The sine of an angle in radians."""
+    def sin_(self) -> Self:
+        """The sine of an angle in radians."""
+    def split(self, split_size: Sequence[_int] | _int, dim: _int = 0) -> tuple[Tensor, ...]:
+        """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
+    def split_with_sizes(self, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
+        """Pieces of these sizes along `dim`."""
+    def sqrt(self) -> Tensor:
+        """The square root."""
+    def sqrt_(self) -> Self:
+        """The square root."""
+    def square(self) -> Tensor:
+        """input * input."""
+    def square_(self) -> Self:
+        """input * input."""
+    def squeeze(self, dim: Sequence[_int] | _int | None = None, *more: _int) -> Tensor:
+        """Drops the dimensions of size 1, or those among `dim`."""
+    def squeeze_(self, dim: Sequence[_int] | _int | None = None, *more: _int) -> Self:
+        """`squeeze` in place."""
+    def sub(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Tensor:
+        """input - alpha * other."""
+    def sub_(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Self:
+        """input - alpha * other."""
+    def subtract(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Tensor:
+        """input - alpha * other."""
+    def subtract_(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Self:
+        """input - alpha * other."""
+    def sum(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+        """The sum over `dim`, by default over everything. Integers are summed as int64 unless `dtype` is given."""
+    def swapdims(self, dim0: _int, dim1: _int) -> Tensor:
+        """Exchanges two dimensions."""
+    def t(self) -> Tensor:
+        """The transpose of a tensor of at most two dimensions."""
+    def t_(self) -> Self:
+        """`t` in place."""
+    def take(self, index: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The elements at these positions of the flattened input, in the shape of `index`."""
+    def tanh(self) -> Tensor:
+        """The hyperbolic tangent."""
+    def tanh_(self) -> Self:
+        """The hyperbolic tangent."""
+    def to(self, *args: Any, dtype: dtype | None = None, device: _device | _int | str | None = None, non_blocking: _bool = False, copy: _bool = False, memory_format: memory_format | None = None) -> Tensor:
+        """The input with another dtype or device; itself if nothing changes, unless `copy` is set.
+
+        Positional arguments are a dtype, a device and perhaps a dtype, or a tensor to take both from,
+        and then `non_blocking` and `copy`.
+        """
+    def tolist(self) -> Any:
+        """The elements as nested lists of Python numbers."""
+    def transpose(self, dim0: _int, dim1: _int) -> Tensor:
+        """Exchanges two dimensions."""
+    def transpose_(self, dim0: _int, dim1: _int) -> Self:
+        """`transpose` in place."""
+    def true_divide(self, other: Tensor | _float) -> Tensor:
+        """input / other, always in floating point."""
+    def true_divide_(self, other: Tensor | _float) -> Self:
+        """input / other, always in floating point."""
+    def trunc(self) -> Tensor:
+        """The input without its fraction."""
+    def trunc_(self) -> Self:
+        """The input without its fraction."""
+    def type_as(self, other: Tensor) -> Tensor:
+        """The input in the dtype of `other`."""
+    def unbind(self, dim: _int = 0) -> tuple[Tensor, ...]:
+        """Every slice along `dim`."""
+    def unflatten(self, dim: _int, sizes: Sequence[_int]) -> Tensor:
+        """Splits one dimension into several of these sizes, of which one may be -1."""
+    def unfold(self, dimension: _int, size: _int, step: _int) -> Tensor:
+        """Windows of `size` elements, `step` apart along `dimension`, as a new last dimension."""
+    def uniform_(self, *bounds: _float, generator: Generator | None = None, **from_and_to: _float) -> Self:
+        """Fills this tensor with numbers drawn evenly from [`from`, `to`), by default [0, 1)."""
+    def unsqueeze(self, dim: _int) -> Tensor:
+        """Adds a dimension of size 1 at `dim`."""
+    def unsqueeze_(self, dim: _int) -> Self:
+        """`unsqueeze` in place."""
+    def untyped_storage(self) -> UntypedStorage:
+        """The bytes that this tensor and its views share."""
+    def view(self, *shape: Sequence[_int] | _int | dtype, size: Sequence[_int] | _int | None = None, dtype: dtype | None = None) -> Tensor:
+        """The same memory in a new shape, in which one size may be -1; or the same bytes as another dtype."""
+    def view_as(self, other: Tensor) -> Tensor:
+        """`view` in the shape of `other`."""
+    def where(self, condition: Tensor, other: Tensor | _float) -> Tensor:
+        """`input` where the condition holds, else `other`."""
+    def zero_(self) -> Self:
+        """Sets every element to 0."""
+
+def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
+    """A new object of class `cls` with the storage and the geometry of `source`."""
