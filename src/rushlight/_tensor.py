@@ -13,6 +13,7 @@ class Tensor(TensorBase):
     """
 
     __module__ = "rushlight"
+    _keeps_class = True  # whether operators on an instance of a subclass return that subclass
     __array_priority__ = 1000  # so that `array + tensor` comes to us
 
     def __new__(cls, *args: Any, **kwargs: Any) -> "Tensor":
@@ -28,7 +29,7 @@ def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
     """A new object of class `cls` with the storage and the geometry of `source`."""
     tensor = TensorBase.__new__(cls)
     _core.place(tensor, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
-    if cls is not Tensor:
+    if cls is not Tensor and cls._keeps_class:
         tensor._flags |= Flag.SUBCLASS
     return tensor
 

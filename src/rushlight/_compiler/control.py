@@ -27,14 +27,15 @@ class Variable:
 
     def __init__(self, initial: Value | int) -> None:
         initial = initial if isinstance(initial, Value) else constant(initial, int64)
-        self._slot = Value("variable", (), initial.dtype, initial.lanes)
+        self._slot = Value("variable", (), initial.dtype, initial.lanes, [])  # its detail lists what is written
         self.set(initial)
 
     def get(self) -> Value:
         return Value("read", (self._slot,), self._slot.dtype, self._slot.lanes)
 
     def set(self, value: Operand) -> None:
-        Value("write", (self._slot, unified(self._slot, value)[1]), None)
+        self._slot.detail.append(unified(self._slot, value)[1])
+        Value("write", (self._slot, self._slot.detail[-1]), None)
 
 
 def repeat_while(condition: Callable[[], Value]) -> Iterator[None]:

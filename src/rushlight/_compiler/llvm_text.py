@@ -66,6 +66,8 @@ def _name(value: Value) -> str:
             return literal if value.lanes == 1 else f"splat ({_element_type(value)} {literal})"
         case "lane_numbers":
             return f"<{', '.join(f'{_element_type(value)} {_literal(value, n)}' for n in range(value.lanes))}>"
+        case "with_derivative":
+            return _name(value.operands[0])
         case "argument":
             return f"%{value.detail}"
         case "table":
@@ -212,7 +214,7 @@ class _Writer:
                 self.stack.append(f"{_name(value)} = alloca {_type(value)}")
             case "scratch":
                 self.stack.append(f"{_name(value)} = alloca [{value.detail} x i8], align 64")
-            case "constant" | "lane_numbers" | "argument" | "table":
+            case "constant" | "lane_numbers" | "argument" | "table" | "with_derivative":
                 pass  # written out where they are used
             case _:
                 raise ValueError(f"unknown instruction {value.op!r}")

@@ -20,7 +20,7 @@ from rushlight._core.copying import (
     fill,
     full,
 )
-from rushlight._core.dispatch import Operator, call_handling
+from rushlight._core.dispatch import Operator, call_handling, is_grad_enabled, set_recording
 from rushlight._core.dtypes import (
     Category,
     bfloat16,
@@ -42,9 +42,9 @@ from rushlight._core.dtypes import (
     uint32,
     uint64,
 )
-from rushlight._core.elementwise import Elementwise, Kind, check_elements
+from rushlight._core.elementwise import Elementwise, Kind
 from rushlight._core.geometry import wrap_dim
-from rushlight._core.indexed import MAX_INDICES, gather_along, gather_at, scatter_along, scatter_at
+from rushlight._core.indexed import MAX_INDICES, check_indices, gather_along, gather_at, scatter_along, scatter_at
 from rushlight._core.kernel import Access, Kernel, Loop, Mode
 from rushlight._core.launching import launch, multiply_matrices
 from rushlight._core.memory import memory_in_use
@@ -53,10 +53,22 @@ from rushlight._core.numbers import check_fits
 from rushlight._core.overlap import begin_write
 from rushlight._core.pool import get_num_threads, set_num_threads
 from rushlight._core.reducing import reduce, scan
+from rushlight._core.shortcuts import add_shortcut, split_index
 from rushlight._core.size import Size
 from rushlight._core.storage import Export, Storage
 from rushlight._core.subscript import get_item, set_item
-from rushlight._core.tensor import Flag, TensorBase, empty, is_dense, place, set_tensor_class, strided_view
+from rushlight._core.tensor import (
+    Flag,
+    TensorBase,
+    detached,
+    empty,
+    is_dense,
+    may_overlap_itself,
+    owns_storage,
+    place,
+    set_tensor_class,
+    strided_view,
+)
 from rushlight._core.views import (
     alias,
     expand,

@@ -167,14 +167,20 @@ def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
     start: i64 = 0
     for tensor in tensors:
         if tensor.count:
-            copy_to_window(result, start * result.strides[along], tensor)
+            copy_to_window(result, along, start, tensor)
             start += tensor.sizes[along]
     return result
 
 
 @cython.cfunc
 @cython.exceptval(-1, check=False)
-def copy_to_window(result: TensorBase, offset: i64, source: TensorBase) -> cython.int:
+def copy_to_window(result: TensorBase, along: cython.int, start: i64, source: TensorBase) -> cython.int:
+    offset = start * result.strides[along]
+    nbytes = source.count * source.dtype.itemsize
+    rows = result.count // result.strides[along] // result.sizes[along]
+    if rows == 1 and source.row_major and source.dtype is result.dtype and nbytes <= LIBC_UP_TO:
+        memcpy(data_of(result) + offset * result.dtype.itemsize, data_of(source), nbytes)
+        return 0
     kernel: Kernel = hooks.copy_kernel
     iterator = new_iterator()
     iterator.declare_shape(source.ndim, source.sizes)

@@ -7,10 +7,15 @@ cdef extern from *:
     # Flags that a layer above is already dealing with in this thread. Only dispatch.py uses it.
     unsigned int handled_flags "rl_handled_flags"
 
+# Answers a common call that has no keywords, or returns None to leave it to the implementation.
+ctypedef object (*Shortcut)(Arguments args, Py_ssize_t count)
+
 
 cdef class Operator:
     cdef VectorcallFunction entry
     cdef readonly object implementation
+    cdef public unsigned int ignored_flags  # those that the operators it is made of deal with
+    cdef Shortcut shortcut
     cdef dict __dict__
     cdef object invoke(self, Arguments args, Py_ssize_t count, Borrowed names)
 

@@ -16,7 +16,7 @@ from cython.cimports.rushlight._core.native import (
     PyVectorcall_NARGS,
     TypePointer,
 )
-from cython.cimports.rushlight._core.tensor import TensorBase
+from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_outdated
 
 from rushlight._core import hooks
 
@@ -33,6 +33,8 @@ class Operator:
         self.implementation = implementation
 
     def invoke(self, args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> object:
+        if self.shortcut and not names and (result := self.shortcut(args, count)) is not None:
+            return result
         return PyObject_Vectorcall(self.implementation, args, count, names)
 
     def __call__(self, *args: object, **kwargs: object) -> object:
@@ -46,6 +48,16 @@ class Operator:
 
     def __reduce__(self) -> str:
         return self.__qualname__
+
+
+def is_grad_enabled() -> bool:
+    """Whether operators in this thread are recorded for autograd."""
+    return not handled_flags & Flag.REQUIRES_GRAD
+
+
+def set_recording(enabled: cython.bint) -> None:
+    place = address(handled_flags)
+    place[0] = place[0] & ~Flag.REQUIRES_GRAD if enabled else place[0] | Flag.REQUIRES_GRAD
 
 
 def call_handling(flags: cython.uint, function: object, args: tuple, kwargs: dict) -> object:
@@ -69,7 +81,7 @@ def flags_among(values: Arguments, count: cython.Py_ssize_t, look_inside: cython
             if look_inside:
                 flags |= flags_among(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value), False)
         elif not isinstance(value, int) and isinstance(value, TensorBase):
-            flags |= cast(TensorBase, value)._flags
+            flags |= cast(TensorBase, value)._flags | Flag.REQUIRES_GRAD * is_outdated(cast(TensorBase, value))
     return flags
 
 
@@ -94,8 +106,11 @@ def enter(operator: object, args: Arguments, count_and_flag: cython.size_t, name
     keywords: tuple = with_own_names(cast(tuple, names)) if names else ()
     names = cast(Borrowed, keywords) if keywords else NULL
     flags = flags_among(args, count + len(keywords), True)
-    if flags and flags & ~handled_flags:
-        return hooks.dispatch(operator, *boxed(args, count, names))
+    if flags:
+        flags &= ~(handled_flags | cast(Operator, operator).ignored_flags)
+        if flags:
+            positional, named = boxed(args, count, names)
+            return (hooks.dispatch if flags & Flag.SUBCLASS else hooks.record)(operator, positional, named)
     try:
         return cast(Operator, operator).invoke(args, count, names)
     except Exception as error:

@@ -8,15 +8,27 @@ from cython.cimports.rushlight._core.dtypes import BOOL, FLOAT64, INT64, default
 from cython.cimports.rushlight._core.elementwise import Kind
 from cython.cimports.rushlight._core.geometry import Packing
 from cython.cimports.rushlight._core.iterator import Iterator, new_iterator
-from cython.cimports.rushlight._core.kernel import CALL_BYTE, Kernel, KeyPointer, Table, clear_key
+from cython.cimports.rushlight._core.kernel import CALL_BYTE, Access, Kernel, KeyPointer, Loop, Table, clear_key
 from cython.cimports.rushlight._core.mapping import run_map
-from cython.cimports.rushlight._core.native import MAX_OPERANDS, Arguments, ArgumentSlots, Borrowed, Key
-from cython.cimports.rushlight._core.numbers import check_fits
-from cython.cimports.rushlight._core.overlap import begin_write
-from cython.cimports.rushlight._core.tensor import TensorBase
+from cython.cimports.rushlight._core.native import (
+    MAX_OPERANDS,
+    Addresses,
+    Arguments,
+    ArgumentSlots,
+    Borrowed,
+    Element,
+    Key,
+    i64,
+)
+from cython.cimports.rushlight._core.numbers import check_fits, store_number
+from cython.cimports.rushlight._core.overlap import Overlap, begin_write, overlap
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty
 
 from rushlight._core.dtypes import ALL
 from rushlight._core.errors import bad_argument
+
+DENSE_UP_TO = cython.declare(i64, 4096)  # elements; more may be worth threads
+NO_STRIDES = cython.declare(i64[2 * MAX_OPERANDS])  # a single dense row needs none
 
 
 class Elementwise(Operator):
@@ -109,6 +121,8 @@ class Elementwise(Operator):
             return Operator.invoke(self, args, count, names)
         kernel = self.kernel_for(address(key))
         out = slots[len(self.names) - 1]
+        if (result := map_dense(kernel, self.names, slots)) is not None:
+            return result
         if out:
             return map_into(kernel, self.names, slots, cast(TensorBase, out), self.in_place)
         return map_to_new(kernel, add_inputs(kernel, self.names, slots, None))
@@ -118,6 +132,72 @@ class Elementwise(Operator):
 @cython.inline
 def dtype_of_number(number: object) -> dtype:
     return FLOAT64 if isinstance(number, float) else BOOL if isinstance(number, bool) else INT64
+
+
+@cython.cfunc
+def map_dense(kernel: Kernel, names: tuple, slots: Arguments) -> object:
+    """Skips the iterator if the tensors are small, contiguous, of one shape and apart. Else returns None."""
+    data = cython.declare(Addresses)
+    numbers = cython.declare(Element[MAX_OPERANDS])
+    report = cython.declare(i64[2])
+    last = len(names) - 1
+    out, model = slots[last], slots[last]
+    if len(kernel.results) != 1 or (out and (kernel.may_fail or not cast(TensorBase, out).row_major)):
+        return None
+    count: cython.int = 0
+    has_shape_of_model: cython.bint = not out or not cast(TensorBase, out).ndim
+    for slot in range(last):
+        if not slots[slot]:
+            continue
+        value = cast(object, slots[slot])
+        if isinstance(value, TensorBase):
+            tensor = cast(TensorBase, value)
+            if tensor.ndim:
+                model = model if model else slots[slot]
+                if not tensor.row_major or not has_shape(cast(TensorBase, model), tensor.ndim, tensor.sizes):
+                    return None
+                has_shape_of_model = True
+            if out and out != slots[slot] and overlap(tensor, cast(TensorBase, out)) != Overlap.DISJOINT:
+                return None
+            data[count] = data_of(tensor)
+        else:
+            if kernel.limits and kernel.limits[slot] is not None:
+                check_fits(value, kernel.limits[slot], names[slot])
+            data[count] = cast(cython.p_char, address(numbers[count]))
+            store_number(data[count], dtype_of_number(value), value)
+        count += 1
+    length = cast(TensorBase, model).count if model else 1
+    if not has_shape_of_model or not 0 < length <= DENSE_UP_TO:
+        return None
+    if kernel.dense_loop is None:
+        kernel.dense_loop = dense_loop(kernel, slots, last)
+        return None  # Python has run, so the addresses may be stale
+    if out:
+        result = cast(TensorBase, out)
+        begin_write(result, "input" if out == slots[0] else "out")
+    elif model:
+        result = new_empty(
+            cast(dtype, kernel.results[0]), cast(TensorBase, model).ndim, cast(TensorBase, model).sizes, NULL
+        )
+    else:
+        result = new_empty(cast(dtype, kernel.results[0]), 0, NULL, NULL)
+    data[count] = data_of(result)
+    if status := kernel.dense_loop.function(data, NO_STRIDES, length, 1, NULL, report):
+        raise kernel.dense_loop.errors[status - 1](report[0], report[1])
+    return result
+
+
+@cython.cfunc
+def dense_loop(kernel: Kernel, slots: Arguments, last: cython.int) -> Loop:
+    dtypes, accesses = [], []
+    for slot in range(last):
+        if slots[slot]:
+            value = cast(object, slots[slot])
+            is_tensor = isinstance(value, TensorBase)
+            dtypes.append(value.dtype if is_tensor else dtype_of_number(value))
+            accesses.append(Access.DENSE if is_tensor and value.ndim else Access.BROADCAST)
+    result = cast(TensorBase, slots[last]).dtype if slots[last] else kernel.results[0]
+    return kernel.build(0, (*dtypes, result), (*accesses, Access.DENSE))
 
 
 @cython.cfunc
@@ -172,18 +252,6 @@ def map_into(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase, in
     iterator.sort_dims()
     run_map(iterator, kernel, packing, not read_too)
     return out
-
-
-def check_elements(kernel: Kernel, tensor: TensorBase, bound: object) -> None:
-    """Runs a kernel that has no output, and only requirements, over each distinct element."""
-    iterator = new_iterator()
-    iterator.add_input(tensor, "index")
-    iterator.add_number(bound, INT64)
-    for d in range(iterator.rank):
-        if not iterator.strides[d][0]:
-            iterator.shape[d] = min(iterator.shape[d], 1)
-    iterator.sort_dims()
-    run_map(iterator, kernel, Packing.DENSE_PACKING, False)
 
 
 make_vectorcallable(Elementwise)

@@ -6,8 +6,10 @@ from typing import Any
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
-# The boxed slow path, for a call in which some tensor has a flag set: (op, args, kwargs).
+# The boxed slow path, (op, args, kwargs): for a call with an instance of a subclass in it, and
+# after that for one with a tensor that requires a gradient.
 dispatch: Callable[[Any, Arguments, Keywords], Any]
+record: Callable[[Any, Arguments, Keywords], Any]
 
 # Rewrites the message of an exception that is leaving an operator, or raises a clearer one.
 explain: Callable[[Any, Exception, Arguments, Keywords], None]

@@ -8,10 +8,11 @@ index. The table stands still along the dimensions that the indices run over.
 import cython
 from cython import NULL, address, cast
 from cython.cimports.rushlight._core.copying import apart_from
+from cython.cimports.rushlight._core.dtypes import INT64
 from cython.cimports.rushlight._core.geometry import Packing, as_list, check_dims
 from cython.cimports.rushlight._core.iterator import Iterator, new_iterator
 from cython.cimports.rushlight._core.kernel import Kernel
-from cython.cimports.rushlight._core.mapping import row_mode
+from cython.cimports.rushlight._core.mapping import row_mode, run_map
 from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Dims, i64, u64
 from cython.cimports.rushlight._core.numbers import check_fits
 from cython.cimports.rushlight._core.overlap import begin_write
@@ -49,6 +50,19 @@ def check_covers(tensor: TensorBase, index: TensorBase, skipped: cython.int, nam
     if not index.ndim and tensor.ndim and skipped and not tensor.count:
         raise bad_argument(RuntimeError, "index", f"has an element, but '{name}' has none")
     return 0
+
+
+@cython.ccall
+def check_indices(kernel: Kernel, index: TensorBase, size: object) -> object:
+    """Runs a kernel that has no output, only a requirement, over each distinct element of an index."""
+    iterator = new_iterator()
+    iterator.add_input(index, "index")
+    iterator.add_number(size, INT64)
+    for d in range(iterator.rank):
+        if not iterator.strides[d][0]:
+            iterator.shape[d] = min(iterator.shape[d], 1)
+    iterator.sort_dims()
+    run_map(iterator, kernel, Packing.DENSE_PACKING, False)
 
 
 @cython.cfunc
@@ -209,7 +223,7 @@ def add_fill_value(iterator: Iterator, table: TensorBase, number: object) -> cyt
 def scatter_along(
     kernel: Kernel, table: TensorBase, dim: cython.int, index: TensorBase, values: object, check: object
 ) -> None:
-    """`values` is a tensor or a number. `check(index, size)`, if given, runs before any write."""
+    """`values` is a tensor or a number. The kernel `check`, if given, sees the index before any write."""
     packing = begin_write(table, "input")
     index = apart_from(index, table, "index")
     if isinstance(values, TensorBase):
@@ -220,7 +234,7 @@ def scatter_along(
         check_covers(table, index, dim, "input")
         check_covers(values, index, -1, "src")
     if check is not None:
-        check(index, table.sizes[dim] if table.ndim else 1)
+        check_indices(check, index, table.sizes[dim] if table.ndim else 1)
     iterator = along(table, dim, index)
     if isinstance(values, TensorBase):
         iterator.add_squashed(values, -1)
@@ -239,7 +253,7 @@ def scatter_at(
         values = apart_from(values, table, name)
     if check is not None:
         for number in range(len(indices)):
-            check(indices[number], table.sizes[dims[number]])
+            check_indices(check, indices[number], table.sizes[dims[number]])
     iterator = at(table, dims, indices)
     if isinstance(values, TensorBase):
         check_broadcasts(iterator, values, name)

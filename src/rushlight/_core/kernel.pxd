@@ -50,6 +50,7 @@ cdef class Kernel:
     cdef readonly tuple results, partials, limits
     cdef readonly bint may_fail
     cdef Table loops
+    cdef Loop dense_loop  # the one that small, contiguous, elementwise calls take
     cdef Loop loop_for(self, KeyPointer key, int operands)
 
 

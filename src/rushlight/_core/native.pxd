@@ -91,6 +91,7 @@ cdef extern from "Python.h":
         Py_ssize_t tp_vectorcall_offset
         object (*tp_new)(TypeSlots*, PyObject*, PyObject*)
     unsigned long Py_TPFLAGS_HAVE_VECTORCALL, Py_TPFLAGS_METHOD_DESCRIPTOR
+    Py_ssize_t Py_REFCNT(PyObject*)
     Py_ssize_t PyVectorcall_NARGS(size_t)
     object PyVectorcall_Call(object, object, object)
     object PyObject_Vectorcall(object, PyObject**, size_t, PyObject*)

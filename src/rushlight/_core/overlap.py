@@ -39,5 +39,5 @@ def begin_write(target: TensorBase, name: str, allow_expanded: cython.bint = Fal
         raise bad_argument(
             RuntimeError, name, "is written to, but several of its elements share one memory location; clone() it first"
         )
-    target._storage.version += 1
+    target._storage.version += not target._uncounted
     return result

@@ -17,7 +17,7 @@ class Storage:
         self.grow(nbytes)
 
     @staticmethod
-    def borrow(address: cython.size_t, nbytes: i64, owner: object, read_only: cython.bint) -> "Storage":
+    def borrow(address: cython.size_t, nbytes: i64, owner: object, read_only: cython.bint) -> object:
         """Wraps memory that stays valid while `owner` lives."""
         storage: Storage = Storage.__new__(Storage)
         storage.data, storage.nbytes = cast(cython.p_char, address), nbytes

@@ -10,13 +10,20 @@ cdef enum:
 # What is unusual about a tensor. A call in which no tensor has any goes straight to its loop.
 cpdef enum Flag:
     SUBCLASS = 1
+    REQUIRES_GRAD = 2
 
 
 @cython.no_gc_clear
 cdef class TensorBase:
     cdef readonly Storage _storage
     cdef readonly dtype dtype
-    cdef readonly TensorBase _base  # the tensor that this is a view of
+    cdef public TensorBase _base  # the tensor that this is a view of
+    # For autograd: the node and which of its outputs this is, and the keeper of `.grad`.
+    cdef public object _node, _leaf
+    cdef public int _output
+    # Counts a base's recorded writes. A view that lags behind its base has an outdated node.
+    cdef public int _history
+    cdef public bint _uncounted  # writes through this tensor leave the storage's version alone
     cdef public unsigned int _flags
     cdef readonly int ndim
     cdef bint row_major
@@ -31,6 +38,10 @@ cdef class TensorBase:
 
 cdef inline char* data_of(TensorBase tensor) noexcept:
     return tensor._storage.data + tensor.offset * tensor.dtype.itemsize
+
+
+cdef inline bint is_outdated(TensorBase tensor) noexcept:
+    return tensor._base is not None and tensor._base._history != tensor._history
 
 
 cdef TensorBase new_tensor(Storage storage, dtype kind, int rank, Integers sizes, Integers strides, i64 offset)

@@ -17,10 +17,10 @@ from cython.cimports.rushlight._core.geometry import (
     span,
     wrap_dim,
 )
-from cython.cimports.rushlight._core.native import Borrowed, Dims, Integers, TypePointer, i64
+from cython.cimports.rushlight._core.native import Borrowed, Dims, Integers, Py_REFCNT, TypePointer, i64
 from cython.cimports.rushlight._core.numbers import integer, load_number
 from cython.cimports.rushlight._core.storage import Storage, new_storage
-from cython.cimports.rushlight._core.tensor import INLINE_DIMS, TensorBase, data_of
+from cython.cimports.rushlight._core.tensor import INLINE_DIMS, Flag, TensorBase, data_of, is_outdated
 
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import contiguous_format, has_format
@@ -62,6 +62,15 @@ class TensorBase:
         if self.cached_shape is None:
             self.cached_shape = tuple.__new__(Size, as_tuple(self.ndim, self.sizes))
         return self.cached_shape
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether operators on this tensor are recorded, so that gradients can flow back to it."""
+        return (self._flags & Flag.REQUIRES_GRAD) != 0 or is_outdated(self)
+
+    @requires_grad.setter
+    def requires_grad(self, wanted: object) -> None:
+        self.requires_grad_(wanted)
 
     def dim(self) -> int:
         """The number of dimensions."""
@@ -130,9 +139,28 @@ def new_tensor(
 
 
 def new_view(source: TensorBase, rank: cython.int, sizes: Integers, strides: Integers, offset: i64) -> TensorBase:
-    view = new_tensor(source._storage, source.dtype, rank, sizes, strides, offset)
+    return as_view_of(source, new_tensor(source._storage, source.dtype, rank, sizes, strides, offset))
+
+
+@cython.cfunc
+@cython.inline
+def as_view_of(source: TensorBase, view: TensorBase) -> TensorBase:
     view._base = source if source._base is None else source._base
+    view._history, view._uncounted = view._base._history, source._uncounted
     return view
+
+
+def detached(source: TensorBase) -> TensorBase:
+    """The same memory and geometry, and nothing else."""
+    result = new_tensor(source._storage, source.dtype, source.ndim, source.sizes, source.strides, source.offset)
+    result._uncounted = source._uncounted
+    return result
+
+
+def owns_storage(tensor: TensorBase) -> bool:
+    """Whether nothing else can reach the tensor's memory, which it fills."""
+    fills = tensor._storage.owner is None and tensor._storage.nbytes == tensor.count * tensor.dtype.itemsize
+    return fills and Py_REFCNT(cast(Borrowed, tensor._storage)) == 1
 
 
 def new_empty(kind: dtype, rank: cython.int, sizes: Integers, strides: Integers) -> TensorBase:
@@ -161,6 +189,11 @@ def packing_of(tensor: TensorBase) -> cython.int:
 def is_dense(tensor: TensorBase) -> bool:
     """Whether the elements fill their span of storage exactly, in any order of dimensions."""
     return packing_of(tensor) == Packing.DENSE_PACKING
+
+
+def may_overlap_itself(tensor: TensorBase) -> bool:
+    """False only if every element certainly has its own place."""
+    return packing_of(tensor) > Packing.GAPPED
 
 
 def empty(size: object, kind: dtype) -> TensorBase:
@@ -216,6 +249,4 @@ def place(
 
 def strided_view(source: TensorBase, size: object, stride: object, offset: object) -> TensorBase:
     """A view of any geometry that fits the storage of `source`."""
-    view: TensorBase = place(None, source._storage, source.dtype, size, stride, offset)
-    view._base = source if source._base is None else source._base
-    return view
+    return as_view_of(source, place(None, source._storage, source.dtype, size, stride, offset))

@@ -5,6 +5,7 @@ from typing import Any
 from rushlight import _core
 from rushlight._core import Export, Storage, dtype
 from rushlight._core.errors import bad_argument
+from rushlight._ops.recording import composite
 from rushlight._ops.registry import function, method
 from rushlight._tensor import Tensor
 
@@ -80,11 +81,14 @@ def copy_of_array(array: Any, wanted: dtype | None) -> Tensor:
     return _core.converted(source, wanted or source.dtype)
 
 
+@composite
 @method("numpy")
 def to_numpy(input: Tensor, *, force: bool = False) -> Any:
     """An array that shares this tensor's memory. While it lives, the storage cannot grow."""
     import numpy
 
+    if input.requires_grad and not force and _core.is_grad_enabled():
+        raise bad_argument(RuntimeError, "input", "requires grad; call detach() first")
     if input.dtype is _core.bfloat16:
         raise bad_argument(TypeError, "input", "is bfloat16, which NumPy lacks; convert it with float() first")
     itemsize = input.dtype.itemsize
@@ -95,6 +99,7 @@ def to_numpy(input: Tensor, *, force: bool = False) -> Any:
     )
 
 
+@composite
 @method()
 def __array__(input: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
     import numpy

@@ -1,17 +1,17 @@
 """Arithmetic, rounding and bitwise operators."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from rushlight._compiler import arithmetic as native
-from rushlight._compiler import maths
-from rushlight._compiler.control import Variable, patched, repeat_while, require
-from rushlight._compiler.ir import Value, constant, select, unified
+from rushlight._compiler import functions, maths
+from rushlight._compiler.control import Variable, repeat_while, require
+from rushlight._compiler.derivatives import with_derivative
+from rushlight._compiler.ir import Value, constant, select
 from rushlight._compiler.lanes import any_lane
 from rushlight._core import Kind, bool_, dtype
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.elementwise import Arguments, elementwise, to_common, to_float, to_integer, to_number
+from rushlight._ops.element_functions import Arguments, to_common, to_float, to_integer, to_number
+from rushlight._ops.elementwise import elementwise
 from rushlight._ops.registry import alias
 
 _ARITHMETIC: dict[str, Any] = {"tensors": (), "takes_only_numbers": True, "wide_numbers": True}
@@ -81,7 +81,10 @@ def _divide_integers(a: Value, b: Value) -> tuple[Value, Value]:
 
 
 def _truncated_remainder(a: Value, b: Value) -> Value:
-    return native.libm("fmod", a, b) if a.dtype.is_floating_point else _divide_integers(a, b)[1]
+    if not a.dtype.is_floating_point:
+        return _divide_integers(a, b)[1]
+    rest = native.libm("fmod", a, b)
+    return with_derivative(rest, (a, lambda change, _: change), (b, lambda change, _: -change * native.trunc(a / b)))
 
 
 def _rounds_up(remainder: Value, divisor: Value) -> Value:
@@ -99,7 +102,7 @@ def _floor_divide(a: Value, b: Value) -> Value:
     quotient = select(_rounds_up(rest, b), quotient - 1, quotient)
     whole = native.floor(quotient)
     whole = select(quotient - whole > 0.5, whole + 1, whole)
-    return select(b == 0, a / b, select(quotient == 0, native.copysign(0, a / b), whole))
+    return with_derivative(select(b == 0, a / b, select(quotient == 0, native.copysign(0, a / b), whole)))
 
 
 def _division(arguments: Arguments, rounding_mode: str | None = None) -> dtype:
@@ -156,18 +159,6 @@ def _integer_power(base: Value, exponent: Value) -> Value:
     return select((exponent < 0) & (base.__abs__() != 1), 0, result.get())
 
 
-# Exponents that have an exact or much cheaper formula.
-_COMMON_POWERS: dict[float, Callable[[Value], Value]] = {
-    2: lambda x: x * x,
-    3: lambda x: x * x * x,
-    1: lambda x: x,
-    0.5: native.sqrt,
-    -0.5: lambda x: 1 / native.sqrt(x),
-    -1: lambda x: 1 / x,
-    -2: lambda x: 1 / (x * x),
-}
-
-
 def _powers(arguments: Arguments) -> dtype:
     return to_common(arguments) if arguments["exponent"].kind == Kind.NUMBER else to_number(arguments)
 
@@ -179,15 +170,7 @@ def pow(input: Value, exponent: Value) -> Value:
         return input | ~exponent
     if not input.dtype.is_floating_point:
         return _integer_power(input, exponent)
-    if not exponent.is_number:
-        return maths.power(*unified(input, exponent))
-    result, is_common = input, constant(False, bool_)
-    for number, formula in _COMMON_POWERS.items():
-        result, is_common = (
-            patched(result, exponent == number, partial(formula, input), rare=False),
-            is_common | (exponent == number),
-        )
-    return patched(result, ~is_common, lambda: maths.power(*unified(input, exponent)), rare=False)
+    return functions.power(input, exponent)
 
 
 @elementwise()
@@ -199,7 +182,7 @@ def square(input: Value) -> Value:
 @elementwise(promote=to_float)
 def reciprocal(input: Value) -> Value:
     """1 / input."""
-    return 1 / input
+    return with_derivative(1 / input, (input, lambda change, y: -change * (y * y)))
 
 
 @elementwise(promote=to_number)
@@ -230,7 +213,9 @@ def round(input: Value, *, decimals: Value | None = None) -> Value:
     if decimals is None:
         return native.round_even(input)
     scale = maths.power(constant(10, input.dtype), decimals.__abs__())
-    return select(decimals < 0, native.round_even(input / scale) * scale, native.round_even(input * scale) / scale)
+    return with_derivative(
+        select(decimals < 0, native.round_even(input / scale) * scale, native.round_even(input * scale) / scale)
+    )
 
 
 @elementwise(promote=to_number)

@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from rushlight._compiler import arithmetic as native
 from rushlight._compiler.ir import Number, Value
 from rushlight._core import bool_, dtype
 
 
-class Reduction(NamedTuple):
-    identity: Callable[[dtype], Number]
-    combine: Callable[[Value, Value], Value]
+class Reduction:
+    def __init__(self, identity: Callable[[dtype], Number], combine: Callable[[Value, Value], Value]) -> None:
+        self.identity, self.combine = identity, combine
 
 
 def lowest(kind: dtype) -> Number:

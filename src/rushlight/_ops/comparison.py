@@ -4,10 +4,12 @@ import math
 from typing import Any
 
 from rushlight._compiler import arithmetic as native
+from rushlight._compiler.derivatives import Rule, with_derivative
 from rushlight._compiler.ir import Value, constant, select
 from rushlight._core import Category, Kind, bool_, check_same_dtype, dtype
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.elementwise import Arguments, elementwise, private_elementwise, to_common, to_float
+from rushlight._ops.element_functions import Arguments, to_common, to_float
+from rushlight._ops.elementwise import elementwise, private_elementwise
 from rushlight._ops.promotion import Argument, Number, common_dtype
 from rushlight._ops.registry import alias, method, operator
 from rushlight._tensor import Tensor
@@ -103,16 +105,23 @@ def isfinite(input: Value) -> Value:
     return abs(input) < math.inf if input.dtype.is_floating_point else constant(True, bool_)
 
 
+def _splitting_ties(result: Value, a: Value, b: Value, a_loses: Value, b_loses: Value) -> Value:
+    def share(loses: Value) -> Rule:
+        return lambda change, _: select(loses, 0, select(a == b, change / 2, change))
+
+    return with_derivative(result, (a, share(a_loses)), (b, share(b_loses)))
+
+
 @elementwise(in_place=False, tensors=("input", "other"))
 def maximum(input: Value, other: Value) -> Value:
     """The larger of the two, or NaN if either is."""
-    return native.maximum(input, other)
+    return _splitting_ties(native.maximum(input, other), input, other, input < other, other < input)
 
 
 @elementwise(in_place=False, tensors=("input", "other"))
 def minimum(input: Value, other: Value) -> Value:
     """The smaller of the two, or NaN if either is."""
-    return native.minimum(input, other)
+    return _splitting_ties(native.minimum(input, other), input, other, input > other, other > input)
 
 
 @elementwise(checked=("min", "max"))

@@ -10,6 +10,7 @@ from rushlight._core.memory_formats import contiguous_format, format_strides, me
 from rushlight._devices import DeviceLike, check_device
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number, promote_types
+from rushlight._ops.recording import derivative
 from rushlight._ops.registry import function, method, operator
 from rushlight._tensor import Tensor
 
@@ -54,6 +55,16 @@ def copy_(input: Tensor, src: Tensor | Number, non_blocking: bool = False) -> Te
     return _core.fill(input, src) if isinstance(src, int | float) else _core.copy_into(input, src)
 
 
+@derivative(copy_, "src")
+def _copied_source_gradient(grad: Tensor) -> Tensor:
+    return grad
+
+
+@derivative(copy_, "input")
+def overwritten_gradient(grad: Tensor) -> Tensor:
+    return _core.full((), 0, grad.dtype).expand(grad.shape)
+
+
 def as_number(value: Any, name: str) -> Any:
     """A Python number from one of Python's or NumPy's, or from a tensor of no dimensions."""
     if isinstance(value, int | float | complex):
@@ -75,6 +86,14 @@ def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
 def zero_(input: Tensor) -> Tensor:
     """Sets every element to 0."""
     return _core.fill(input, 0)
+
+
+derivative((fill_, zero_), "input")(overwritten_gradient)
+
+
+@derivative(fill_, "value")
+def _fill_value_gradient(grad: Tensor) -> Tensor:
+    return grad
 
 
 def converted(input: Tensor, kind: dtype, wanted: memory_format | None = None, copy: bool = False) -> Tensor:
@@ -112,6 +131,11 @@ def to(
         )
     check_device(device)
     return converted(input, dtype or input.dtype, memory_format, copy or rest[1:] == [True])
+
+
+@derivative((clone, contiguous, to), "input")
+def _copy_gradient(grad: Tensor) -> Tensor:
+    return grad
 
 
 @method()
@@ -195,3 +219,6 @@ def repeat(input: Tensor, *sizes: int | Sequence[int], repeats: Sequence[int] | 
         raise bad_argument(RuntimeError, "repeats", f"must not be negative, but is {list(counts)}")
     tiles = input.view([each for size in shape for each in (1, size)]).expand([each for pair in pairs for each in pair])
     return clone(tiles, memory_format=contiguous_format).view([count * size for count, size in pairs])
+
+
+_core.add_shortcut(cat, "cat")

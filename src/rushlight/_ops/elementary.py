@@ -1,9 +1,11 @@
 """Elementary functions. Integer inputs are computed in the default floating dtype."""
 
 from rushlight._compiler import arithmetic as native
-from rushlight._compiler import maths
+from rushlight._compiler import functions
+from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value
-from rushlight._ops.elementwise import elementwise, to_float
+from rushlight._ops.element_functions import to_float
+from rushlight._ops.elementwise import elementwise
 
 
 @elementwise(promote=to_float)
@@ -15,40 +17,40 @@ def sqrt(input: Value) -> Value:
 @elementwise(promote=to_float)
 def rsqrt(input: Value) -> Value:
     """1 / sqrt(input)."""
-    return 1 / native.sqrt(input)
+    return with_derivative(1 / native.sqrt(input), (input, lambda change, y: -0.5 * change * (y * y * y)))
 
 
 @elementwise(promote=to_float)
 def exp(input: Value) -> Value:
     """e ** input."""
-    return maths.exp(input)
+    return functions.exp(input)
 
 
 @elementwise(promote=to_float)
 def log(input: Value) -> Value:
     """The natural logarithm."""
-    return maths.log(input)
+    return functions.log(input)
 
 
 @elementwise(promote=to_float)
 def tanh(input: Value) -> Value:
     """The hyperbolic tangent."""
-    return maths.tanh(input)
+    return functions.tanh(input)
 
 
 @elementwise(promote=to_float)
 def sigmoid(input: Value) -> Value:
     """The logistic function, 1 / (1 + exp(-input))."""
-    return maths.sigmoid(input)
+    return functions.sigmoid(input)
 
 
 @elementwise(promote=to_float)
 def sin(input: Value) -> Value:
     """The sine of an angle in radians."""
-    return maths.sin(input)
+    return functions.sin(input)
 
 
 @elementwise(promote=to_float)
 def cos(input: Value) -> Value:
     """The cosine of an angle in radians."""
-    return maths.cos(input)
+    return functions.cos(input)

@@ -18,6 +18,7 @@ from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._ops.copies import allocate, allocate_like, as_number
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number, category_of, check_real, default_for
+from rushlight._ops.recording import without_gradient
 from rushlight._ops.registry import function, method
 from rushlight._ops.views import Sizes, either
 from rushlight._tensor import Tensor
@@ -35,7 +36,9 @@ def made(
     if layout is not None or device is not None or pin_memory:
         check_placement(layout, device, pin_memory)
     if requires_grad:
-        raise bad_argument(NotImplementedError, "requires_grad", "is not supported")
+        result.requires_grad_()
+        if out is not None:
+            return write_out(result.detach(), out).requires_grad_()
     return result if out is None else write_out(result, out)
 
 
@@ -181,8 +184,6 @@ def _define_constant(name: str, number: int) -> tuple[Callable[..., Tensor], ...
         requires_grad: bool = False,
         pin_memory: bool = False,
     ) -> Tensor:
-        if sizes and size is out is layout is device is None and not (requires_grad or pin_memory):
-            return _core.full(sizes, number, dtype or get_default_dtype())
         result = _core.full(either(sizes, size, "size"), number, dtype_for(dtype, out, get_default_dtype()))
         return made(result, out, layout, device, requires_grad, pin_memory)
 
@@ -226,6 +227,8 @@ def _define_constant(name: str, number: int) -> tuple[Callable[..., Tensor], ...
 
 zeros, zeros_like, new_zeros = _define_constant("zeros", 0)
 ones, ones_like, new_ones = _define_constant("ones", 1)
+_core.add_shortcut(zeros, "zeros")
+_core.add_shortcut(ones, "ones")
 
 
 @function()
@@ -305,3 +308,7 @@ def arange(
         if not is_whole and kind is int64:
             length = -((first - int(stop)) // stride)
     return made(sequence(length, first, stride, kind), out, layout, device, requires_grad, pin_memory)
+
+
+for _op in (empty_like, zeros_like, ones_like, full_like, new_empty, new_zeros, new_ones, new_full, full, arange):
+    without_gradient(_op)

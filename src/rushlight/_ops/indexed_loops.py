@@ -47,10 +47,10 @@ class Indexing:
 
         self.gather = kernel(lambda frame: gather_elements(frame, rule))
         self.scatter = cache(scatter_kernel)  # by reduction, with None to overwrite
-        self._bounds = kernel(lambda frame: map_elements(frame, [lambda value: cast(value, int64)] * 2, checking))
+        self.bounds = kernel(lambda frame: map_elements(frame, [lambda value: cast(value, int64)] * 2, checking))
 
     def check(self, index: Tensor, size: int) -> None:
-        _core.check_elements(self._bounds, index, size)
+        _core.check_indices(self.bounds, index, size)
 
 
 class Places(NamedTuple):
@@ -63,7 +63,7 @@ class Places(NamedTuple):
 
     def write(self, table: Tensor, values: Any, reduction: Reduction | None, check_first: bool) -> None:
         indexing, dims, indices, name = self
-        check = indexing.check if check_first else None
+        check = indexing.bounds if check_first else None
         if type(dims) is int:
             _core.scatter_along(indexing.scatter(reduction), table, dims, indices, values, check)
         else:

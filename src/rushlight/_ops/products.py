@@ -7,6 +7,7 @@ from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.small_product import multiply_small
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import check_real
+from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import method, operator
 from rushlight._tensor import Tensor
 
@@ -39,6 +40,21 @@ def __matmul__(input: Tensor, other: Tensor) -> Tensor:
     return _core.multiply_matrices(_SMALL_PRODUCT, input, other)
 
 
+@derivative((matmul, __matmul__), "input")
+def _left_gradient(grad: Tensor, other: Tensor, input_shape: _core.Size) -> Tensor:
+    if other.ndim == 1:
+        return grad.unsqueeze(-1) * other
+    return (grad.unsqueeze(-2) @ other.mT).squeeze(-2) if len(input_shape) == 1 else grad @ other.mT
+
+
+@derivative((matmul, __matmul__), "other")
+def _right_gradient(grad: Tensor, input: Tensor, other_shape: _core.Size) -> Tensor:
+    if input.ndim == 1:
+        return grad * input if len(other_shape) == 1 else input.unsqueeze(-1) * grad.unsqueeze(-2)
+    return (grad.unsqueeze(-2) @ input).squeeze(-2) if len(other_shape) == 1 else input.mT @ grad
+
+
+@composite
 @method()
 def __rmatmul__(input: Tensor, other: Tensor) -> Tensor:
     """other @ input."""

@@ -14,7 +14,10 @@ from rushlight._tensor import Tensor, instance_of
 
 
 def become(input: Tensor, source: Tensor) -> Tensor:
-    return _core.place(input, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
+    _core.place(input, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
+    if input._leaf is not None:
+        input._leaf.describe(input)
+    return input
 
 
 @method()
@@ -100,12 +103,16 @@ def as_subclass(input: Tensor, cls: type[Tensor]) -> Tensor:
 
 
 def _get_data(input: Tensor) -> Tensor:
-    return instance_of(Tensor, input)
+    data = _core.detached(input)
+    data._uncounted = True
+    return data
 
 
 def _set_data(input: Tensor, source: Tensor) -> None:
     if not isinstance(source, Tensor):
         raise TypeError(f"data must be a Tensor, not {type(source).__name__}")
+    if input.requires_grad and not source.dtype.is_floating_point:
+        raise RuntimeError(f"data of a tensor that requires grad must be floating, not {source.dtype._name}")
     become(input, source)
 
 

@@ -17,7 +17,9 @@ from rushlight._loops.fold import Fold
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import check_real
+from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import method, operator
+from rushlight._ops.views import Sizes, either
 from rushlight._tensor import Tensor
 
 Dims: TypeAlias = int | Sequence[int] | None
@@ -71,6 +73,34 @@ def sum(
     if out is not None:
         return write_out(sum(input, dim, keepdim, dtype=dtype or out.dtype), out)
     return _core.reduce(total_kernel(SUM, input.dtype, dtype), input, dim, keepdim)
+
+
+def with_reduced_dims(reduced: Tensor, input_shape: Sequence[int], dim: Dims) -> Tensor:
+    """A reduction's result, or its gradient, with size 1 in place of each dimension that was reduced."""
+    if reduced.ndim in (0, len(input_shape)):
+        return reduced
+    shape = list(input_shape)
+    for each in dim if isinstance(dim, Sequence) else (dim,):
+        shape[each] = 1  # type: ignore[index]
+    return reduced.reshape(shape)
+
+
+@derivative(sum, "input")
+def _sum_gradient(grad: Tensor, input_shape: _core.Size, dim: Dims) -> Tensor:
+    return with_reduced_dims(grad, input_shape, dim).expand(input_shape)
+
+
+@composite
+@method()
+def sum_to_size(input: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
+    """Sums away what broadcasting a tensor of this size to the input's shape would add."""
+    wanted = either(sizes, size, "size")
+    shape = tuple(wanted[0] if wanted and isinstance(wanted[0], Sequence) else wanted)
+    added = input.ndim - len(shape)
+    dims = [dim for dim, have in enumerate(input.shape) if dim < added or have != shape[dim - added]]
+    if added < 0 or [dim for dim in dims if dim >= added and shape[dim - added] != 1]:
+        raise bad_argument(RuntimeError, "size", f"is {list(shape)}, which does not broadcast to {list(input.shape)}")
+    return sum(input, dims, True).view(shape) if dims else input
 
 
 @operator()

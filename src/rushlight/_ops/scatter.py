@@ -45,6 +45,10 @@ def _scatter(
         check_index_dtype(index, "index")
     if isinstance(src, Tensor):
         check_same_dtype(src, "src", input, "input")
+    if out is None and include_self and not mean and input.dtype.itemsize != 2:  # one step, with nothing to widen
+        table = input if in_place else _core.converted(input, input.dtype)
+        _core.scatter_along(ALONG.scatter(reduction), table, along, index, src, ALONG.bounds if in_place else None)
+        return table
     result = scatter_to(input, Places(ALONG, along, index), src, reduction, in_place, include_self, mean)
     return result if out is None else write_out(result, out, index=index, src=src)
 

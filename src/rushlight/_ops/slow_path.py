@@ -15,9 +15,18 @@ def tensors_among(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterator[Ten
             yield from (item for item in value if isinstance(item, Tensor))
 
 
+def _recast(result: Tensor, cls: type[Tensor]) -> Tensor:
+    """A new result in another class, in the same place in the graph."""
+    tensor = instance_of(cls, result)
+    tensor._flags |= result._flags
+    for field in ("_base", "_history", "_node", "_output", "_leaf"):
+        setattr(tensor, field, getattr(result, field))
+    return tensor
+
+
 def _as_subclass(result: Any, cls: type[Tensor], given: list[Tensor]) -> Any:
     if isinstance(result, Tensor):
-        return result if isinstance(result, cls) or any(result is each for each in given) else instance_of(cls, result)
+        return result if isinstance(result, cls) or any(result is each for each in given) else _recast(result, cls)
     if isinstance(result, tuple) and result and isinstance(result[0], Tensor):
         items = [_as_subclass(item, cls, given) for item in result]
         return tuple(items) if type(result) is tuple else type(result)(*items)

@@ -7,6 +7,7 @@ from typing import Any
 from rushlight import _core
 from rushlight._core import check_rank, checked_dim, dtype, wrap_dim
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import attribute, function, method, operator, private
 from rushlight._tensor import Tensor
 
@@ -57,6 +58,14 @@ def view(input: Tensor, *shape: Sizes | dtype, size: Sizes | None = None, dtype:
     return result
 
 
+@derivative(view, "input")
+def _view_gradient(grad: Tensor, input_shape: _core.Size, input_dtype: dtype, result_dtype: dtype) -> Tensor:
+    if input_dtype is not result_dtype:
+        raise RuntimeError("view: a view as another dtype has no gradient")
+    return grad.reshape(input_shape)
+
+
+@composite
 @method()
 def view_as(input: Tensor, other: Tensor) -> Tensor:
     """`view` in the shape of `other`."""
@@ -70,6 +79,12 @@ def reshape(input: Tensor, shape: Sizes) -> Tensor:
     return _core.view_or_none(_core.contiguous_copy(input), shape) if result is None else result
 
 
+@derivative(reshape, "input")
+def _reshaped_gradient(grad: Tensor, input_shape: _core.Size) -> Tensor:
+    return grad.reshape(input_shape)
+
+
+@composite
 @method("reshape")
 def _reshape_method(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) -> Tensor:
     """The same elements in a new shape: a view if strides allow, else a copy."""
@@ -117,10 +132,16 @@ def expand(input: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
     return _core.expand(input, sizes if sizes and size is None else either(sizes, size, "size"))
 
 
+@derivative((broadcast_to, expand), "input")
+def _expanded_gradient(grad: Tensor) -> Tensor:
+    return grad  # the engine sums it down to the input's shape
+
+
+@composite
 @method()
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
     """`expand` to the shape of `other`."""
-    return _core.expand(input, other.shape)
+    return expand(input, other.shape)
 
 
 @function()
@@ -223,6 +244,42 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
     return _core.strided_view(input, size, stride, input.storage_offset() if storage_offset is None else storage_offset)
 
 
+@derivative(as_strided, "input")
+def _as_strided_gradient(
+    grad: Tensor,
+    input_shape: _core.Size,
+    input_strides: Sequence[int],
+    input_offset: int,
+    result_strides: Sequence[int],
+    result_offset: int,
+) -> Tensor:
+    """Adds the gradient into a stand-in for the storage, and reads that as the input does."""
+    if not grad.numel() or not input_shape.numel():
+        return grad.new_zeros(input_shape)
+    start = min(input_offset, result_offset)
+    read, written = (
+        (input_shape, input_strides, input_offset - start),
+        (grad.shape, result_strides, result_offset - start),
+    )
+    length = max(
+        offset + 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
+        for shape, strides, offset in (read, written)
+    )
+
+    def spread(values: Tensor, geometry: tuple[Any, ...]) -> Tensor:
+        storage = values.new_zeros(length)
+        if not _core.may_overlap_itself(window := storage.as_strided(*geometry)):
+            window.copy_(values)
+            return storage
+        places = _core.full(length, 1, _core.int64).cumsum(0).sub_(1).as_strided(*geometry)
+        return storage.index_add(0, places.reshape(-1), values.reshape(-1))
+
+    result = spread(grad, written).as_strided(*read)
+    if _core.may_overlap_itself(result):  # elements that share a place share its gradient
+        result = result / spread(grad.new_ones(input_shape), read).as_strided(*read)
+    return result
+
+
 @method()
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     """Windows of `size` elements, `step` apart along `dimension`, as a new last dimension."""
@@ -312,3 +369,8 @@ def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
         raise bad_argument(IndexError, "input", "must have at least 1 dimension")
     along = wrap_dim(dim, input.ndim)
     return tuple([_core.select(input, along, position) for position in range(input.size(along))])
+
+
+_core.add_shortcut(view, "view")
+_core.add_shortcut(reshape, "view")
+_core.add_shortcut(_reversed_dims, "reverse_dims")

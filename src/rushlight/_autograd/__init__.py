@@ -1,0 +1,1 @@
+"""The graph of recorded calls, and the backward pass over it."""

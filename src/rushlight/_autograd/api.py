@@ -1,0 +1,106 @@
+"""`backward` and `grad`: their arguments, on the way to the engine."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rushlight import _core
+from rushlight._autograd.engine import accumulate, run_backward
+from rushlight._autograd.graph import Edge, edge_of, keeper_of
+from rushlight._tensor import Tensor
+
+Tensors = Tensor | Iterable[Tensor]
+OptionalTensors = Tensor | Iterable[Tensor | None] | None
+
+
+def _listed(value: Any) -> list[Any]:
+    return [value] if isinstance(value, Tensor) else list(value)
+
+
+def _edges(caller: str, name: str, tensors: Sequence[Tensor]) -> list[Edge]:
+    edges = []
+    for position, tensor in enumerate(tensors):
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"{caller}: '{name}' must hold tensors, but holds a {type(tensor).__name__}")
+        if (edge := edge_of(tensor)) is None:
+            raise RuntimeError(f"{caller}: element {position} of '{name}' does not require grad and has no grad_fn")
+        edges.append(edge)
+    if not edges:
+        raise RuntimeError(f"{caller}: '{name}' must not be empty")
+    return edges
+
+
+def _seeds(caller: str, outputs: Sequence[Tensor], given: OptionalTensors) -> list[Tensor]:
+    seeds: list[Any] = [None] * len(outputs) if given is None else _listed(given)
+    if len(seeds) != len(outputs):
+        raise RuntimeError(f"{caller}: got {len(seeds)} gradients for {len(outputs)} outputs")
+    for position, (output, seed) in enumerate(zip(outputs, seeds, strict=True)):
+        if seed is None:
+            if output.numel() != 1:
+                raise RuntimeError(
+                    f"{caller}: output {position} has shape {list(output.shape)}, so its gradient must be given"
+                )
+            seeds[position] = _core.full(output.shape, 1, output.dtype)
+        elif not isinstance(seed, Tensor):
+            raise TypeError(f"{caller}: a gradient must be a tensor or None, not {type(seed).__name__}")
+        elif seed.shape != output.shape:
+            raise RuntimeError(
+                f"{caller}: output {position} has shape {list(output.shape)}, but its gradient has {list(seed.shape)}"
+            )
+    return seeds
+
+
+def backward(
+    tensors: Tensors,
+    grad_tensors: OptionalTensors = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    inputs: Tensors | None = None,
+) -> None:
+    """Adds the gradient of `tensors` to the `.grad` of every leaf behind them, or only of `inputs`.
+
+    `grad_tensors` weigh the elements of `tensors`, and may be left out for single numbers.
+    `retain_graph` allows another pass. `create_graph` records this one, for higher derivatives.
+    """
+    outputs = _listed(tensors)
+    roots, seeds = _edges("backward", "tensors", outputs), _seeds("backward", outputs, grad_tensors)
+    keepers = None
+    if inputs is not None:
+        chosen = _listed(inputs)
+        keepers = dict(zip(_edges("backward", "inputs", chosen), map(keeper_of, chosen), strict=True))
+    retain = create_graph if retain_graph is None else retain_graph
+    found = run_backward(roots, seeds, retain, create_graph, keepers)
+    if keepers is not None:  # a tensor that retains its gradient has been given it already
+        keepers = {edge: each for edge, each in keepers.items() if each not in (edge[0].hooks or {}).get(edge[1], ())}
+    accumulate(found, keepers, create_graph)
+
+
+def grad(
+    outputs: Tensors,
+    inputs: Tensors,
+    grad_outputs: OptionalTensors = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    *,
+    allow_unused: bool | None = None,
+    materialize_grads: bool = False,
+) -> tuple[Any, ...]:
+    """The gradient of `outputs` with respect to each of `inputs`. No leaf's `.grad` changes.
+
+    An input that the outputs do not depend on is an error, unless `allow_unused` asks for None
+    or `materialize_grads` for zeros.
+    """
+    if materialize_grads and allow_unused is False:
+        raise ValueError("grad: 'materialize_grads' needs 'allow_unused' to be True or left out")
+    results, sources = _listed(outputs), _listed(inputs)
+    roots, wanted = _edges("grad", "outputs", results), _edges("grad", "inputs", sources)
+    retain = create_graph if retain_graph is None else retain_graph
+    found = run_backward(roots, _seeds("grad", results, grad_outputs), retain, create_graph, wanted)
+    for position, (edge, source) in enumerate(zip(wanted, sources, strict=True)):
+        if edge not in found and materialize_grads:
+            found[edge] = _core.full(source.shape, 0, source.dtype).requires_grad_(create_graph)
+        elif edge not in found and not allow_unused:
+            raise RuntimeError(
+                f"grad: the outputs do not depend on element {position} of 'inputs'; pass allow_unused=True to get None"
+            )
+    return tuple(found.get(edge) for edge in wanted)

@@ -1,0 +1,181 @@
+"""The nodes that recorded calls leave behind, and how tensors hang on to them.
+
+A tensor refers to its node, and a node to the nodes of its inputs. Nothing refers the other way,
+so a graph is freed as soon as its last result is.
+"""
+
+import itertools
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeAlias
+
+from rushlight import _core
+from rushlight._core import Flag, Size, dtype
+from rushlight._tensor import Tensor
+
+Edge: TypeAlias = "tuple[Node, int]"  # a node, and which of its outputs
+Gradients: TypeAlias = Sequence[Tensor | None]
+
+REQUIRES_GRAD = int(Flag.REQUIRES_GRAD)
+_next_order = itertools.count().__next__
+
+
+class Node:
+    """A recorded call. `backward` turns the gradients of its outputs into one for each edge."""
+
+    __slots__ = ("__weakref__", "edges", "hooks", "order", "outputs")
+
+    def __init__(self, edges: Sequence["Edge | None"]) -> None:
+        self.edges = edges
+        self.order = _next_order()  # every node comes after the nodes of its inputs
+        self.outputs: list[tuple[Size, dtype] | None] = []
+        # By output: functions that see its gradient, and may return another.
+        self.hooks: dict[int, dict[Any, Callable[[Tensor], Tensor | None]]] | None = None
+
+    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
+        """`needs` is true for each edge whose gradient is wanted. A gradient of None is zero."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Lets go of the tensors that `backward` needs."""
+
+    def name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def next_functions(self) -> tuple[tuple["Node | None", int], ...]:
+        return tuple(edge or (None, 0) for edge in self.edges)
+
+    def __repr__(self) -> str:
+        return f"<{self.name()} object at {id(self):#x}>"
+
+
+class AccumulateGrad(Node):
+    """Keeps a tensor's `.grad`. For a leaf it is also where the graph ends."""
+
+    __slots__ = ("grad", "strides")
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.edges, self.order, self.hooks = (), -_next_order(), None
+        self.grad: Tensor | None = None
+        self.describe(tensor)
+
+    def describe(self, tensor: Tensor) -> None:
+        self.outputs = [(tensor.shape, tensor.dtype)]
+        self.strides = None if tensor.is_contiguous() or not _core.is_dense(tensor) else tensor.stride()
+
+    def accumulate(self, grad: Tensor) -> None:
+        """Takes over the memory of a first gradient that nothing else can reach, and copies any other."""
+        if self.grad is not None:
+            self.grad = self.grad + grad if _core.is_grad_enabled() else self.grad.add_(grad)
+        elif _core.owns_storage(grad) and (
+            grad.is_contiguous() if self.strides is None else grad.stride() == self.strides
+        ):
+            self.grad = grad
+        else:
+            copy = _core.place(None, _core.Storage(0), grad.dtype, grad.shape, self.strides, 0, True)
+            self.grad = copy.copy_(grad)
+
+
+@cache
+def named_node(base: type[Node], operator_name: str) -> Any:
+    """A subclass named after an operator, which is how `grad_fn` shows what made a tensor."""
+    name = operator_name.strip("_").title().replace("_", "")
+    return type(f"{name}Backward0", (base,), {"__slots__": (), "operator_name": operator_name})
+
+
+def keeper_of(tensor: Tensor) -> AccumulateGrad:
+    if tensor._leaf is None:
+        tensor._leaf = AccumulateGrad(tensor)
+    return tensor._leaf
+
+
+def attach(tensor: Tensor, node: Node, output: int = 0) -> None:
+    tensor._node, tensor._output = node, output
+    tensor._flags |= REQUIRES_GRAD
+
+
+def attach_results(results: Sequence[Any], node: Node) -> None:
+    """Makes `node` the maker of the floating tensors among a call's results."""
+    for output, result in enumerate(results):
+        if isinstance(result, Tensor) and result.dtype.is_floating_point:
+            node.outputs.append((result.shape, result.dtype))
+            attach(result, node, output)
+        else:
+            node.outputs.append(None)
+
+
+def edge_of(value: Any) -> "Edge | None":
+    """Where the gradient of an argument goes, or None if it needs none."""
+    if not isinstance(value, Tensor) or not value.requires_grad:
+        return None
+    base = value._base
+    if base is not None and base._history != value._history:
+        # The base was written to since this view was made, so take the view again.
+        value._history = base._history
+        if not base.requires_grad:
+            return None
+        again = with_recording(base.as_strided, value.shape, value.stride(), value.storage_offset())
+        replace_node(value, again._node, 0)
+    node = value._node
+    return (value._leaf, 0) if node is None else (node, value._output)
+
+
+def replace_node(tensor: Tensor, node: Node, output: int) -> None:
+    """Attaches a tensor that has been written to. `retain_grad` follows its new value."""
+    old, keeper = tensor._node, tensor._leaf
+    if (
+        old is not None
+        and keeper is not None
+        and (retain := (old.hooks or {}).get(tensor._output, {}).pop(keeper, None))
+    ):
+        hooks_of(node, output)[keeper] = retain
+    attach(tensor, node, output)
+
+
+def hooks_of(node: Node, output: int) -> dict[Any, Callable[[Tensor], Tensor | None]]:
+    if node.hooks is None:
+        node.hooks = {}
+    return node.hooks.setdefault(output, {})
+
+
+def with_recording(function: Callable[..., Any], *args: Any, enabled: bool = True) -> Any:
+    before = _core.is_grad_enabled()
+    _core.set_recording(enabled)
+    try:
+        return function(*args)
+    finally:
+        _core.set_recording(before)
+
+
+class Saved:
+    """A tensor kept for the backward pass, which notices if it is changed in the meantime.
+
+    A node's own output is kept without its node, which would be a cycle, and given it back on the way out.
+    """
+
+    __slots__ = ("output", "tensor", "version")
+
+    def __init__(self, tensor: Tensor, output: int | None = None) -> None:
+        self.tensor = tensor if output is None else _core.detached(tensor)
+        self.output, self.version = output, tensor._storage.version
+
+    def unpack(self, node: Node) -> Tensor:
+        tensor = self.tensor
+        if tensor._storage.version != self.version:
+            operator = getattr(node, "operator_name", node.name()).strip("_")
+            raise RuntimeError(
+                f"{operator}: a tensor of shape {list(tensor.shape)} that its gradient needs has been modified by an "
+                f"inplace operation: it is at version {tensor._storage.version}, not {self.version}; clone() it first"
+            )
+        if self.output is not None and _core.is_grad_enabled() and node.outputs[self.output] is not None:
+            tensor = _core.detached(tensor)
+            attach(tensor, node, self.output)
+        return tensor
+
+
+def freed_error(node: Node) -> RuntimeError:
+    return RuntimeError(
+        f"backward: tried to go through {node.name()} a second time, but the first pass freed the tensors that it "
+        "saved; pass retain_graph=True to the first"
+    )

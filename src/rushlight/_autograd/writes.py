@@ -1,0 +1,65 @@
+"""Recording a write to a tensor that already exists, perhaps through a view of it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight import _core
+from rushlight._autograd.engine import conformed
+from rushlight._autograd.graph import Edge, Gradients, Node, edge_of, replace_node
+from rushlight._tensor import Tensor
+
+
+def check_writable(target: Tensor, operator_name: str) -> None:
+    base = target if target._base is None else target._base
+    if base._node is None and base.requires_grad:
+        what = "a leaf tensor" if base is target else "a view of a leaf tensor"
+        raise RuntimeError(
+            f"{operator_name}: {what} that requires grad cannot be changed in place; do it under no_grad()"
+        )
+
+
+class CopySlices(Node):
+    """The new value of a base, after `write` changed the part of it that a view shows."""
+
+    __slots__ = ("base_strides", "old_value", "view", "write")
+
+    def __init__(self, base: Tensor, view: Tensor, write: Node, old_value: Edge | None) -> None:
+        super().__init__([edge_of(base), *write.edges])
+        self.write, self.old_value, self.base_strides = write, old_value, base.stride()
+        self.view = (view.shape, view.stride(), view.storage_offset() - base.storage_offset())
+        self.outputs.append((base.shape, base.dtype))
+
+    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
+        (grad,) = grads
+        assert grad is not None
+        outside = _core.place(None, _core.Storage(0), grad.dtype, grad.shape, self.base_strides, 0, True).copy_(grad)
+        window = outside.as_strided(*self.view)
+        inside = list(self.write.backward([window.clone()], needs[1:]))
+        if needs[0]:
+            window.zero_()
+            # What flows to the view's old value can go straight to the base, without a pass over all of it.
+            for position, edge in enumerate(self.write.edges):
+                if (
+                    edge is not None
+                    and edge == self.old_value
+                    and not edge[0].hooks
+                    and (part := inside[position]) is not None
+                ):
+                    window.add_(conformed(part, *edge, self.write))
+                    inside[position] = None
+        return [outside, *inside]
+
+    def release(self) -> None:
+        self.write.release()
+
+
+def record_write(target: Tensor, node: Node, old_value: Edge | None) -> None:
+    """Makes `node` the maker of what was just written to `target`, whose edge before that was `old_value`."""
+    node.outputs.append((target.shape, target.dtype))
+    base = target._base
+    if base is None:
+        base = target
+    else:
+        node = CopySlices(base, target, node, old_value)
+    replace_node(base, node, 0)
+    base._history += 1

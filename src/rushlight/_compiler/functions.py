@@ -1,0 +1,69 @@
+"""The elementary functions as kernels should call them: primitives that know their derivatives."""
+
+from collections.abc import Callable
+from functools import partial
+
+from rushlight._compiler import maths
+from rushlight._compiler.arithmetic import sqrt
+from rushlight._compiler.control import patched
+from rushlight._compiler.derivatives import with_derivative
+from rushlight._compiler.ir import Value, constant, select, unified
+from rushlight._core import bool_
+
+
+def exp(x: Value) -> Value:
+    return with_derivative(maths.exp(x), (x, lambda change, y: change * y))
+
+
+def log(x: Value) -> Value:
+    return with_derivative(maths.log(x), (x, lambda change, y: change / x))
+
+
+def tanh(x: Value) -> Value:
+    return with_derivative(maths.tanh(x), (x, lambda change, y: change * (1 - y * y)))
+
+
+def sigmoid(x: Value) -> Value:
+    return with_derivative(maths.sigmoid(x), (x, lambda change, y: change * (1 - y) * y))
+
+
+def sin(x: Value) -> Value:
+    return with_derivative(maths.sin(x), (x, lambda change, y: change * cos(x)))
+
+
+def cos(x: Value) -> Value:
+    return with_derivative(maths.cos(x), (x, lambda change, y: -change * sin(x)))
+
+
+# Exponents that have an exact or much cheaper formula.
+_COMMON_POWERS: dict[float, Callable[[Value], Value]] = {
+    2: lambda x: x * x,
+    3: lambda x: x * x * x,
+    1: lambda x: x,
+    0.5: sqrt,
+    -0.5: lambda x: 1 / sqrt(x),
+    -1: lambda x: 1 / x,
+    -2: lambda x: 1 / (x * x),
+}
+
+
+def _power_by_number(base: Value, exponent: Value) -> Value:
+    """The exponent is the same throughout the loop, so the branches on it cost next to nothing."""
+    result, is_common = base, constant(False, bool_)
+    for number, formula in _COMMON_POWERS.items():
+        result = patched(result, exponent == number, partial(formula, base), rare=False)
+        is_common |= exponent == number
+    return patched(result, ~is_common, lambda: maths.power(*unified(base, exponent)), rare=False)
+
+
+def power(base: Value, exponent: Value) -> Value:
+    def by_base(change: Value, _: Value) -> Value:
+        lower = exponent - 1
+        lower.is_number = exponent.is_number
+        return select(exponent == 0, 0, change * (exponent * power(base, lower)))
+
+    def by_exponent(change: Value, y: Value) -> Value:
+        return change * select((base == 0) & (exponent >= 0), 0, y * log(base))
+
+    result = _power_by_number(base, exponent) if exponent.is_number else maths.power(*unified(base, exponent))
+    return with_derivative(result, (base, by_base), (exponent, by_exponent))

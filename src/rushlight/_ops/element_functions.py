@@ -1,0 +1,155 @@
+"""An element function with its rules: how arguments are promoted, converted, and turned into a kernel."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rushlight._compiler.casts import cast, computed_in
+from rushlight._compiler.ir import Value, constant, tracing
+from rushlight._compiler.target import host
+from rushlight._core import Category, Kernel, Kind, bool_, dtype, float64, int64, uint8
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._loops.cpu.frame import kernel
+from rushlight._loops.cpu.map import Conversion, map_elements
+from rushlight._ops.promotion import Argument, category_of, check_castable, check_real, common_dtype, floating
+
+Arguments = dict[str, Argument]
+# Chooses the dtype that the arguments meet in, given also the string options. It may refuse them.
+Promotion = Callable[..., dtype]
+
+
+def to_common(arguments: Arguments) -> dtype:
+    return common_dtype(arguments.values())
+
+
+def to_float(arguments: Arguments) -> dtype:
+    return floating(to_common(arguments))
+
+
+def to_number(arguments: Arguments) -> dtype:
+    """For arithmetic that makes no sense on bools."""
+    if (common := to_common(arguments)) is bool_:
+        raise bad_call(NotImplementedError, "is not defined for bool tensors")
+    return common
+
+
+def to_integer(arguments: Arguments) -> dtype:
+    if (common := to_common(arguments))._category > Category.INTEGER:
+        raise bad_call(NotImplementedError, f"is not defined for {common._name} tensors")
+    return common
+
+
+class Definition(NamedTuple):
+    """An element function, and how its arguments reach it."""
+
+    function: Callable[..., Any]
+    promote: Promotion = to_common
+    tensors: tuple[str, ...] = ("input",)  # parameters that may not be Python numbers
+    takes_only_numbers: bool = False  # whether a call may have no tensor at all
+    masks: tuple[str, ...] = ()  # parameters that must be bool, and have no say in the dtype
+    coefficients: tuple[str, ...] = ()  # parameters that take the common dtype, but have no say in it
+    checked: tuple[str, ...] = ()  # parameters whose numbers must fit the common dtype
+    choices: tuple[str, ...] = ()  # the strings that an option may be; each gets its own kernel
+    wide_numbers: bool = False  # a number is not rounded to half precision on its way to float32
+    parameters: tuple[str, ...] = ()  # for a function that takes them all as `**keywords`
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        code = self.function.__code__
+        return self.parameters or code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+    def common_dtype(self, arguments: Arguments, options: dict[str, str]) -> dtype:
+        for name in self.masks:
+            if arguments[name].dtype is not bool_:
+                raise bad_argument(RuntimeError, name, f"must have dtype bool, but has {arguments[name].dtype._name}")
+        voting = {name: each for name, each in arguments.items() if name not in self.masks + self.coefficients}
+        common = self.promote(voting, **options)
+        for name, argument in arguments.items():
+            check_real(argument.dtype, name)
+            if name in self.coefficients:
+                _check_coefficient(name, argument, common)
+        return common
+
+    def conversion(self, name: str, argument: Argument, common: dtype) -> Conversion:
+        is_wide = name in self.coefficients or (self.wide_numbers and argument.kind != Kind.DIMENSIONED)
+        steps = () if name in self.masks else (computed_in(common),) if is_wide else (common, computed_in(common))
+
+        def convert(value: Value) -> Value:
+            for kind in steps:
+                value = cast(value, kind)
+            value.is_number = argument.kind == Kind.NUMBER
+            return value
+
+        return convert
+
+    def results(self, values: dict[str, Value], options: dict[str, str]) -> tuple[Value, ...]:
+        results = self.function(**values, **options)
+        return results if isinstance(results, tuple) else (results,)
+
+    def evaluate(self, values: dict[str, Value], options: dict[str, str], common: dtype) -> list[Value]:
+        """The results: bools as they are, and anything else rounded to the common dtype."""
+        return [each if each.dtype is bool_ else cast(each, common) for each in self.results(values, options)]
+
+    def inline(self, given: dict[str, Any]) -> Any:
+        """The operator applied to traced values, inside another kernel."""
+        options = {name: value for name, value in given.items() if isinstance(value, str)}
+        values, arguments = {}, {}
+        for name, value in given.items():
+            if isinstance(value, Value):
+                values[name], arguments[name] = (
+                    value,
+                    Argument(Kind.NUMBER if value.is_number else Kind.DIMENSIONED, value.dtype),
+                )
+            elif isinstance(value, int | float):
+                kind = (bool_, int64, float64)[category_of(value)]
+                values[name], arguments[name] = constant(value, kind), Argument(Kind.NUMBER, kind)
+            elif value is not None and name not in options:
+                raise bad_argument(
+                    TypeError, name, f"must be a traced value or a number here, not {type(value).__name__}"
+                )
+        common = self.common_dtype(arguments, options)
+        converted = {name: self.conversion(name, arguments[name], common)(value) for name, value in values.items()}
+        results = self.evaluate(converted, options, common)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def resolve(self, described: Sequence[tuple[int, Any]], out: dtype | None, in_place: bool = False) -> Kernel:
+        """The kernel for one combination of kinds and dtypes of argument."""
+        by_name = dict(zip(self.names, described, strict=True))
+        options = {name: detail for name, (kind, detail) in by_name.items() if kind == Kind.CHOICE}
+        arguments = {
+            name: Argument(*each) for name, each in by_name.items() if each[0] not in (Kind.ABSENT, Kind.CHOICE)
+        }
+        numbers = [name for name, argument in arguments.items() if argument.kind == Kind.NUMBER]
+        for name in numbers:
+            if name in self.tensors or (len(numbers) == len(arguments) and not self.takes_only_numbers):
+                raise bad_argument(TypeError, name, "must be a tensor, not a number")
+        common = self.common_dtype(arguments, options)
+        conversions = [self.conversion(name, argument, common) for name, argument in arguments.items()]
+
+        def element(*values: Value) -> list[Value]:
+            return self.evaluate(dict(zip(arguments, values, strict=True)), options, common)
+
+        with tracing(host()) as rehearsal:
+            samples = [
+                convert(constant(0, each.dtype)) for convert, each in zip(conversions, arguments.values(), strict=True)
+            ]
+            results = tuple(value.dtype for value in element(*samples))
+        if out is not None:
+            check_real(out, "out")
+            check_castable(results[0], out, self.names[0] if in_place else "out")
+        return kernel(
+            lambda frame: map_elements(
+                frame, conversions, element, computed_in(common) if common is not bool_ else uint8
+            ),
+            results=results,
+            limits=tuple(common if name in self.checked else None for name in self.names) if self.checked else (),
+            may_fail=bool(rehearsal.errors),
+        )
+
+
+def _check_coefficient(name: str, argument: Argument, common: dtype) -> None:
+    if argument.kind == Kind.DIMENSIONED:
+        raise bad_argument(TypeError, name, "must be a number, not a tensor with dimensions")
+    if argument.dtype is bool_ and common is not bool_:
+        raise bad_argument(RuntimeError, name, f"is a bool, but the result is {common._name}")
+    if argument.dtype.is_floating_point and not common.is_floating_point:
+        raise bad_argument(RuntimeError, name, f"must not be a float when the result is {common._name}")

@@ -1,0 +1,181 @@
+"""Records elementwise calls. Their gradients come from the element function's own trace, as one fused loop.
+
+That loop is an elementwise operator too, so higher derivatives need nothing more.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from rushlight._autograd.graph import Gradients, Node, Saved, attach_results, edge_of, freed_error, named_node
+from rushlight._autograd.writes import check_writable, record_write
+from rushlight._compiler.casts import computed_in
+from rushlight._compiler.derivatives import dependencies, push_forward
+from rushlight._compiler.ir import Value, constant, tracing
+from rushlight._compiler.target import host
+from rushlight._core import Kind, bool_, full
+from rushlight._ops.element_functions import Definition
+from rushlight._ops.promotion import argument_for
+from rushlight._ops.recording import keep, refuse_out, unrecorded
+from rushlight._tensor import Tensor
+
+Build = Callable[[Definition, str, str], Any]
+
+
+class _Plan(NamedTuple):
+    """How to differentiate one kind of call."""
+
+    arguments: tuple[int, ...]  # the places of the arguments to keep
+    results: tuple[int, ...]  # and of the results
+    loop: Any  # takes the gradients of the results and then what was kept; None if there is nothing to compute
+    sources: tuple[
+        int | None, ...
+    ]  # for each gradient, which of the loop's results it is, or None for the incoming one
+
+
+def _plan(op: Any, build: Build, values: Sequence[Any], needed: Sequence[int]) -> _Plan:
+    definition: Definition = op.definition
+    names = definition.names
+    options = {name: value for name, value in zip(names, values, strict=False) if isinstance(value, str)}
+    arguments = {
+        name: argument_for(value)
+        for name, value in zip(names, values, strict=False)
+        if value is not None and name not in options
+    }
+    common = definition.common_dtype(arguments, options)
+    working = computed_in(common)
+
+    def unknown(name: str) -> Value:
+        value = constant(0, bool_ if name in definition.masks else working)
+        value.is_number = arguments[name].kind == Kind.NUMBER
+        return value
+
+    def differentiate(given: dict[str, Value]) -> list[Value | None]:
+        """`given` has the gradients, and those arguments and results that are kept. The rest are never used."""
+        inputs = {name: given[name] if name in given else unknown(name) for name in arguments}
+        results = definition.results(inputs, options)
+        saved = {result: given[f"result {n}"] for n, result in enumerate(results) if f"result {n}" in given}
+        gradients = []
+        for place in needed:
+            total = None
+            for n, result in enumerate(results):
+                change = push_forward(result, inputs[names[place]], given[f"grad {n}"], saved)
+                total = change if total is None else total if change is None else total + change
+            gradients.append(total)
+        return gradients
+
+    with tracing(host()):
+        trial = {name: unknown(name) for name in arguments}
+        count = len(definition.results(trial, options))
+        grad_names, result_names = ([f"{word} {n}" for n in range(count)] for word in ("grad", "result"))
+        trial |= {name: constant(0, working) for name in grad_names + result_names}
+        gradients = differentiate(trial)
+        used = dependencies(each for each in gradients if each is not None)
+    computed = [n for n, each in enumerate(gradients) if each is not trial["grad 0"]]
+    kept_arguments = [name for name in arguments if trial[name].number in used]
+    kept_results = [name for name in result_names if trial[name].number in used]
+
+    def backward(**given: Value) -> tuple[Value, ...]:
+        found = differentiate(given)
+        return tuple(constant(0, working) if (each := found[n]) is None else each for n in computed)
+
+    loop = definition._replace(
+        function=backward,
+        parameters=(*grad_names, *kept_arguments, *kept_results),
+        promote=lambda arguments: common,
+        masks=tuple(name for name in definition.masks if name in kept_arguments),
+        tensors=(),
+        checked=(),
+    )
+    return _Plan(
+        tuple(map(names.index, kept_arguments)),
+        tuple(map(result_names.index, kept_results)),
+        build(loop, f"{op.__name__.strip('_')}_backward", "method") if computed else None,
+        tuple(computed.index(n) if n in computed else None for n in range(len(needed))),
+    )
+
+
+class _ElementwiseNode(Node):
+    __slots__ = ("kept", "plan")
+
+    kept: list[Any] | None
+    plan: _Plan
+
+    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
+        _, _, loop, sources = self.plan
+        if loop is None:
+            return [grads[0]] * len(sources)
+        if self.kept is None:
+            raise freed_error(self)
+        if len(grads) > 1:
+            model = next(each for each in grads if each is not None)
+            grads = [full((), 0, model.dtype) if each is None else each for each in grads]
+        results = loop(*grads, *[each.unpack(self) if type(each) is Saved else each for each in self.kept])
+        if type(results) is not tuple:
+            results = (results,)
+        return [grads[0] if source is None else results[source] for source in sources]
+
+    def release(self) -> None:
+        if self.kept and Saved in map(type, self.kept):
+            self.kept = None
+
+
+class Recorder:
+    """Records the calls of one elementwise operator."""
+
+    def __init__(self, build: Build) -> None:
+        self.build = build
+        self.plans: dict[tuple[Any, ...], tuple[_Plan, Any]] = {}
+
+    def __call__(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        values: Sequence[Any] = args[::-1] if op.reflected else args
+        if kwargs:
+            if kwargs.get("out") is not None:
+                raise refuse_out(op)
+            values = [*values, *map(kwargs.get, op.definition.names[len(values) :])]
+        edges, needed, key = [], [], []
+        for place, value in enumerate(values):
+            if isinstance(value, Tensor):
+                if edge := edge_of(value):
+                    edges.append(edge)
+                    needed.append(place)
+                key.append((value.dtype, not value.ndim, not edge))
+            elif value is None or type(value) is str:
+                key.append(value)
+            elif isinstance(value, int | float):
+                key.append(type(value))
+            else:  # the operator converts it and calls itself again, or refuses it
+                return op.implementation(*args, **kwargs)
+
+        written = args[0] if op.in_place else None
+        if written is not None:
+            check_writable(written, op.__name__)
+            old_value = edge_of(written)
+            if not written.dtype.is_floating_point:
+                return unrecorded(op, args, kwargs)
+        result = None if written is not None else unrecorded(op, args, kwargs)
+        if (
+            result is NotImplemented
+            or written is None
+            and not (result[0] if type(result) is tuple else result).dtype.is_floating_point
+        ):
+            return result
+
+        if (known := self.plans.get(signature := tuple(key))) is None:
+            known = self.plans[signature] = (
+                _plan(op, self.build, values, needed),
+                named_node(_ElementwiseNode, op.__name__),
+            )
+        plan, node_class = known
+        kept = [keep(values[place], written) for place in plan.arguments]
+        if written is not None:
+            result = unrecorded(op, args, kwargs)
+        results = result if type(result) is tuple else (result,)
+        node = node_class(edges)
+        node.plan, node.kept = plan, kept
+        for n in plan.results:
+            kept.append(Saved(results[n], n))
+        if written is None:
+            attach_results(results, node)
+        else:
+            record_write(written, node, old_value)
+        return result
