@@ -13,7 +13,7 @@ from rushlight import _core
 from rushlight._core import Flag, Size, dtype
 from rushlight._tensor import Tensor
 
-Edge: TypeAlias = "tuple[Node, int]"  # a node, and which of its outputs
+Edge: TypeAlias = tuple["Node", int]  # a node, and which of its outputs
 Gradients: TypeAlias = Sequence[Tensor | None]
 
 REQUIRES_GRAD = int(Flag.REQUIRES_GRAD)
@@ -25,7 +25,7 @@ class Node:
 
     __slots__ = ("__weakref__", "edges", "hooks", "order", "outputs")
 
-    def __init__(self, edges: Sequence["Edge | None"]) -> None:
+    def __init__(self, edges: Sequence[Edge | None]) -> None:
         self.edges = edges
         self.order = _next_order()  # every node comes after the nodes of its inputs
         self.outputs: list[tuple[Size, dtype] | None] = []
@@ -105,7 +105,7 @@ def attach_results(results: Sequence[Any], node: Node) -> None:
             node.outputs.append(None)
 
 
-def edge_of(value: Any) -> "Edge | None":
+def edge_of(value: Any) -> Edge | None:
     """Where the gradient of an argument goes, or None if it needs none."""
     if not isinstance(value, Tensor) or not value.requires_grad:
         return None

@@ -60,8 +60,8 @@ def converted(input: TensorBase, kind: dtype) -> TensorBase:
     return result
 
 
-def contiguous_copy(input: TensorBase) -> TensorBase:
-    result = new_empty(input.dtype, input.ndim, input.sizes, NULL)
+def contiguous_copy(input: TensorBase, kind: dtype | None = None) -> TensorBase:
+    result = new_empty(input.dtype if kind is None else kind, input.ndim, input.sizes, NULL)
     copy_elements(result, input, Packing.DENSE_PACKING, "input")
     return result
 

@@ -8,7 +8,6 @@ cpdef enum Category:
 
 
 @cython.final
-@cython.no_gc
 cdef class dtype:
     cdef readonly str _name
     cdef readonly int _code, _category, itemsize

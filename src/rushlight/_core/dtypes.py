@@ -6,6 +6,8 @@ from cython.cimports.rushlight._core.dtypes import Category
 ALL = []  # indexed by `dtype._code`
 
 
+@cython.no_gc
+@cython.cclass
 class dtype:
     """The type of a tensor's elements, such as `rushlight.float32`."""
 

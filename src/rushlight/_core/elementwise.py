@@ -16,6 +16,7 @@ from cython.cimports.rushlight._core.native import (
     Arguments,
     ArgumentSlots,
     Borrowed,
+    Dims,
     Element,
     Key,
     i64,
@@ -28,7 +29,7 @@ from rushlight._core.dtypes import ALL
 from rushlight._core.errors import bad_argument
 
 DENSE_UP_TO = cython.declare(i64, 4096)  # elements; more may be worth threads
-NO_STRIDES = cython.declare(i64[2 * MAX_OPERANDS])  # a single dense row needs none
+NO_STRIDES = cython.declare(Dims)  # a single dense row needs none
 
 
 class Elementwise(Operator):

@@ -187,7 +187,8 @@ def run_scatter(iterator: Iterator, kernel: Kernel, packing: cython.int) -> cyth
     sort_keeping_updates_in_order(iterator)
     owner = iterator.add_position()
     iterator.merge_dims()
-    loop = iterator.loop_for(kernel, row_mode(iterator, -1))
+    wide = nest.extents[0] * iterator.operands[0].itemsize >= OWNED_FROM  # the loop for short rows has no owners
+    loop = iterator.loop_for(kernel, 0 if wide else row_mode(iterator, -1))
     choose_tile(nest, 16 * GRAIN)
     nest.parameters[2 * indices] = 1
     pieces: i64 = 1  # that need no owner, since they share no element
@@ -203,7 +204,7 @@ def run_scatter(iterator: Iterator, kernel: Kernel, packing: cython.int) -> cyth
         if pieces >= 2 * thread_count or (pieces > 1 and not rows):
             if nest.strides[1][0]:
                 nest.tile[1] = max(min(nest.tile[1], nest.extents[1] // (4 * thread_count)), 1)
-        elif rows and nest.extents[0] * iterator.operands[0].itemsize >= OWNED_FROM:
+        elif rows and wide:
             iterator.append_dim(thread_count)
             nest.strides[nest.rank - 1][owner], nest.parameters[2 * indices] = 1, thread_count
         elif nest.strides[0][0] and nest.extents[0] >= 32:

@@ -17,7 +17,6 @@ ctypedef Operand* OperandPointer
 
 
 @cython.final
-@cython.no_gc
 cdef class Iterator:
     cdef int rank, count, first_output
     cdef bint row_major  # every tensor so far is contiguous and of the full shape

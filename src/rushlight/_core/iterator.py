@@ -33,6 +33,8 @@ def new_iterator() -> Iterator:
     return iterator
 
 
+@cython.no_gc
+@cython.cclass
 class Iterator:
     def __dealloc__(self) -> None:
         for k in range(self.count):

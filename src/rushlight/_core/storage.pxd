@@ -4,8 +4,6 @@ from .native cimport i64
 
 
 @cython.final
-@cython.no_gc
-@cython.freelist(64)
 cdef class Storage:
     cdef char* data
     cdef readonly i64 nbytes
@@ -19,7 +17,6 @@ cdef class Storage:
 
 
 @cython.final
-@cython.no_gc
 cdef class Export:
     cdef Storage storage
 

@@ -10,6 +10,9 @@ from cython.cimports.rushlight._core.native import i64
 from rushlight._core.errors import bad_call
 
 
+@cython.no_gc
+@cython.freelist(64)
+@cython.cclass
 class Storage:
     """Never shrinks, so a view that fitted once always does."""
 
@@ -51,6 +54,8 @@ class Storage:
         return 0
 
 
+@cython.no_gc
+@cython.cclass
 class Export:
     """Holds a storage's memory in place, and lends it through the buffer protocol."""
 

@@ -13,7 +13,6 @@ cpdef enum Flag:
     REQUIRES_GRAD = 2
 
 
-@cython.no_gc_clear
 cdef class TensorBase:
     cdef readonly Storage _storage
     cdef readonly dtype dtype

@@ -31,6 +31,8 @@ NO_ARGUMENTS = cython.declare(tuple, ())
 tensor_class = cython.declare(object, TensorBase)
 
 
+@cython.no_gc_clear
+@cython.cclass
 class TensorBase:
     def __cinit__(self) -> None:
         self._storage, self.dtype, self.ndim = NO_MEMORY, FLOAT32, 1

@@ -141,7 +141,7 @@ def _filled(input: Tensor, dim: int, index: Tensor) -> Places:
 @operator()
 def index_fill(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -> Tensor:
     """A copy of the input with the slices that `index` names set to `value`."""
-    return _write_slices(input, _filled(input, dim, index), as_number(value, "value"), None, False, None)
+    return index_fill_(input.clone(), dim, index, value)
 
 
 @method()

@@ -104,7 +104,7 @@ def scatter_to(
     kind = input.dtype
     working = kind if reduction is None else int64 if mean and not kind.is_floating_point else computed_in(kind)
     direct = in_place and working is kind and include_self and not mean
-    table = input if direct else _core.converted(input, working)
+    table = input if direct else _core.contiguous_copy(input, working)
     if not direct and not isinstance(values, Tensor):
         _core.check_fits(values, kind, "value")
     if reduction is not None and not include_self:

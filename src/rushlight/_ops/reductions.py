@@ -16,7 +16,7 @@ from rushlight._loops.cpu.reduce import reduce_elements, scan_elements
 from rushlight._loops.fold import Fold
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.outputs import write_out
-from rushlight._ops.promotion import check_real
+from rushlight._ops.promotion import check_real, promote_types
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import method, operator
 from rushlight._ops.views import Sizes, either
@@ -199,6 +199,10 @@ def norm(
     order = 2 if p is None or isinstance(p, str) else p
     _check_floating(input.dtype, None)
     result = _check_floating(input.dtype, dtype)
+    if promote_types(input.dtype, result) is not result:
+        raise bad_argument(
+            RuntimeError, "dtype", f"must not be narrower than {input.dtype._name}, but is {result._name}"
+        )
     if (order < 0 or order == math.inf) and _reduces_nothing(input, dim):
         raise bad_argument(RuntimeError, "input", f"is empty along 'dim', where the {order}-norm has no value")
     if order in (1, 2, math.inf, -math.inf):

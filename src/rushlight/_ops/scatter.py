@@ -46,7 +46,7 @@ def _scatter(
     if isinstance(src, Tensor):
         check_same_dtype(src, "src", input, "input")
     if out is None and include_self and not mean and input.dtype.itemsize != 2:  # one step, with nothing to widen
-        table = input if in_place else _core.converted(input, input.dtype)
+        table = input if in_place else _core.contiguous_copy(input)
         _core.scatter_along(ALONG.scatter(reduction), table, along, index, src, ALONG.bounds if in_place else None)
         return table
     result = scatter_to(input, Places(ALONG, along, index), src, reduction, in_place, include_self, mean)

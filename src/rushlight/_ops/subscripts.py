@@ -114,11 +114,14 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
         and not accumulate
         and not (is_tensor and values.ndim)
         and not table.dtype.is_complex
+        and not _core.may_overlap_itself(table)
     ):
         _check_mask(table, dims[0], mask)
         table.masked_fill_(mask.view(*mask.shape, *[1] * (table.ndim - dims[0] - mask.ndim)), values)
         return
     table, dims, indices = _located(table, dims, indices)
+    if not all(index.numel() for index in indices):
+        _read(table, dims, indices)  # checks that they broadcast
     if all(index.numel() for index in indices) or is_tensor:
         scatter_to(table, Places(WRAPPING, dims, indices, "values"), values, SUM if accumulate else None, True)
 
