@@ -53,12 +53,12 @@ def _plan(op: Any, build: Build, values: Sequence[Any], needed: Sequence[int]) -
         """`given` has the gradients, and those arguments and results that are kept. The rest are never used."""
         inputs = {name: given[name] if name in given else unknown(name) for name in arguments}
         results = definition.results(inputs, options)
-        saved = {result: given[f"result {n}"] for n, result in enumerate(results) if f"result {n}" in given}
+        saved = {result: given[name] for result, name in zip(results, result_names, strict=True) if name in given}
         gradients = []
         for place in needed:
             total = None
             for n, result in enumerate(results):
-                change = push_forward(result, inputs[names[place]], given[f"grad {n}"], saved)
+                change = push_forward(result, inputs[names[place]], given[grad_names[n]], saved)
                 total = change if total is None else total if change is None else total + change
             gradients.append(total)
         return gradients
@@ -66,11 +66,13 @@ def _plan(op: Any, build: Build, values: Sequence[Any], needed: Sequence[int]) -
     with tracing(host()):
         trial = {name: unknown(name) for name in arguments}
         count = len(definition.results(trial, options))
-        grad_names, result_names = ([f"{word} {n}" for n in range(count)] for word in ("grad", "result"))
+        grad_names, result_names = (
+            [f"{word} {n} of {op.__name__}" for n in range(count)] for word in ("grad", "result")
+        )
         trial |= {name: constant(0, working) for name in grad_names + result_names}
         gradients = differentiate(trial)
         used = dependencies(each for each in gradients if each is not None)
-    computed = [n for n, each in enumerate(gradients) if each is not trial["grad 0"]]
+    computed = [n for n, each in enumerate(gradients) if each is not trial[grad_names[0]]]
     kept_arguments = [name for name in arguments if trial[name].number in used]
     kept_results = [name for name in result_names if trial[name].number in used]
 
