@@ -28,6 +28,7 @@ from rushlight._ops.registry import METHODS
 PACKAGE = Path(rushlight.__file__).parent
 HEADER = "# Written by tools/generate_stubs.py: run `make stubs`, and do not edit.\n"
 EMPTY = Signature.empty
+BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__"}
 
 
 # Schemas that the table does not hold.
@@ -228,9 +229,8 @@ def package_stub():
 
 
 def tensor_stub():
-    own = {name: vars(Tensor)[name] for name in ("__new__", "__array_priority__")}
-    written = {name: value for name, value in vars(Tensor).items() if inspect.isfunction(value)}
-    members = {**own, **written, "__hash__": _hash, **METHODS}
+    own = {name: value for name, value in vars(Tensor).items() if name not in BOOKKEEPING}
+    members = {"__hash__": _hash, **own, **METHODS}
     stub = Stub(_tensor.__name__, members)
     body = [docstring(Tensor.__doc__), *(stub.member(name, members[name]) for name in sorted(members))]
     functions = [

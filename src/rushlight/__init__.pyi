@@ -11,19 +11,26 @@ from rushlight._tensor import Tensor as Tensor
 from rushlight._storage import UntypedStorage as UntypedStorage
 from rushlight._devices import device as device
 from rushlight._core import dtype as dtype
+from rushlight._autograd.modes import enable_grad as enable_grad
 from rushlight._ops.dtype_info import finfo as finfo
 from rushlight._core import get_default_dtype as get_default_dtype
 from rushlight._core import get_num_threads as get_num_threads
 from rushlight._ops.generator import get_rng_state as get_rng_state
 from rushlight._ops.dtype_info import iinfo as iinfo
+from rushlight._autograd.modes import inference_mode as inference_mode
 from rushlight._ops.generator import initial_seed as initial_seed
+from rushlight._core import is_grad_enabled as is_grad_enabled
+from rushlight._autograd.modes import is_inference_mode_enabled as is_inference_mode_enabled
 from rushlight._devices import layout as layout
 from rushlight._ops.generator import manual_seed as manual_seed
 from rushlight._core.memory_formats import memory_format as memory_format
+from rushlight._autograd.modes import no_grad as no_grad
 from rushlight._ops.generator import seed as seed
 from rushlight._core import set_default_dtype as set_default_dtype
+from rushlight._autograd.modes import set_grad_enabled as set_grad_enabled
 from rushlight._core import set_num_threads as set_num_threads
 from rushlight._ops.generator import set_rng_state as set_rng_state
+from rushlight import autograd as autograd
 
 __version__: str
 __all__ = [
@@ -78,6 +85,8 @@ __all__ = [
     "count_nonzero",
     "cumsum",
     "default_generator",
+    "detach",
+    "detach_",
     "device",
     "diagonal",
     "div",
@@ -88,6 +97,7 @@ __all__ = [
     "empty",
     "empty_like",
     "empty_strided",
+    "enable_grad",
     "eq",
     "equal",
     "exp",
@@ -124,6 +134,7 @@ __all__ = [
     "index_reduce",
     "index_select",
     "inf",
+    "inference_mode",
     "initial_seed",
     "int",
     "int16",
@@ -132,6 +143,8 @@ __all__ = [
     "int8",
     "is_complex",
     "is_floating_point",
+    "is_grad_enabled",
+    "is_inference_mode_enabled",
     "is_tensor",
     "isclose",
     "isfinite",
@@ -167,6 +180,7 @@ __all__ = [
     "neg",
     "negative",
     "newaxis",
+    "no_grad",
     "nonzero",
     "norm",
     "normal",
@@ -201,6 +215,7 @@ __all__ = [
     "seed",
     "select",
     "set_default_dtype",
+    "set_grad_enabled",
     "set_num_threads",
     "set_rng_state",
     "short",
@@ -319,6 +334,10 @@ def count_nonzero(input: Tensor, dim: Sequence[_int] | _int | None = None) -> Te
 def cumsum(input: Tensor, dim: _int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
     """The running sum along `dim`."""
 default_generator: Generator
+def detach(input: Tensor) -> Tensor:
+    """A tensor of the same memory that needs no gradient."""
+def detach_(input: Tensor) -> Tensor:
+    """Makes this tensor a leaf that needs no gradient."""
 def diagonal(input: Tensor, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
     """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
 def div(input: Tensor | _float, other: Tensor | _float, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:

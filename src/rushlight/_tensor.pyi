@@ -3,11 +3,13 @@
 """The Tensor class. Its methods are attached by the operators that they stand for."""
 
 from builtins import bool as _bool, float as _float, int as _int
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from rushlight._autograd.graph import Node
 from rushlight._core import TensorBase, dtype
 from rushlight._core.memory_formats import memory_format
 from rushlight._devices import device as _device, layout as _layout
 from rushlight._ops.generator import Generator
+from rushlight._ops.gradients import RemovableHandle
 from rushlight._storage import UntypedStorage
 from typing import Any, Self
 
@@ -147,6 +149,10 @@ class Tensor(TensorBase):
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
     def __xor__(self, other: Tensor | _float, /) -> Tensor:
         """input ^ other."""
+    _keeps_class: _bool
+    @property
+    def _version(self) -> _int:
+        """How many times the storage has been written to."""
     def abs(self) -> Tensor:
         """The absolute value."""
     def abs_(self) -> Self:
@@ -179,6 +185,8 @@ class Tensor(TensorBase):
         """`as_strided` in place."""
     def as_subclass(self, cls: type[Tensor]) -> Tensor:
         """The same memory and geometry in an instance of `cls`."""
+    def backward(self, gradient: Tensor | None = None, retain_graph: _bool | None = None, create_graph: _bool = False, inputs: Any = None) -> None:
+        """Adds this tensor's gradient to the `.grad` of every leaf behind it. See `autograd.backward`."""
     def bernoulli(self, p: _float | None = None, *, generator: Generator | None = None, out: Tensor | None = None) -> Tensor:
         """Ones and zeros. Each element of the input is the probability of a one, unless `p` is that for all."""
     def bernoulli_(self, p: Tensor | _float = 0.5, *, generator: Generator | None = None) -> Self:
@@ -262,6 +270,10 @@ class Tensor(TensorBase):
         """Another tensor of the same memory. Assigning to it rebinds this one, dtype and all."""
     @data.setter
     def data(self, source: Tensor) -> None: ...
+    def detach(self) -> Tensor:
+        """A tensor of the same memory that needs no gradient."""
+    def detach_(self) -> Self:
+        """Makes this tensor a leaf that needs no gradient."""
     @property
     def device(self) -> _device:
         """Where the elements are."""
@@ -325,6 +337,14 @@ class Tensor(TensorBase):
         """input >= other."""
     def ge_(self, other: Tensor | _float) -> Self:
         """input >= other."""
+    @property
+    def grad(self) -> Tensor | None:
+        """The sum of the gradients that `backward` has found, or None."""
+    @grad.setter
+    def grad(self, grad: Tensor | None) -> None: ...
+    @property
+    def grad_fn(self) -> Node | None:
+        """The recorded call that made this tensor, or None for a leaf."""
     def greater(self, other: Tensor | _float) -> Tensor:
         """input > other."""
     def greater_(self, other: Tensor | _float) -> Self:
@@ -373,6 +393,9 @@ class Tensor(TensorBase):
         """Whether the elements are on a CUDA device."""
     def is_floating_point(self) -> _bool:
         """Whether the dtype is a floating one."""
+    @property
+    def is_leaf(self) -> _bool:
+        """Whether no recorded call made this tensor."""
     def isclose(self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> Tensor:
         """Whether |input - other| <= atol + rtol * |other|."""
     def isfinite(self) -> Tensor:
@@ -522,12 +545,16 @@ class Tensor(TensorBase):
         """1 / input."""
     def reciprocal_(self) -> Self:
         """1 / input."""
+    def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+        """Calls `hook` with each gradient of this tensor. A tensor that it returns takes the gradient's place."""
     def remainder(self, other: Tensor | _float) -> Tensor:
         """input % other, which has the sign of `other`."""
     def remainder_(self, other: Tensor | _float) -> Self:
         """input % other, which has the sign of `other`."""
     def repeat(self, *sizes: Sequence[_int] | _int, repeats: Sequence[_int] | None = None) -> Tensor:
         """Tiles the input so many times along each dimension."""
+    def requires_grad_(self, requires_grad: _bool = True) -> Self:
+        """Sets whether operators on this leaf are recorded."""
     def reshape(self, *sizes: Sequence[_int] | _int, shape: Sequence[_int] | _int | None = None) -> Tensor:
         """The same elements in a new shape: a view if strides allow, else a copy."""
     def reshape_as(self, other: Tensor) -> Tensor:
@@ -536,6 +563,11 @@ class Tensor(TensorBase):
         """Makes this tensor dense in a new shape, growing its storage if need be. New elements are not initialised."""
     def resize_as_(self, the_template: Tensor, *, memory_format: memory_format | None = None) -> Self:
         """`resize_` to the shape of another tensor."""
+    def retain_grad(self) -> None:
+        """Makes `backward` fill in `.grad` for this tensor, though it is not a leaf."""
+    @property
+    def retains_grad(self) -> _bool:
+        """Whether `retain_grad` is in force."""
     def round(self, *, decimals: Tensor | _float | None = None) -> Tensor:
         """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
     def round_(self, *, decimals: Tensor | _float | None = None) -> Self:
@@ -606,6 +638,8 @@ class Tensor(TensorBase):
         """input - alpha * other."""
     def sum(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
         """The sum over `dim`, by default over everything. Integers are summed as int64 unless `dtype` is given."""
+    def sum_to_size(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None) -> Tensor:
+        """Sums away what broadcasting a tensor of this size to the input's shape would add."""
     def swapdims(self, dim0: _int, dim1: _int) -> Tensor:
         """Exchanges two dimensions."""
     def t(self) -> Tensor:
