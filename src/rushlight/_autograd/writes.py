@@ -21,17 +21,19 @@ def check_writable(target: Tensor, operator_name: str) -> None:
 class CopySlices(Node):
     """The new value of a base, after `write` changed the part of it that a view shows."""
 
-    __slots__ = ("base_strides", "old_value", "view", "write")
+    __slots__ = ("base_strides", "old_value", "shares_write", "view", "write")
 
     def __init__(self, base: Tensor, view: Tensor, write: Node, old_value: Edge | None) -> None:
         super().__init__([edge_of(base), *write.edges])
         self.write, self.old_value, self.base_strides = write, old_value, base.stride()
+        self.shares_write = False
         self.view = (view.shape, view.stride(), view.storage_offset() - base.storage_offset())
         self.outputs.append((base.shape, base.dtype))
 
     def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
         (grad,) = grads
         assert grad is not None
+        self.shares_write |= _core.is_grad_enabled()  # a recorded pass may link its own graph to `write`
         outside = _core.place(None, _core.Storage(0), grad.dtype, grad.shape, self.base_strides, 0, True).copy_(grad)
         window = outside.as_strided(*self.view)
         inside = list(self.write.backward([window.clone()], needs[1:]))
@@ -50,7 +52,8 @@ class CopySlices(Node):
         return [outside, *inside]
 
     def release(self) -> None:
-        self.write.release()
+        if not self.shares_write:
+            self.write.release()
 
 
 def record_write(target: Tensor, node: Node, old_value: Edge | None) -> None:

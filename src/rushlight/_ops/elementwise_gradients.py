@@ -155,10 +155,8 @@ class Recorder:
             if not written.dtype.is_floating_point:
                 return unrecorded(op, args, kwargs)
         result = None if written is not None else unrecorded(op, args, kwargs)
-        if (
-            result is NotImplemented
-            or written is None
-            and not (result[0] if type(result) is tuple else result).dtype.is_floating_point
+        if result is NotImplemented or (
+            written is None and not (result[0] if type(result) is tuple else result).dtype.is_floating_point
         ):
             return result
 
