@@ -1,0 +1,1 @@
+"""Layers, and the modules that hold their parameters."""
