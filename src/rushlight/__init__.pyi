@@ -31,6 +31,7 @@ from rushlight._autograd.modes import set_grad_enabled as set_grad_enabled
 from rushlight._core import set_num_threads as set_num_threads
 from rushlight._ops.generator import set_rng_state as set_rng_state
 from rushlight import autograd as autograd
+from rushlight import nn as nn
 
 __version__: str
 __all__ = [
