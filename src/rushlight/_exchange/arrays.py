@@ -1,10 +1,12 @@
-"""NumPy arrays, which share memory with tensors both ways."""
+"""NumPy arrays and Python's buffers, which share memory with tensors both ways."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
 from rushlight._core import Export, Storage, dtype
 from rushlight._core.errors import bad_argument
+from rushlight._ops.factories import made
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import function, method
 from rushlight._tensor import Tensor
@@ -44,6 +46,15 @@ def is_shareable(array: Any) -> bool:
     )
 
 
+def borrowed(
+    address: int, kind: dtype, shape: Sequence[int], strides: Sequence[int], owner: object, read_only: bool
+) -> Tensor:
+    """A tensor over memory that `owner` keeps alive. A stride may be negative only where it is never taken."""
+    strides = [abs(stride) for stride in strides]
+    span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0
+    return _core.place(None, Storage.borrow(address, span * kind.itemsize, owner, read_only), kind, shape, strides, 0)
+
+
 @function()
 def from_numpy(ndarray: Any, /) -> Tensor:
     """A tensor that shares the array's memory, and is read-only if the array is."""
@@ -58,14 +69,33 @@ def from_numpy(ndarray: Any, /) -> Tensor:
             "ndarray",
             "is reversed, unaligned or byte-swapped, so its memory cannot be shared; use tensor()",
         )
-    strides = [abs(stride) // kind.itemsize for stride in ndarray.strides]
-    span = (
-        1 + sum((size - 1) * stride for size, stride in zip(ndarray.shape, strides, strict=True)) if ndarray.size else 0
-    )
     address, read_only = ndarray.__array_interface__["data"]
-    return _core.place(
-        None, Storage.borrow(address, span * kind.itemsize, ndarray, read_only), kind, ndarray.shape, strides, 0
-    )
+    strides = [stride // kind.itemsize for stride in ndarray.strides]
+    return borrowed(address, kind, ndarray.shape, strides, ndarray, read_only)
+
+
+@function()
+def frombuffer(buffer: Any, *, dtype: dtype, count: int = -1, offset: int = 0, requires_grad: bool = False) -> Tensor:
+    """A vector that shares the memory of a buffer, and is read-only if that is.
+
+    It starts `offset` bytes in, and has `count` elements, or if that is negative all the rest.
+    """
+    import numpy
+
+    try:
+        whole = memoryview(buffer).cast("B")
+    except TypeError:
+        raise bad_argument(ValueError, "buffer", "must be a contiguous buffer of at least one byte") from None
+    if not 0 <= offset < len(whole):
+        raise bad_argument(ValueError, "offset", f"is {offset}, which is outside a buffer of {len(whole)} bytes")
+    room, spare = divmod(len(whole) - offset, dtype.itemsize)
+    if count < 0 and spare:
+        raise bad_argument(ValueError, "buffer", f"has {spare} bytes left over after its last {dtype._name}")
+    if not count or count > room:
+        raise bad_argument(ValueError, "count", f"must be from 1 to {room}, as the buffer allows, but is {count}")
+    storage = from_numpy(numpy.asarray(whole[offset:][: (room if count < 0 else count) * dtype.itemsize]))._storage
+    result = _core.place(None, storage, dtype, storage.nbytes // dtype.itemsize, None, 0)
+    return made(result, None, None, None, requires_grad)
 
 
 def copy_of_array(array: Any, wanted: dtype | None) -> Tensor:
@@ -105,3 +135,11 @@ def __array__(input: Tensor, dtype: Any = None, copy: bool | None = None) -> Any
     import numpy
 
     return numpy.array(to_numpy(input), dtype=dtype, copy=copy)
+
+
+@method()
+def __array_wrap__(input: Tensor, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+    """Makes a tensor of what a NumPy function returns for one, if there is a dtype for it."""
+    if (array.dtype.kind, array.dtype.itemsize) not in _DTYPES:
+        return array
+    return from_numpy(array) if is_shareable(array) else copy_of_array(array, None)

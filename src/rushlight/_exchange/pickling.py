@@ -1,0 +1,69 @@
+"""`pickle`, `copy.copy` and `copy.deepcopy`.
+
+A tensor names its storage by the one `UntypedStorage` that stands for it, and both modules treat an
+object only once, so views that go together still share their memory.
+"""
+
+import copyreg
+from typing import Any
+
+from rushlight._core import Export, dtype
+from rushlight._ops.extremes import ValuesAndIndices
+from rushlight._ops.registry import publish
+from rushlight._pickles import FORMAT, rebuild_dtype, rebuild_storage, rebuild_tensor, rebuild_values_and_indices
+from rushlight._storage import UntypedStorage, wrapper_of
+from rushlight._tensor import Tensor
+
+
+def _reduce_storage(storage: UntypedStorage, protocol: int) -> tuple[Any, ...]:
+    from pickle import PickleBuffer
+
+    contents = Export(storage._storage)
+    return rebuild_storage, (FORMAT, PickleBuffer(contents) if protocol >= 5 else bytes(contents))
+
+
+def _copy_storage(storage: UntypedStorage, memo: object = None) -> UntypedStorage:
+    return storage.clone()
+
+
+def _recipe(input: Tensor, storage: UntypedStorage) -> tuple[Any, ...]:
+    geometry = tuple(input.shape), input.stride(), input.storage_offset()
+    return FORMAT, type(input), storage, input.dtype, *geometry, input.requires_grad
+
+
+def __reduce__(input: Tensor) -> tuple[Any, ...]:
+    """The gradient and the history are left behind."""
+    return rebuild_tensor, _recipe(input, wrapper_of(input._storage)), input.__getstate__()
+
+
+def _set_state(tensor: Tensor, state: Any) -> None:
+    """Does with the result of `__getstate__` what pickle does."""
+    if hasattr(tensor, "__setstate__"):
+        tensor.__setstate__(state)
+        return
+    attributes, slots = state if isinstance(state, tuple) else (state, {})
+    vars(tensor).update(attributes or {})
+    for name, value in slots.items():
+        setattr(tensor, name, value)
+
+
+def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
+    """A leaf's gradient is copied with it."""
+    from copy import deepcopy
+
+    if not input.is_leaf:
+        raise RuntimeError("deepcopy: a tensor that was computed from one that requires grad must be detach()ed first")
+    result = memo[id(input)] = rebuild_tensor(*_recipe(input, deepcopy(wrapper_of(input._storage), memo)))
+    if input.grad is not None:
+        result.grad = deepcopy(input.grad, memo)
+    if (state := input.__getstate__()) is not None:
+        _set_state(result, deepcopy(state, memo))
+    return result
+
+
+for _method in (__reduce__, __deepcopy__):
+    publish(_method, _method.__name__, function=False, method=True)
+for _name, _function in (("__reduce_ex__", _reduce_storage), ("__copy__", _copy_storage), ("__deepcopy__", _copy_storage)):
+    setattr(UntypedStorage, _name, _function)
+copyreg.pickle(dtype, lambda kind: (rebuild_dtype, (FORMAT, kind._name)))
+copyreg.pickle(ValuesAndIndices, lambda pair: (rebuild_values_and_indices, (FORMAT, *pair)))

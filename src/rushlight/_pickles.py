@@ -1,0 +1,69 @@
+"""The functions that pickles name.
+
+Every release must open what an earlier one pickled, so this module keeps its path and these functions
+keep their names. To change what one is given, raise `FORMAT` and go on reading the earlier formats.
+"""
+
+from typing import Any
+
+from rushlight import _core
+from rushlight._core import Export, dtype
+from rushlight._ops.extremes import ValuesAndIndices
+from rushlight._storage import UntypedStorage
+from rushlight._tensor import Tensor, instance_of
+
+FORMAT = 1
+
+
+def _check(holds: bool, problem: str) -> None:
+    if not holds:
+        from pickle import UnpicklingError
+
+        raise UnpicklingError(f"rushlight cannot read this pickle: {problem}")
+
+
+def _check_format(format: object) -> None:
+    _check(format == FORMAT, f"it has format {format!r}, so it is damaged or from a later release")
+
+
+def rebuild_dtype(format: int, name: str) -> dtype:
+    import rushlight
+
+    _check_format(format)
+    kind: Any = vars(rushlight).get(name)
+    _check(isinstance(kind, dtype), f"there is no dtype {name!r}")
+    return kind
+
+
+def rebuild_storage(format: int, contents: Any) -> UntypedStorage:
+    """`contents` is any buffer, with its elements little-endian. It is copied."""
+    _check_format(format)
+    with memoryview(contents) as source:
+        storage = UntypedStorage(source.nbytes)
+        if source.nbytes:
+            memoryview(Export(storage._storage))[:] = source.cast("B")
+    return storage
+
+
+def rebuild_tensor(
+    format: int,
+    cls: type[Tensor],
+    storage: UntypedStorage,
+    kind: dtype,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    offset: int,
+    requires_grad: bool,
+) -> Tensor:
+    _check_format(format)
+    _check(isinstance(cls, type) and issubclass(cls, Tensor), f"{cls!r} is not a class of tensors")
+    _check(isinstance(storage, UntypedStorage) and isinstance(kind, dtype), "a tensor lacks its storage or dtype")
+    tensor = instance_of(cls, _core.place(None, storage._storage, kind, shape, strides, offset))
+    if requires_grad:
+        tensor.requires_grad = True
+    return tensor
+
+
+def rebuild_values_and_indices(format: int, values: Tensor, indices: Tensor) -> ValuesAndIndices:
+    _check_format(format)
+    return ValuesAndIndices(values, indices)
