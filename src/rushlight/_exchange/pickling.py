@@ -63,7 +63,11 @@ def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
 
 for _method in (__reduce__, __deepcopy__):
     publish(_method, _method.__name__, function=False, method=True)
-for _name, _function in (("__reduce_ex__", _reduce_storage), ("__copy__", _copy_storage), ("__deepcopy__", _copy_storage)):
+for _name, _function in (
+    ("__reduce_ex__", _reduce_storage),
+    ("__copy__", _copy_storage),
+    ("__deepcopy__", _copy_storage),
+):
     setattr(UntypedStorage, _name, _function)
 copyreg.pickle(dtype, lambda kind: (rebuild_dtype, (FORMAT, kind._name)))
 copyreg.pickle(ValuesAndIndices, lambda pair: (rebuild_values_and_indices, (FORMAT, *pair)))
