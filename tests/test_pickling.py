@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rushlight as rl
-from rushlight import _pickles
+from rushlight._exchange.rebuild import FORMAT
 
 # Written once, with protocol 5, by the release that brought in each format. Never write one again.
 FORMAT_1 = Path(__file__).parent / "data" / "format_1.pickle"
@@ -144,7 +144,7 @@ def test_format_1_still_opens():
 @pytest.mark.parametrize(
     ("position", "value", "error"),
     [
-        (0, _pickles.FORMAT + 1, pickle.UnpicklingError),
+        (0, FORMAT + 1, pickle.UnpicklingError),
         (1, dict, pickle.UnpicklingError),
         (2, b"bytes", pickle.UnpicklingError),
         (3, "float32", pickle.UnpicklingError),

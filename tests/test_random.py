@@ -254,3 +254,17 @@ def test_bad_arguments_change_neither_the_tensor_nor_the_stream(call, error, wor
         call(x)
     assert x.tolist() == [0, 0, 0]
     assert rl.get_rng_state().tolist() == before
+
+
+def test_no_gradient_flows_through_a_sample():
+    x = rl.full((3,), 0.5, requires_grad=True)
+    assert rl.rand(3, requires_grad=True).requires_grad
+    assert not rl.randn_like(x).requires_grad
+    samples = [rl.normal(x, x), rl.normal(0.0, x), x.bernoulli(), rl.empty(2, 3).bernoulli_(x), (x * 2).normal_()]
+    for each in samples:
+        (each.sum() + x.sum()).backward()
+    assert x.grad.tolist() == [len(samples)] * 3
+    with pytest.raises(RuntimeError, match="leaf"):
+        x.uniform_()
+    with rl.no_grad():
+        assert x.uniform_(2, 2).tolist() == [2, 2, 2]

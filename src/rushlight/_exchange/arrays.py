@@ -137,6 +137,7 @@ def __array__(input: Tensor, dtype: Any = None, copy: bool | None = None) -> Any
     return numpy.array(to_numpy(input), dtype=dtype, copy=copy)
 
 
+@composite
 @method()
 def __array_wrap__(input: Tensor, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
     """Makes a tensor of what a NumPy function returns for one, if there is a dtype for it."""

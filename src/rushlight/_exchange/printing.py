@@ -81,7 +81,7 @@ def _float_style(numbers: list[float]) -> _Style:
     """Zeros, infinities and NaN have no say in the notation or the width."""
     deciding = [number for number in numbers if number and math.isfinite(number)]
     smallest, largest = min(map(abs, deciding), default=1), max(map(abs, deciding), default=1)
-    is_scientific = _options.sci_mode
+    is_scientific = _options.sci_mode if deciding else False
     if is_scientific is None:
         is_scientific = largest / smallest > 1000 or largest > 1e8 or smallest < 1e-4
     is_whole = all(number.is_integer() for number in deciding)
@@ -131,7 +131,7 @@ def _elements(input: Tensor, indent: int) -> str:
 def _suffixes(input: Tensor) -> Iterator[str]:
     """What the elements leave unsaid."""
     count, kind = input.numel(), input.dtype
-    if (not count and input.ndim != 1) or (count > _options.threshold and not _options.edgeitems):
+    if (not count and input.ndim != 1) or (count and not _options.edgeitems):
         yield f"size={tuple(input.shape)}"
     if kind is not default_for(kind._category if count else Category.FLOATING):
         yield f"dtype={kind}"

@@ -8,7 +8,7 @@ from rushlight._core import bool_, dtype, get_default_dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import memory_format
 from rushlight._devices import DeviceLike, layout
-from rushlight._ops.copies import allocate_like, as_number
+from rushlight._ops.copies import allocate_like, as_number, overwritten_gradient
 from rushlight._ops.distributions import (
     exact_integers,
     fill_bernoulli,
@@ -20,6 +20,7 @@ from rushlight._ops.distributions import (
 from rushlight._ops.factories import dtype_for, made, sequence
 from rushlight._ops.generator import Generator
 from rushlight._ops.outputs import write_out
+from rushlight._ops.recording import derivative, without_gradient
 from rushlight._ops.registry import function, method, operator
 from rushlight._ops.views import Sizes, either
 from rushlight._tensor import Tensor
@@ -255,3 +256,13 @@ def bernoulli(
     else:
         fill_bernoulli(result, _real(p, "p"), generator)
     return result if out is None else write_out(result, out)
+
+
+for _op in (rand_like, randn_like, randint_like):
+    without_gradient(_op)
+derivative((uniform_, normal_, random_, bernoulli_), "input")(overwritten_gradient)
+
+# A sample stays in the graph, but as in PyTorch the parameters of its distribution get only zeros.
+derivative(bernoulli, "input")(overwritten_gradient)
+derivative(bernoulli_, "p")(overwritten_gradient)
+derivative(normal, "mean", "std")(lambda grad: (overwritten_gradient(grad),) * 2)

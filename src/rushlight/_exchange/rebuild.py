@@ -59,9 +59,7 @@ def rebuild_tensor(
     _check(isinstance(cls, type) and issubclass(cls, Tensor), f"{cls!r} is not a class of tensors")
     _check(isinstance(storage, UntypedStorage) and isinstance(kind, dtype), "a tensor lacks its storage or dtype")
     tensor = instance_of(cls, _core.place(None, storage._storage, kind, shape, strides, offset))
-    if requires_grad:
-        tensor.requires_grad = True
-    return tensor
+    return tensor.requires_grad_() if requires_grad else tensor
 
 
 def rebuild_values_and_indices(format: int, values: Tensor, indices: Tensor) -> ValuesAndIndices:
