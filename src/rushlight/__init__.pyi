@@ -29,6 +29,7 @@ from rushlight._ops.generator import seed as seed
 from rushlight._core import set_default_dtype as set_default_dtype
 from rushlight._autograd.modes import set_grad_enabled as set_grad_enabled
 from rushlight._core import set_num_threads as set_num_threads
+from rushlight._exchange.printing import set_printoptions as set_printoptions
 from rushlight._ops.generator import set_rng_state as set_rng_state
 from rushlight import autograd as autograd
 from rushlight import nn as nn
@@ -114,7 +115,9 @@ __all__ = [
     "floor_divide",
     "fmod",
     "frac",
+    "from_dlpack",
     "from_numpy",
+    "frombuffer",
     "full",
     "full_like",
     "gather",
@@ -218,6 +221,7 @@ __all__ = [
     "set_default_dtype",
     "set_grad_enabled",
     "set_num_threads",
+    "set_printoptions",
     "set_rng_state",
     "short",
     "sigmoid",
@@ -238,6 +242,7 @@ __all__ = [
     "take",
     "tanh",
     "tensor",
+    "to_dlpack",
     "transpose",
     "true_divide",
     "trunc",
@@ -377,8 +382,15 @@ def fmod(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) ->
     """The remainder that has the sign of `input`."""
 def frac(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The fraction of a floating input, with its sign."""
+def from_dlpack(ext_tensor: Any, *, device: _int | device | str | None = None, copy: _bool | None = None) -> Tensor:
+    """A tensor that shares the memory of another library's array, or of a DLPack capsule, unless `copy` is set."""
 def from_numpy(ndarray: Any, /) -> Tensor:
     """A tensor that shares the array's memory, and is read-only if the array is."""
+def frombuffer(buffer: Any, *, dtype: dtype, count: _int = -1, offset: _int = 0, requires_grad: _bool = False) -> Tensor:
+    """A vector that shares the memory of a buffer, and is read-only if that is.
+
+    It starts `offset` bytes in, and has `count` elements, or if that is negative all the rest.
+    """
 def full(size: Sequence[_int] | _int, fill_value: _float, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
     """A tensor filled with one number, whose type decides the dtype unless one is given."""
 def full_like(input: Tensor, fill_value: _float, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
@@ -583,6 +595,8 @@ def tanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic tangent."""
 def tensor(data: Any, *, dtype: dtype | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
     """A copy of `data`: a number, nested sequences, an array or a tensor."""
+def to_dlpack(data: Tensor) -> Any:
+    """A DLPack capsule, for one use, that shares the tensor's memory. A read-only tensor is copied."""
 def transpose(input: Tensor, dim0: _int, dim1: _int) -> Tensor:
     """Exchanges two dimensions."""
 def true_divide(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:

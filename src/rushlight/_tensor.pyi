@@ -29,14 +29,23 @@ class Tensor(TensorBase):
         """input & other."""
     def __array__(self, dtype: Any = None, copy: _bool | None = None) -> Any: ...
     __array_priority__: _int
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: _bool = False) -> Any:
+        """Makes a tensor of what a NumPy function returns for one, if there is a dtype for it."""
     def __bool__(self) -> _bool: ...
     def __complex__(self) -> complex: ...
     def __contains__(self, element: Tensor | _float) -> _bool: ...
+    def __deepcopy__(self, memo: dict[_int, Any]) -> Tensor:
+        """A leaf's gradient is copied with it."""
+    def __dlpack__(self, *, stream: Any = None, max_version: tuple[_int, _int] | None = None, dl_device: tuple[_int, _int] | None = None, copy: _bool | None = None) -> Any:
+        """A DLPack capsule that shares this tensor's memory. While that is in use, the storage cannot grow."""
+    def __dlpack_device__(self) -> tuple[_int, _int]: ...
     def __eq__(self, other: Tensor | _float, /) -> Tensor:
         """input == other."""
     def __float__(self) -> _float: ...
     def __floordiv__(self, other: Tensor | _float, /) -> Tensor:
         """input // other."""
+    def __format__(self, format_spec: str) -> str:
+        """A tensor of no dimensions is formatted as its number."""
     def __ge__(self, other: Tensor | _float, /) -> Tensor:
         """input >= other."""
     def __getitem__(self, index: Any, /) -> Tensor: ...
@@ -118,6 +127,9 @@ class Tensor(TensorBase):
         """input + alpha * other."""
     def __rand__(self, other: Tensor | _float, /) -> Tensor:
         """input & other."""
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The gradient and the history are left behind."""
+    def __repr__(self) -> str: ...
     def __rfloordiv__(self, other: Tensor | _float, /) -> Tensor:
         """input // other."""
     def __rlshift__(self, other: Tensor | _float, /) -> Tensor:

@@ -8,6 +8,7 @@ def to_capsule(tensor: TensorBase, type_code: int, versioned: bool, copied: bool
 def describe_capsule(
     capsule: object,
 ) -> tuple[int, int, tuple[int, int, int], tuple[int, ...], tuple[int, ...] | None, bool]: ...
+
 @final
 class Loan:
     def __new__(cls, capsule: object) -> Loan: ...

@@ -86,7 +86,7 @@ def from_dlpack(ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool
         problem = "has DLPack type code {} with {} bits and {} lanes, for which there is no dtype".format(*element)
         raise bad_argument(BufferError, "ext_tensor", problem)
     if strides is None:
-        strides = [math.prod(shape[d + 1 :]) for d in range(len(shape))]
+        strides = tuple(math.prod(shape[d + 1 :]) for d in range(len(shape)))
     if all(shape) and any(stride < 0 < size - 1 for size, stride in zip(shape, strides, strict=True)):
         raise bad_argument(BufferError, "ext_tensor", "is reversed, so its memory cannot be shared; pass copy=True")
     result = borrowed(address, kind, shape, strides, Loan(capsule), read_only)

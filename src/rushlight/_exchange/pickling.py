@@ -8,9 +8,15 @@ import copyreg
 from typing import Any
 
 from rushlight._core import Export, dtype
+from rushlight._exchange.rebuild import (
+    FORMAT,
+    rebuild_dtype,
+    rebuild_storage,
+    rebuild_tensor,
+    rebuild_values_and_indices,
+)
 from rushlight._ops.extremes import ValuesAndIndices
 from rushlight._ops.registry import publish
-from rushlight._exchange.rebuild import FORMAT, rebuild_dtype, rebuild_storage, rebuild_tensor, rebuild_values_and_indices
 from rushlight._storage import UntypedStorage, wrapper_of
 from rushlight._tensor import Tensor
 

@@ -13,6 +13,7 @@ from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
 
 FORMAT = 1
+_DTYPES = {kind._name: kind for kind in vars(_core).values() if isinstance(kind, dtype)}
 
 
 def _check(holds: bool, problem: str) -> None:
@@ -27,12 +28,9 @@ def _check_format(format: object) -> None:
 
 
 def rebuild_dtype(format: int, name: str) -> dtype:
-    import rushlight
-
     _check_format(format)
-    kind: Any = vars(rushlight).get(name)
-    _check(isinstance(kind, dtype), f"there is no dtype {name!r}")
-    return kind
+    _check(name in _DTYPES, f"there is no dtype {name!r}")
+    return _DTYPES[name]
 
 
 def rebuild_storage(format: int, contents: Any) -> UntypedStorage:

@@ -211,8 +211,9 @@ def _normal_around(
 ) -> Tensor:
     """At least one of the two is a tensor. The first that is gives the dtype."""
     tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
-    shape = tensors[0].shape if len(tensors) == 1 or tensors[0].shape == tensors[1].shape else (mean + std).shape
-    result = _blank(shape, dtype_for(None, out, tensors[0].dtype), out)
+    first, last = tensors[0], tensors[-1]
+    shape = first.shape if first.shape == last.shape else (first == last).shape
+    result = _blank(shape, dtype_for(None, out, first.dtype), out)
     if not isinstance(std, Tensor):
         return fill_normal(result, 0, _real(std, "std"), generator).add_(mean)
     if std.numel() and not std.amin().item() >= 0:

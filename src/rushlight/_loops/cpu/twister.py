@@ -15,7 +15,7 @@ WORDS = 624
 _MIDDLE = 397
 _MOST_LANES = 16
 # After the words comes a copy of their first vector, so that a load may run past their end.
-POSITION = WORDS + _MOST_LANES  # how many of the words have been used
+POSITION: int = WORDS + _MOST_LANES  # how many of the words have been used
 HAS_SPARE = POSITION + 1
 SPARE = POSITION + 2  # a float64: normal numbers come in pairs, and this one was left over
 STATE_WORDS = SPARE + 2
