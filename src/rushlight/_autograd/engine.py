@@ -5,7 +5,8 @@ from heapq import heappop, heappush
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.graph import AccumulateGrad, Edge, Node, with_recording
+from rushlight._autograd.graph import AccumulateGrad, Edge, Gradients, Node, Partial, with_recording
+from rushlight._core.memory_formats import contiguous_format
 from rushlight._tensor import Tensor
 
 
@@ -59,22 +60,32 @@ class _Pass:
         self.queue: list[tuple[int, Node]] = []
         self.sums: set[Edge] = set()  # whose gradient so far is a tensor of our own, which may be added to
 
-    def send(self, edges: Sequence[Any], grads: Sequence[Tensor | None], origin: Node | None) -> None:
+    def send(self, edges: Sequence[Any], grads: Gradients, origin: Node | None) -> None:
         for edge, grad in zip(edges, grads, strict=True):
             if not edge or grad is None:
                 continue
             node, output = edge
-            grad = conformed(grad, node, output, origin)
             slots = self.arrived.get(node)
             if slots is None:
                 slots = self.arrived[node] = [None] * len(node.outputs)
                 heappush(self.queue, (-node.order, node))
-            if slots[output] is None:
+            total = slots[output]
+            if type(grad) is Partial:
+                if total is None:
+                    total = _core.full(node.outputs[output][0], 0, node.outputs[output][1])
+                elif edge not in self.sums or not total.is_contiguous():
+                    total = total.clone(memory_format=contiguous_format)
+                grad.add_to(total)
+                slots[output] = total
+                self.sums.add(edge)
+                continue
+            grad = conformed(grad, node, output, origin)
+            if total is None:
                 slots[output] = grad
             elif edge in self.sums and not _core.is_grad_enabled():
-                slots[output].add_(grad)
+                total.add_(grad)
             else:
-                slots[output] = slots[output] + grad
+                slots[output] = total + grad
                 self.sums.add(edge)
 
 

@@ -14,10 +14,22 @@ from rushlight._core import Flag, Size, dtype
 from rushlight._tensor import Tensor
 
 Edge: TypeAlias = tuple["Node", int]  # a node, and which of its outputs
-Gradients: TypeAlias = Sequence[Tensor | None]
+Gradients: TypeAlias = Sequence[Any]  # each a Tensor, a Partial on its way to an input, or None for zero
 
 REQUIRES_GRAD = int(Flag.REQUIRES_GRAD)
 _next_order = itertools.count().__next__
+
+
+class Partial:
+    """A gradient that is zero but in a few places, as the function that adds it to a row-major tensor.
+
+    All the slices taken from one tensor then share one buffer, so a loop over its rows stays linear.
+    """
+
+    __slots__ = ("add_to",)
+
+    def __init__(self, add_to: Callable[[Tensor], object]) -> None:
+        self.add_to = add_to
 
 
 class Node:

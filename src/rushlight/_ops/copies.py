@@ -10,7 +10,7 @@ from rushlight._core.memory_formats import contiguous_format, format_strides, me
 from rushlight._devices import DeviceLike, check_device
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number, promote_types
-from rushlight._ops.recording import derivative
+from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import function, method, operator
 from rushlight._tensor import Tensor
 
@@ -60,9 +60,13 @@ def _copied_source_gradient(grad: Tensor) -> Tensor:
     return grad
 
 
+def zero_gradient(shape: Sequence[int], kind: dtype) -> Tensor:
+    return _core.expand(_core.full((), 0, kind), shape)
+
+
 @derivative(copy_, "input")
 def overwritten_gradient(grad: Tensor) -> Tensor:
-    return _core.full((), 0, grad.dtype).expand(grad.shape)
+    return zero_gradient(grad.shape, grad.dtype)
 
 
 def as_number(value: Any, name: str) -> Any:
@@ -133,11 +137,6 @@ def to(
     return converted(input, dtype or input.dtype, memory_format, copy or rest[1:] == [True])
 
 
-@derivative((clone, contiguous, to), "input")
-def _copy_gradient(grad: Tensor) -> Tensor:
-    return grad
-
-
 @method()
 def type_as(input: Tensor, other: Tensor) -> Tensor:
     """The input in the dtype of `other`."""
@@ -150,12 +149,17 @@ def cpu(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     return converted(input, input.dtype, memory_format)
 
 
+@derivative((clone, contiguous, to, type_as, cpu), "input")
+def _copy_gradient(grad: Tensor) -> Tensor:
+    return grad
+
+
 def _define_cast(name: str, kind: dtype) -> None:
     def cast(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
         return converted(input, kind, memory_format)
 
     cast.__doc__ = f"The input as {kind._name}; itself if it already is."
-    method(name)(cast)
+    derivative(method(name)(cast), "input")(_copy_gradient)
 
 
 for _name, _kind in {
@@ -199,6 +203,18 @@ def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -
     return write_out(result, out, casts=True, tensors=tensors)
 
 
+@derivative(cat, "tensors")
+def _joined_gradient(grad: Tensor, tensors_shape: list[_core.Size], dim: int) -> list[Tensor]:
+    pieces, start = [], 0
+    for shape in tensors_shape:
+        if shape == (0,):  # which may join tensors of any shape
+            pieces.append(zero_gradient(shape, grad.dtype))
+        else:
+            pieces.append(grad.narrow(dim, start, shape[dim]))
+            start += shape[dim]
+    return pieces
+
+
 @function()
 def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Joins tensors of one shape along a new dimension."""
@@ -208,6 +224,12 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None)
     return cat([tensor.unsqueeze(dim) for tensor in tensors], dim, out=out)
 
 
+@derivative(stack, "tensors")
+def _stacked_gradient(grad: Tensor, dim: int) -> tuple[Tensor, ...]:
+    return grad.unbind(dim)
+
+
+@composite
 @method()
 def repeat(input: Tensor, *sizes: int | Sequence[int], repeats: Sequence[int] | None = None) -> Tensor:
     """Tiles the input so many times along each dimension."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.graph import Partial
 from rushlight._compiler.casts import computed_in
 from rushlight._core import bool_, check_index_dtype, check_rank, check_same_dtype, check_slices, checked_dim
 from rushlight._core.errors import bad_argument
@@ -11,6 +12,7 @@ from rushlight._ops.copies import as_number
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, chosen, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
+from rushlight._ops.recording import derivative
 from rushlight._ops.registry import method, operator
 from rushlight._tensor import Tensor
 
@@ -26,7 +28,7 @@ def _vector(index: Tensor, error: type[Exception] = IndexError) -> Tensor:
 
 
 def _with_a_dim(tensor: Tensor) -> Tensor:
-    return tensor if tensor.ndim else _core.unsqueeze(tensor, 0)
+    return tensor if tensor.ndim else tensor.unsqueeze(0)
 
 
 @operator()
@@ -43,6 +45,11 @@ def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None =
     if not input.ndim:
         result = _core.select(result, 0, 0)
     return result if out is None else write_out(result, out, input=input, index=index)
+
+
+@derivative(index_select, "input")
+def _selected_slices_gradient(grad: Tensor, dim: int, index: Tensor) -> Partial:
+    return Partial(lambda total: index_add_(total, dim, index, grad))
 
 
 def _write_slices(
@@ -91,6 +98,17 @@ def index_add(
 def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Tensor:
     """`index_add` in place."""
     return _write_slices(input, _slices(input, dim, index, source), _scaled(source, alpha), SUM, True, None)
+
+
+@derivative(index_add, "input")
+def _added_to_gradient(grad: Tensor) -> Tensor:
+    return grad
+
+
+@derivative(index_add, "source")
+def _added_slices_gradient(grad: Tensor, dim: int, index: Tensor, alpha: Number, source_shape: _core.Size) -> Tensor:
+    slices = index_select(_with_a_dim(grad), dim, index).reshape(source_shape)
+    return slices if alpha == 1 else slices * alpha
 
 
 @operator()

@@ -6,7 +6,7 @@ from rushlight import _core
 from rushlight._core import check_same_dtype
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import contiguous_format, format_strides, memory_format
-from rushlight._ops import views
+from rushlight._ops import strided_views, views
 from rushlight._ops.registry import method, publish
 from rushlight._ops.views import Sizes, either
 from rushlight._storage import UntypedStorage
@@ -91,7 +91,7 @@ def t_(input: Tensor) -> Tensor:
 @method()
 def as_strided_(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
     """`as_strided` in place."""
-    return become(input, views.as_strided(input, size, stride, storage_offset))
+    return become(input, strided_views.as_strided(input, size, stride, storage_offset))
 
 
 @method()

@@ -13,6 +13,7 @@ from rushlight._autograd.graph import (
     Gradients,
     Node,
     Saved,
+    attach,
     attach_results,
     edge_of,
     freed_error,
@@ -74,7 +75,8 @@ def derivative(ops: Any, *inputs: str) -> Callable[[Function], Function]:
 
     It returns one gradient for each name in `inputs`: alone, or as a tuple if they are several,
     and as a list for a list of tensors. The engine sums away broadcasting and converts the dtype.
-    Written with operators, it is differentiable in turn. Only what its parameters name is kept:
+    One that is mostly zeros may be a `Partial`. Written with operators, it is differentiable in turn.
+    Only what its parameters name is kept:
 
     - `grad`, the gradient of the first result; or `grads`, one or None for each result.
     - `needs`, whether each of `inputs` wants its gradient.
@@ -134,6 +136,25 @@ def finish(node: Node, result: Any, args: Arguments) -> None:
         ):
             each._base = None
     attach_results(results, node)
+
+
+class _ClosureNode(Node):
+    __slots__ = ("gradient",)
+
+    gradient: Callable[[Tensor], Any]
+
+    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
+        return (self.gradient(grads[0]),)
+
+
+def recorded(result: Tensor, input: Tensor, operator_name: str, gradient: Callable[[Tensor], Any]) -> Tensor:
+    """For a `recorder`: attaches a result that has one input. `gradient` must hold on to no tensor."""
+    if edge := edge_of(input):
+        node = named_node(_ClosureNode, operator_name)((edge,))
+        node.gradient = gradient
+        node.outputs.append((result.shape, result.dtype))
+        attach(result, node)
+    return result
 
 
 class _RuleNode(Node):
@@ -226,7 +247,7 @@ class _Schema:
                         kept[name] = self._kept(name, values, written)
 
         result = unrecorded(op, args, kwargs)
-        if written is None and (not edges or result is NotImplemented or (args and result is args[0])):
+        if not edges or result is NotImplemented or (written is None and args and result is args[0]):
             return result
         node = self.node_class(edges)
         node.steps, node.kept = steps, kept

@@ -146,6 +146,11 @@ def mean(
     return _core.reduce(_mean_kernel(input.dtype, dtype), input, dim, keepdim)
 
 
+@derivative(mean, "input")
+def _mean_gradient(grad: Tensor, input_shape: _core.Size, dim: Dims) -> Tensor:
+    return _sum_gradient(grad / (input_shape.numel() // (grad.numel() or 1)), input_shape, dim)
+
+
 @cache
 def _norm_kernel(p: float, result: dtype) -> Kernel:
     working = computed_in(result)

@@ -3,13 +3,15 @@
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.graph import Partial
 from rushlight._core import check_index_dtype, check_same_dtype, checked_dim
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.combiners import PRODUCT, SUM, Reduction
-from rushlight._ops.copies import as_number
+from rushlight._ops.copies import as_number, zero_gradient
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, chosen, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
+from rushlight._ops.recording import derivative
 from rushlight._ops.registry import method, operator
 from rushlight._tensor import Tensor
 
@@ -27,6 +29,11 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False,
         check_index_dtype(index, "index")
     result = _core.gather_along(ALONG.gather, input, checked_dim(input, dim), index)
     return result if out is None else write_out(result, out, input=input, index=index)
+
+
+@derivative(gather, "input")
+def _gather_gradient(grad: Tensor, dim: int, index: Tensor) -> Partial:
+    return Partial(lambda total: scatter_add_(total, dim, index, grad))
 
 
 def _scatter(
@@ -137,3 +144,24 @@ def scatter_reduce_(
     """`scatter_reduce` in place."""
     reduction = chosen("reduce", reduce, _REDUCTIONS)
     return _scatter(input, dim, index, _check_tensor(src), reduction, True, None, include_self, reduce == "mean")
+
+
+def _gathered(grad: Tensor, dim: int, index: Tensor, src_shape: _core.Size) -> Tensor | Partial:
+    """The gradient of a source, of which only the corner that the index covers was used."""
+    return in_corner(gather(grad, dim, index), src_shape)
+
+
+@derivative(scatter_add, "input")
+def _added_to_gradient(grad: Tensor) -> Tensor:
+    return grad
+
+
+derivative(scatter_add, "src")(_gathered)
+
+
+def in_corner(grad: Tensor, shape: _core.Size) -> Tensor | Partial:
+    if not grad.numel():
+        return zero_gradient(shape, grad.dtype)
+    if grad.numel() == shape.numel():
+        return grad.reshape(shape)
+    return Partial(lambda total: total[tuple(map(slice, grad.shape or (1,)))].add_(grad))

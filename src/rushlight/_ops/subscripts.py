@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.graph import Partial
 from rushlight._core import (
     MAX_INDICES,
     Operator,
@@ -23,7 +24,8 @@ from rushlight._ops.copies import as_number
 from rushlight._ops.index import WRAPPING
 from rushlight._ops.indexed_loops import Places, scatter_to
 from rushlight._ops.masks import masked_select, positions_of
-from rushlight._ops.registry import describe, operator, publish
+from rushlight._ops.recording import composite, derivative, recorded, recorder
+from rushlight._ops.registry import METHODS, describe, operator, private, publish
 from rushlight._tensor import Tensor
 
 Dims = Sequence[int]
@@ -101,7 +103,7 @@ def _as_value(table: Tensor, value: Any) -> Any:
     )
 
 
-def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: bool) -> None:
+def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: bool) -> Tensor:
     is_tensor = isinstance(values, Tensor)
     if is_tensor and not values.ndim:
         values = values.to(table.dtype)
@@ -118,12 +120,31 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
     ):
         _check_mask(table, dims[0], mask)
         table.masked_fill_(mask.view(*mask.shape, *[1] * (table.ndim - dims[0] - mask.ndim)), values)
-        return
-    table, dims, indices = _located(table, dims, indices)
+        return table
+    located, dims, indices = _located(table, dims, indices)
     if not all(index.numel() for index in indices):
-        _read(table, dims, indices)  # checks that they broadcast
+        _read(located, dims, indices)  # checks that they broadcast
     if all(index.numel() for index in indices) or is_tensor:
-        scatter_to(table, Places(WRAPPING, dims, indices, "values"), values, SUM if accumulate else None, True)
+        scatter_to(located, Places(WRAPPING, dims, indices, "values"), values, SUM if accumulate else None, True)
+    return table
+
+
+_recorded_read, _recorded_put = private("index")(_read), private("index_put_")(_put)
+
+
+@derivative(_recorded_read, "table")
+def _read_gradient(grad: Tensor, dims: Dims, indices: Indices) -> Partial:
+    return Partial(lambda total: _recorded_put(total, dims, indices, grad, True))
+
+
+@derivative(_recorded_put, "table")
+def _put_table_gradient(grad: Tensor, dims: Dims, indices: Indices, accumulate: bool) -> Tensor:
+    return grad if accumulate else _recorded_put(grad.clone(), dims, indices, 0, False)
+
+
+@derivative(_recorded_put, "values")
+def _put_values_gradient(grad: Tensor, dims: Dims, indices: Indices) -> Tensor:
+    return _recorded_read(grad, dims, indices)
 
 
 def _write(table: Tensor, dims: Dims, indices: Indices, value: Any) -> None:
@@ -138,6 +159,7 @@ def _assign(view: Tensor, value: Any) -> None:
         view.fill_(value)
 
 
+@composite
 @operator()
 def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
     """`input[indices] = values`. With `accumulate`, every update is added, repeated indices too."""
@@ -155,10 +177,11 @@ def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, 
         dim += index.ndim if index is not None and is_mask else 1
     if dim > table.ndim or not given:
         raise bad_argument(IndexError, "indices", f"must index between 1 and {input.ndim} dimensions, not {dim}")
-    _put(table, dims, given, values, accumulate)
+    _recorded_put(table, dims, given, values, accumulate)
     return input
 
 
+@composite
 @operator()
 def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
     """`index_put_` on a copy of the input."""
@@ -168,3 +191,32 @@ def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, a
 hooks.read_indexed, hooks.write_indexed, hooks.assign = _read, _write, _assign
 for _name, _implementation in (("__getitem__", _core.get_item), ("__setitem__", _core.set_item)):
     publish(describe(Operator(_implementation), _name, _implementation, False), _name, function=False, method=True)
+
+
+def _split_recorded(tensor: Tensor, index: Any) -> tuple[Tensor, Dims, Indices]:
+    """`split_index`, with the view recorded by where it lies in a row-major tensor: the index itself might change."""
+    view, dims, indices = _core.split_index(tensor, index)
+    if indices and view.shape == tensor.shape:
+        return tensor, dims, indices
+    if tensor.is_contiguous():
+        place = view.shape, view.stride(), view.storage_offset() - tensor.storage_offset()
+    else:
+        model = _core.split_index(_core.empty(tensor.shape, uint8), index)[0]
+        place = model.shape, model.stride(), model.storage_offset()
+    recorded(view, tensor, "slice", lambda grad: Partial(lambda total: total.as_strided(*place).add_(grad)))
+    return view, dims, indices
+
+
+@recorder(METHODS["__getitem__"])
+def _record_get_item(tensor: Tensor, index: Any, /) -> Tensor:
+    view, dims, indices = _split_recorded(tensor, index)
+    return _recorded_read(view, dims, indices) if indices else view
+
+
+@recorder(METHODS["__setitem__"])
+def _record_set_item(tensor: Tensor, index: Any, value: Any, /) -> None:
+    view, dims, indices = _split_recorded(tensor, index)
+    if indices:
+        _recorded_put(view, dims, indices, _as_value(view, value), False)
+    else:
+        _assign(view, value)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import check_rank, checked_dim, dtype, wrap_dim
+from rushlight._autograd.graph import Partial
+from rushlight._core import check_rank, checked_dim, dtype
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, recorded, recorder, unrecorded
 from rushlight._ops.registry import attribute, function, method, operator, private
 from rushlight._tensor import Tensor
 
@@ -58,11 +59,13 @@ def view(input: Tensor, *shape: Sizes | dtype, size: Sizes | None = None, dtype:
     return result
 
 
-@derivative(view, "input")
-def _view_gradient(grad: Tensor, input_shape: _core.Size, input_dtype: dtype, result_dtype: dtype) -> Tensor:
-    if input_dtype is not result_dtype:
-        raise RuntimeError("view: a view as another dtype has no gradient")
-    return grad.reshape(input_shape)
+@recorder(view)
+def _record_view(*args: Any, **kwargs: Any) -> Tensor:
+    result = unrecorded(view, args, kwargs)
+    if result._base is None:  # the same bytes as another dtype, through which no gradient flows
+        return result
+    shape = args[0].shape
+    return recorded(result, args[0], "view", lambda grad: reshape(grad, shape))
 
 
 @composite
@@ -79,11 +82,6 @@ def reshape(input: Tensor, shape: Sizes) -> Tensor:
     return _core.view_or_none(_core.contiguous_copy(input), shape) if result is None else result
 
 
-@derivative(reshape, "input")
-def _reshaped_gradient(grad: Tensor, input_shape: _core.Size) -> Tensor:
-    return grad.reshape(input_shape)
-
-
 @composite
 @method("reshape")
 def _reshape_method(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) -> Tensor:
@@ -91,12 +89,14 @@ def _reshape_method(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) ->
     return reshape(input, sizes if sizes and shape is None else either(sizes, shape, "shape"))
 
 
+@composite
 @method()
 def reshape_as(input: Tensor, other: Tensor) -> Tensor:
     """`reshape` to the shape of `other`."""
     return reshape(input, other.shape)
 
 
+@composite
 @operator()
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     """Merges the dimensions from `start_dim` to `end_dim` into one."""
@@ -109,6 +109,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape(input, (*shape[:first], math.prod(shape[first : last + 1]), *shape[last + 1 :]))
 
 
+@composite
 @operator()
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Splits one dimension into several of these sizes, of which one may be -1."""
@@ -157,6 +158,7 @@ def broadcast_shapes(*shapes: Sizes) -> _core.Size:
     return _core.Size(reversed(result))
 
 
+@composite
 @function()
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     """The tensors, each expanded to the shape that they broadcast to."""
@@ -170,6 +172,13 @@ def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
     return _core.permute(input, dims)
 
 
+@derivative(permute, "input")
+def _permuted_gradient(grad: Tensor, dims: Any) -> Tensor:
+    order = _core.Size(dims[0] if dims and isinstance(dims[0], Sequence) else dims)
+    return permute(grad, sorted(range(grad.ndim), key=lambda place: order[place] % grad.ndim))
+
+
+@composite
 @method("permute")
 def _permute_method(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> Tensor:
     """The dimensions in a new order."""
@@ -182,6 +191,11 @@ def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return _core.transpose(input, dim0, dim1)
 
 
+@derivative(transpose, "input")
+def _transposed_gradient(grad: Tensor, dim0: int, dim1: int) -> Tensor:
+    return transpose(grad, dim0, dim1)
+
+
 @attribute("T")
 @private("T")
 def _reversed_dims(input: Tensor) -> Tensor:
@@ -190,6 +204,7 @@ def _reversed_dims(input: Tensor) -> Tensor:
 
 
 @attribute("mT")
+@composite
 @private("mT")
 def _matrix_transpose(input: Tensor) -> Tensor:
     """The last two dimensions exchanged."""
@@ -205,6 +220,11 @@ def t(input: Tensor) -> Tensor:
     return _core.reverse_dims(input)
 
 
+@derivative((_reversed_dims, t), "input")
+def _reversed_gradient(grad: Tensor) -> Tensor:
+    return _reversed_dims(grad)
+
+
 @operator()
 def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     """`length` slices along `dim`, from `start`."""
@@ -213,10 +233,22 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     return _core.narrow(input, dim, start, length)
 
 
+@recorder(narrow)
+def _record_narrow(input: Tensor, dim: int, start: Any, length: int) -> Tensor:
+    result = unrecorded(narrow, (input, dim, start, length), {})
+    place = int(dim), int(start), int(length)  # a tensor among them might change later
+    return recorded(result, input, "narrow", lambda grad: Partial(lambda total: narrow(total, *place).add_(grad)))
+
+
 @operator()
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     """The slice at `index` along `dim`, without that dimension."""
     return _core.select(input, dim, index)
+
+
+@derivative(select, "input")
+def _selected_gradient(grad: Tensor, dim: int, index: int) -> Partial:
+    return Partial(lambda total: select(total, dim, index).add_(grad))
 
 
 @operator()
@@ -238,137 +270,9 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     return _core.unsqueeze(input, dim)
 
 
-@operator()
-def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
-    """A view of any geometry that fits the input's storage."""
-    return _core.strided_view(input, size, stride, input.storage_offset() if storage_offset is None else storage_offset)
-
-
-@derivative(as_strided, "input")
-def _as_strided_gradient(
-    grad: Tensor,
-    input_shape: _core.Size,
-    input_strides: Sequence[int],
-    input_offset: int,
-    result_strides: Sequence[int],
-    result_offset: int,
-) -> Tensor:
-    """Adds the gradient into a stand-in for the storage, and reads that as the input does."""
-    if not grad.numel() or not input_shape.numel():
-        return grad.new_zeros(input_shape)
-    start = min(input_offset, result_offset)
-    read, written = (
-        (input_shape, input_strides, input_offset - start),
-        (grad.shape, result_strides, result_offset - start),
-    )
-    length = max(
-        offset + 1 + sum((size - 1) * step for size, step in zip(shape, strides, strict=True))
-        for shape, strides, offset in (read, written)
-    )
-
-    def spread(values: Tensor, geometry: tuple[Any, ...]) -> Tensor:
-        storage = values.new_zeros(length)
-        if not _core.may_overlap_itself(window := storage.as_strided(*geometry)):
-            window.copy_(values)
-            return storage
-        places = _core.full(length, 1, _core.int64).cumsum(0).sub_(1).as_strided(*geometry)
-        return storage.index_add(0, places.reshape(-1), values.reshape(-1))
-
-    result = spread(grad, written).as_strided(*read)
-    if _core.may_overlap_itself(result):  # elements that share a place share its gradient
-        result = result / spread(grad.new_ones(input_shape), read).as_strided(*read)
-    return result
-
-
-@method()
-def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
-    """Windows of `size` elements, `step` apart along `dimension`, as a new last dimension."""
-    along = checked_dim(input, dimension, "dimension")
-    shape, strides = list(input.shape), list(input.stride())
-    length = shape[along] if shape else 1
-    if not 0 <= size <= length:
-        raise bad_argument(RuntimeError, "size", f"must be between 0 and {length}, but is {size}")
-    if step <= 0:
-        raise bad_argument(RuntimeError, "step", f"must be positive, but is {step}")
-    within = strides[along] if shape else 1
-    if shape:
-        shape[along], strides[along] = (length - size) // step + 1, within * step
-    return _core.strided_view(input, [*shape, size], [*strides, within], input.storage_offset())
-
-
-@operator()
-def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
-    """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
-    rows, columns = checked_dim(input, dim1, "dim1"), checked_dim(input, dim2, "dim2")
-    if rows == columns:
-        raise bad_argument(RuntimeError, "dim2", "must not be the same dimension as 'dim1'")
-    shape, strides = input.shape, input.stride()
-    length = max(min(shape[rows] + min(offset, 0), shape[columns] - max(offset, 0)), 0)
-    start = (offset * strides[columns] if offset >= 0 else -offset * strides[rows]) if length else 0
-    others = [dim for dim in range(input.ndim) if dim not in (rows, columns)]
-    size, stride = (
-        [*(shape[dim] for dim in others), length],
-        [*(strides[dim] for dim in others), strides[rows] + strides[columns]],
-    )
-    return _core.strided_view(input, size, stride, input.storage_offset() + start)
-
-
-def _split_dim(input: Tensor, dim: int) -> tuple[int, int]:
-    if not input.ndim:
-        raise bad_argument(RuntimeError, "input", "must have at least 1 dimension")
-    along = checked_dim(input, dim)
-    return along, input.size(along)
-
-
-@operator()
-def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
-    """Pieces of these sizes along `dim`."""
-    along, length = _split_dim(input, dim)
-    if sum(split_sizes) != length or min(split_sizes, default=0) < 0:
-        raise bad_argument(
-            RuntimeError, "split_sizes", f"must not be negative and must add up to {length}, but is {list(split_sizes)}"
-        )
-    pieces, start = [], 0
-    for size in split_sizes:
-        pieces.append(_core.narrow(input, along, start, size))
-        start += size
-    return tuple(pieces)
-
-
-@method("split")
-def _split_method(input: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
-    """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
-    if isinstance(split_size, list | tuple):
-        return split_with_sizes(input, split_size, dim)
-    along, length = _split_dim(input, dim)
-    size = split_size.__index__()  # type: ignore[union-attr]
-    if size < 0 or (length and not size):
-        raise bad_argument(RuntimeError, "split_size", f"must be positive, but is {size}")
-    return split_with_sizes(input, [min(size, length - start) for start in range(0, length, size or 1)] or [0], along)
-
-
-@function()
-def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
-    """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
-    return _split_method(tensor, split_size_or_sections, dim)
-
-
-@operator()
-def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    """At most `chunks` pieces of equal size along `dim`. The last may be smaller."""
-    along, length = _split_dim(input, dim)
-    if chunks <= 0:
-        raise bad_argument(RuntimeError, "chunks", f"must be positive, but is {chunks}")
-    return _split_method(input, -(-length // chunks) if length else [0] * chunks, along)
-
-
-@operator()
-def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
-    """Every slice along `dim`."""
-    if not input.ndim:
-        raise bad_argument(IndexError, "input", "must have at least 1 dimension")
-    along = wrap_dim(dim, input.ndim)
-    return tuple([_core.select(input, along, position) for position in range(input.size(along))])
+@derivative((reshape, squeeze, unsqueeze), "input")
+def _reshaped_gradient(grad: Tensor, input_shape: _core.Size) -> Tensor:
+    return reshape(grad, input_shape)
 
 
 _core.add_shortcut(view, "view")
