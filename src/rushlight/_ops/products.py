@@ -1,33 +1,26 @@
 """Matrix products."""
 
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
 from rushlight import _core
-from rushlight._core import bool_, check_same_dtype
+from rushlight._core import Size, bool_, check_rank, check_same_dtype, check_same_shape
 from rushlight._core.errors import bad_argument
-from rushlight._loops.cpu.frame import Frame, kernel
-from rushlight._loops.cpu.small_product import multiply_small
+from rushlight._ops.copies import as_number
 from rushlight._ops.outputs import write_out
-from rushlight._ops.promotion import check_real
+from rushlight._ops.product_plans import PRODUCTS
+from rushlight._ops.promotion import Number, check_castable, promote_types
 from rushlight._ops.recording import composite, derivative
-from rushlight._ops.registry import method, operator
+from rushlight._ops.registry import function, method, operator, private
 from rushlight._tensor import Tensor
-
-
-def _multiply(frame: Frame) -> int:
-    kind = frame.operands[0].dtype
-    check_real(kind)
-    if kind is bool_:
-        raise bad_argument(NotImplementedError, "input", "must not be a bool tensor")
-    return multiply_small(frame)
-
-
-_SMALL_PRODUCT = kernel(_multiply)
 
 
 @operator()
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The matrix product. Leading dimensions are a batch and broadcast; a vector acts as one row or column."""
     check_same_dtype(other, "other", input, "input")
-    result = _core.multiply_matrices(_SMALL_PRODUCT, input, other)
+    result = _core.multiply_matrices(PRODUCTS, input, other)
     return result if out is None else write_out(result, out)
 
 
@@ -37,21 +30,7 @@ def __matmul__(input: Tensor, other: Tensor) -> Tensor:
     if not isinstance(other, Tensor):
         return NotImplemented
     check_same_dtype(other, "other", input, "input")
-    return _core.multiply_matrices(_SMALL_PRODUCT, input, other)
-
-
-@derivative((matmul, __matmul__), "input")
-def _left_gradient(grad: Tensor, other: Tensor, input_shape: _core.Size) -> Tensor:
-    if other.ndim == 1:
-        return grad.unsqueeze(-1) * other
-    return (grad.unsqueeze(-2) @ other.mT).squeeze(-2) if len(input_shape) == 1 else grad @ other.mT
-
-
-@derivative((matmul, __matmul__), "other")
-def _right_gradient(grad: Tensor, input: Tensor, other_shape: _core.Size) -> Tensor:
-    if input.ndim == 1:
-        return grad * input if len(other_shape) == 1 else input.unsqueeze(-1) * grad.unsqueeze(-2)
-    return (grad.unsqueeze(-2) @ input).squeeze(-2) if len(other_shape) == 1 else input.mT @ grad
+    return _core.multiply_matrices(PRODUCTS, input, other)
 
 
 @composite
@@ -59,3 +38,282 @@ def _right_gradient(grad: Tensor, input: Tensor, other_shape: _core.Size) -> Ten
 def __rmatmul__(input: Tensor, other: Tensor) -> Tensor:
     """other @ input."""
     return matmul(other, input) if isinstance(other, Tensor) else NotImplemented
+
+
+def as_rows(tensor: Tensor) -> Tensor:
+    """A matrix whose rows are all that the tensor has along its last dimension."""
+    return tensor if tensor.ndim == 2 else tensor.reshape(math.prod(tensor.shape[:-1]), tensor.shape[-1])
+
+
+@private("addmm")
+def add_product(addend: Tensor, input: Tensor, other: Tensor) -> Tensor:
+    """`addend + input @ other` in one pass. All have one dtype, and the addend broadcasts to the product."""
+    return _core.multiply_matrices(PRODUCTS, input, other) + addend
+
+
+@derivative(add_product, "addend")
+def _addend_gradient(grad: Tensor) -> Tensor:
+    return grad
+
+
+@derivative((matmul, __matmul__, add_product), "input")
+def _left_gradient(grad: Tensor, other: Tensor, input_shape: Size) -> Tensor:
+    if other.ndim == 1:
+        return grad.unsqueeze(-1) * other
+    return (grad.unsqueeze(-2) @ other.mT).squeeze(-2) if len(input_shape) == 1 else grad @ other.mT
+
+
+@derivative((matmul, __matmul__, add_product), "other")
+def _right_gradient(grad: Tensor, input: Tensor, other_shape: Size) -> Tensor:
+    if input.ndim == 1:
+        return grad * input if len(other_shape) == 1 else input.unsqueeze(-1) * grad.unsqueeze(-2)
+    if len(other_shape) == 1:
+        return grad.reshape(-1) @ as_rows(input)
+    return as_rows(input).mT @ as_rows(grad) if len(other_shape) == 2 else input.mT @ grad
+
+
+def check_factors(left: Tensor, left_name: str, right: Tensor, right_name: str, ranks: tuple[int, int]) -> None:
+    """For the products that take fixed ranks and do not broadcast."""
+    check_rank(left, left_name, ranks[0], ranks[0])
+    check_rank(right, right_name, ranks[1], ranks[1])
+    check_same_dtype(right, right_name, left, left_name)
+    if right.shape[max(ranks[1] - 2, 0)] != left.shape[-1] or (ranks[0] == 3 and right.shape[0] != left.shape[0]):
+        problem = f"has shape {list(right.shape)}, which cannot multiply '{left_name}' of shape {list(left.shape)}"
+        raise bad_argument(RuntimeError, right_name, problem)
+
+
+def check_broadcasts_to(tensor: Tensor, name: str, shape: Sequence[int]) -> None:
+    if tensor.ndim > len(shape) or any(
+        size not in (1, wanted) for size, wanted in zip(tensor.shape[::-1], shape[::-1], strict=False)
+    ):
+        problem = f"has shape {list(tensor.shape)}, which does not broadcast to {list(shape)}"
+        raise bad_argument(RuntimeError, name, problem)
+
+
+def _delivered(result: Tensor, out: Tensor | None, casts: bool = False) -> Tensor:
+    """The result of a composite operator, whose write to `out` nothing would record."""
+    if out is None:
+        return result
+    if _core.is_grad_enabled() and (result.requires_grad or out.requires_grad):
+        raise bad_argument(RuntimeError, "out", "cannot be used when an argument requires grad; use no_grad()")
+    return write_out(result, out, casts=casts)
+
+
+@composite
+@operator()
+def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The product of two matrices."""
+    check_factors(input, "input", mat2, "mat2", (2, 2))
+    return _delivered(input @ mat2, out)
+
+
+@composite
+@operator()
+def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The products of two equally long batches of matrices."""
+    check_factors(input, "input", mat2, "mat2", (3, 3))
+    return _delivered(input @ mat2, out)
+
+
+@composite
+@operator()
+def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The product of a matrix and a vector."""
+    check_factors(input, "input", vec, "vec", (2, 1))
+    return _delivered(input @ vec, out)
+
+
+@composite
+@operator()
+def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The sum of the products of two vectors' elements."""
+    check_factors(input, "input", tensor, "tensor", (1, 1))
+    return _delivered(input @ tensor, out)
+
+
+@composite
+@operator()
+def vdot(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`dot`, from which it differs only for complex vectors."""
+    check_factors(input, "input", other, "other", (1, 1))
+    return _delivered(input @ other, out)
+
+
+def _coefficient(value: Any, name: str, kind: _core.dtype) -> Any:
+    value = as_number(value, name)
+    if not isinstance(value, int | float):
+        raise bad_argument(TypeError, name, f"must be a real number, not {type(value).__name__}")
+    return value if kind.is_floating_point else int(value)
+
+
+def _weighted_sum(input: Tensor, beta: Any, product: Tensor, alpha: Any) -> Tensor:
+    """With a `beta` of 0 nothing of `input` gets through, not even a NaN."""
+    if alpha != 1:
+        product = product * alpha
+    if beta == 0:
+        return product + input.masked_fill(_core.full((), True, bool_), 0) if input.requires_grad else product
+    return product.add(input, alpha=beta) if product.dtype is not bool_ else product | input
+
+
+def _added(input: Tensor, left: Tensor, right: Tensor, shape: Sequence[int], beta: Any, alpha: Any) -> Tensor:
+    kind = input.dtype
+    if left.dtype is not kind:
+        raise bad_argument(RuntimeError, "input", f"must have the factors' dtype {left.dtype._name}, not {kind._name}")
+    check_broadcasts_to(input, "input", shape)
+    beta, alpha = _coefficient(beta, "beta", kind), _coefficient(alpha, "alpha", kind)
+    if alpha == beta == 1:
+        return add_product(input, left, right)
+    if kind.is_floating_point and kind.itemsize == 2:  # so that the result is rounded once
+        return _weighted_sum(input.float(), beta, left.float() @ right.float(), alpha).to(kind)
+    return _weighted_sum(input, beta, left @ right, alpha)
+
+
+@composite
+@operator()
+def addmm(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None
+) -> Tensor:
+    """beta * input + alpha * (mat1 @ mat2)."""
+    check_factors(mat1, "mat1", mat2, "mat2", (2, 2))
+    return _delivered(_added(input, mat1, mat2, (mat1.shape[0], mat2.shape[1]), beta, alpha), out)
+
+
+@composite
+@operator()
+def addmv(
+    input: Tensor, mat: Tensor, vec: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None
+) -> Tensor:
+    """beta * input + alpha * (mat @ vec)."""
+    check_factors(mat, "mat", vec, "vec", (2, 1))
+    return _delivered(_added(input, mat, vec, mat.shape[:1], beta, alpha), out)
+
+
+@composite
+@operator()
+def baddbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None
+) -> Tensor:
+    """beta * input + alpha * (batch1 @ batch2), for each matrix of a batch."""
+    check_factors(batch1, "batch1", batch2, "batch2", (3, 3))
+    return _delivered(_added(input, batch1, batch2, (*batch1.shape[:2], batch2.shape[2]), beta, alpha), out)
+
+
+@composite
+@operator()
+def addbmm(
+    input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None
+) -> Tensor:
+    """beta * input + alpha * (batch1 @ batch2).sum(0)."""
+    check_factors(batch1, "batch1", batch2, "batch2", (3, 3))
+    left, right = batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1)
+    return _delivered(_added(input, left, right, (left.shape[0], right.shape[1]), beta, alpha), out)
+
+
+def _outer(left: Tensor, left_name: str, right: Tensor, right_name: str) -> Tensor:
+    check_rank(left, left_name, 1, 1)
+    check_rank(right, right_name, 1, 1)
+    return left.unsqueeze(1) * right
+
+
+@composite
+@operator("outer", "ger")
+def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The matrix of every element of one vector times every element of another."""
+    result = _outer(input, "input", vec2, "vec2")
+    return _delivered(result, out, casts=True)
+
+
+@composite
+@operator()
+def addr(
+    input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None
+) -> Tensor:
+    """beta * input + alpha * outer(vec1, vec2)."""
+    kind = promote_types(input.dtype, promote_types(vec1.dtype, vec2.dtype))
+    for name, value in (("beta", beta), ("alpha", alpha)):
+        if (isinstance(value, bool) and kind is not bool_) or (isinstance(value, float) and not kind.is_floating_point):
+            raise bad_argument(RuntimeError, name, f"must not be a {type(value).__name__} for a result of {kind._name}")
+    product = _outer(vec1.to(kind), "vec1", vec2.to(kind), "vec2")
+    check_broadcasts_to(input, "input", product.shape)
+    beta, alpha = _coefficient(beta, "beta", kind), _coefficient(alpha, "alpha", kind)
+    result = _weighted_sum(input.to(kind), beta, product, bool(alpha) if kind is bool_ else alpha)
+    return _delivered(result, out, casts=True)
+
+
+def _define_in_place(op: Callable[..., Tensor]) -> None:
+    def in_place(input: Tensor, *factors: Tensor, beta: Number = 1, alpha: Number = 1, **named: Tensor) -> Tensor:
+        result = op(input, *factors, beta=beta, alpha=alpha, out=None, **named)
+        check_same_shape(input, "input", result, "result")
+        check_castable(result.dtype, input.dtype, "input")
+        return input.copy_(result)
+
+    in_place.__doc__ = f"`{op.__name__}`, in place."
+    composite(method(f"{op.__name__}_")(in_place))
+
+
+for _op in (addmm, addmv, baddbmm, addbmm, addr):
+    _define_in_place(_op)
+
+
+@composite
+@operator()
+def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The Kronecker product: a block `input[i, j...] * other` at each position of `input`."""
+    rank = max(input.ndim, other.ndim)
+    blocks, block = ((1,) * (rank - each.ndim) + tuple(each.shape) for each in (input, other))
+    coarse = input.reshape([size for each in blocks for size in (each, 1)])
+    fine = other.reshape([size for each in block for size in (1, each)])
+    result = (coarse * fine).reshape([a * b for a, b in zip(blocks, block, strict=True)])
+    return _delivered(result, out, casts=True)
+
+
+def _contracted(left: Tensor, right: Tensor, left_dims: list[int], right_dims: list[int]) -> Tensor:
+    for ours, theirs in zip(left_dims, right_dims, strict=True):
+        if left.shape[ours] == 1 != right.shape[theirs]:
+            right = right.sum(theirs, keepdim=True, dtype=right.dtype)
+        elif right.shape[theirs] == 1 != left.shape[ours]:
+            left = left.sum(ours, keepdim=True, dtype=left.dtype)
+    rows = [d for d in range(left.ndim) if d not in left_dims]
+    columns = [d for d in range(right.ndim) if d not in right_dims]
+    row_sizes, column_sizes = [left.shape[d] for d in rows], [right.shape[d] for d in columns]
+    depth = math.prod(left.shape[d] for d in left_dims)
+    left = left.permute(rows + left_dims).reshape(math.prod(row_sizes), depth)
+    right = right.permute(right_dims + columns).reshape(depth, math.prod(column_sizes))
+    return (left @ right).view(row_sizes + column_sizes)
+
+
+@composite
+@operator()
+def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Sums products over the last dimension of both; with a 0-d tensor it is `mul`."""
+    if not input.ndim or not other.ndim:
+        return _delivered(input * other, out)
+    check_same_dtype(other, "other", input, "input")
+    if input.shape[-1] != other.shape[-1]:
+        problem = f"must have the last size of 'input', {input.shape[-1]}, but has shape {list(other.shape)}"
+        raise bad_argument(RuntimeError, "other", problem)
+    return _delivered(_contracted(input, other, [input.ndim - 1], [other.ndim - 1]), out)
+
+
+@composite
+@function()
+def tensordot(
+    a: Tensor, b: Tensor, dims: int | Sequence[Sequence[int]] | Tensor = 2, out: Tensor | None = None
+) -> Tensor:
+    """Sums products over the last `dims` dimensions of `a` and the first of `b`, or over two lists of dimensions."""
+    check_same_dtype(b, "b", a, "a")
+    given: Any = (dims.item() if dims.numel() == 1 else dims.tolist()) if isinstance(dims, Tensor) else dims
+    if isinstance(given, int):
+        if not 0 <= given <= min(a.ndim, b.ndim):
+            raise bad_argument(RuntimeError, "dims", f"must be from 0 to {min(a.ndim, b.ndim)}, but is {given}")
+        given = range(-given, 0), range(given)
+    if len(given) != 2 or len(given[0]) != len(given[1]):
+        raise bad_argument(RuntimeError, "dims", "must be a count, or two equally long lists of dimensions")
+    ours, theirs = ([_core.checked_dim(each, d, "dims") for d in given[n]] for n, each in enumerate((a, b)))
+    if len(set(ours)) != len(ours) or len(set(theirs)) != len(theirs):
+        raise bad_argument(RuntimeError, "dims", "must not name a dimension twice")
+    for d, e in zip(ours, theirs, strict=True):
+        if a.shape[d] != b.shape[e] and 1 not in (a.shape[d], b.shape[e]):
+            problem = f"pairs dimension {d} of size {a.shape[d]} with dimension {e} of size {b.shape[e]}"
+            raise bad_argument(RuntimeError, "dims", problem)
+    return _delivered(_contracted(a, b, ours, theirs), out)

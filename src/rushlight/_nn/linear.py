@@ -1,0 +1,59 @@
+"""Linear and bilinear maps."""
+
+from rushlight import _core
+from rushlight._core import check_rank, check_same_dtype
+from rushlight._core.errors import bad_argument
+from rushlight._ops.product_plans import PRODUCTS
+from rushlight._ops.products import as_rows, check_broadcasts_to
+from rushlight._ops.recording import composite, derivative
+from rushlight._ops.registry import private
+from rushlight._tensor import Tensor
+
+
+@private("linear")
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input @ weight.T + bias."""
+    check_rank(weight, "weight", 1, 2)
+    check_same_dtype(weight, "weight", input, "input")
+    if not input.ndim or input.shape[-1] != weight.shape[-1]:
+        problem = f"has shape {list(input.shape)}, but 'weight' of shape {list(weight.shape)} needs a last size of"
+        raise bad_argument(RuntimeError, "input", f"{problem} {weight.shape[-1]}")
+    if bias is not None:
+        check_same_dtype(bias, "bias", input, "input")
+        if bias.shape != weight.shape[:-1]:
+            check_broadcasts_to(bias, "bias", (*input.shape[:-1], *weight.shape[:-1]))
+    result = _core.multiply_matrices(PRODUCTS, input, _core.reverse_dims(weight))
+    return result if bias is None else result.add_(bias)
+
+
+@derivative(linear, "input")
+def _input_gradient(grad: Tensor, weight: Tensor) -> Tensor:
+    return grad @ weight if weight.ndim == 2 else grad.unsqueeze(-1) * weight
+
+
+@derivative(linear, "weight")
+def _weight_gradient(grad: Tensor, input: Tensor, weight_shape: _core.Size) -> Tensor:
+    return (as_rows(grad).mT if len(weight_shape) == 2 else grad.reshape(-1)) @ as_rows(input)
+
+
+@derivative(linear, "bias")
+def _bias_gradient(grad: Tensor) -> Tensor:
+    return grad
+
+
+@composite
+@private("bilinear")
+def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """input1 @ weight[n] @ input2 + bias[n], for each output feature n."""
+    check_rank(weight, "weight", 3, 3)
+    outputs, *features = weight.shape
+    for name, each, size in (("input1", input1, features[0]), ("input2", input2, features[1])):
+        check_same_dtype(each, name, weight, "weight")
+        if each.shape != (*input1.shape[:-1], size):
+            problem = f"must have shape {[*input1.shape[:-1], size]}, but has {list(each.shape)}"
+            raise bad_argument(RuntimeError, name, problem)
+    if bias is not None and bias.shape != (outputs,):
+        raise bad_argument(RuntimeError, "bias", f"must have shape {[outputs]}, but has {list(bias.shape)}")
+    halfway = linear(input2, weight.flatten(0, 1)).view(*input1.shape[:-1], outputs, features[0])
+    result = (halfway @ input1.unsqueeze(-1)).squeeze(-1)
+    return result if bias is None else result + bias
