@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from rushlight._autograd.graph import Gradients, Node, Saved, attach_results, edge_of, freed_error, named_node
 from rushlight._autograd.writes import check_writable, record_write
 from rushlight._compiler.casts import computed_in
-from rushlight._compiler.derivatives import dependencies, push_forward
+from rushlight._compiler.derivatives import dependencies, push_forward, with_derivative
 from rushlight._compiler.ir import Value, constant, tracing
 from rushlight._compiler.target import host
 from rushlight._core import Kind, bool_, full
@@ -45,7 +45,8 @@ def _plan(op: Any, build: Build, values: Sequence[Any], needed: Sequence[int]) -
     working = computed_in(common)
 
     def unknown(name: str) -> Value:
-        value = constant(0, bool_ if name in definition.masks else working)
+        # A bare constant would lose its identity when it is widened to a vector.
+        value = with_derivative(constant(0, bool_ if name in definition.masks else working))
         value.is_number = arguments[name].kind == Kind.NUMBER
         return value
 
