@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from rushlight._core.errors import bad_argument
 
-_DEVICE_TYPES = ("cpu", "cuda", "meta", "mps", "xpu", "xla")
+DEVICE_TYPES = {"cpu", "cuda", "mps", "xpu", "xla"}  # each back end adds its own
 
 
 class device:
@@ -21,8 +21,10 @@ class device:
         if index is not None:
             text += f":{index}"
         name, _, number = text.partition(":")
-        if name not in _DEVICE_TYPES or not re.fullmatch(r"\w+(:\d+)?", text):
-            raise RuntimeError(f"device: {text!r} is not one of {', '.join(_DEVICE_TYPES)} with an optional index")
+        if name not in DEVICE_TYPES or not re.fullmatch(r"\w+(:\d+)?", text):
+            raise RuntimeError(
+                f"device: {text!r} is not one of {', '.join(sorted(DEVICE_TYPES))} with an optional index"
+            )
         self._type, self._index = name, int(number) if number else None
 
     @property

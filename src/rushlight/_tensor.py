@@ -13,6 +13,7 @@ class Tensor(TensorBase):
     """
 
     __module__ = "rushlight"
+    ndim = vars(TensorBase)["_ndim"]  # which, unlike the field, a back end may answer for
     _keeps_class = True  # whether operators on an instance of a subclass return that subclass
     __array_priority__ = 1000  # so that `array + tensor` comes to us
 
@@ -28,7 +29,7 @@ class Tensor(TensorBase):
 def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
     """A new object of class `cls` with the storage and the geometry of `source`."""
     tensor = TensorBase.__new__(cls)
-    _core.place(tensor, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
+    _core.take_place(tensor, source)
     if cls is not Tensor and cls._keeps_class:
         tensor._flags |= Flag.SUBCLASS
     return tensor

@@ -20,7 +20,7 @@ from rushlight._core.copying import (
     fill,
     full,
 )
-from rushlight._core.dispatch import Operator, call_handling, is_grad_enabled, set_recording
+from rushlight._core.dispatch import Operator, call_handling, count_profilers, is_grad_enabled, set_recording
 from rushlight._core.dtypes import (
     Category,
     bfloat16,
@@ -55,7 +55,7 @@ from rushlight._core.pool import get_num_threads, set_num_threads
 from rushlight._core.reducing import reduce, scan
 from rushlight._core.shortcuts import add_shortcut, split_index
 from rushlight._core.size import Size
-from rushlight._core.storage import Export, Storage
+from rushlight._core.storage import Export, Storage, dry_run
 from rushlight._core.subscript import get_item, set_item
 from rushlight._core.tensor import (
     Flag,
@@ -68,6 +68,7 @@ from rushlight._core.tensor import (
     place,
     set_tensor_class,
     strided_view,
+    take_place,
 )
 from rushlight._core.views import (
     alias,

@@ -15,6 +15,7 @@ cdef class Operator:
     cdef VectorcallFunction entry
     cdef readonly object implementation
     cdef public unsigned int ignored_flags  # those that the operators it is made of deal with
+    cdef public bint takes_device  # so an argument may send the call to another device
     cdef Shortcut shortcut
     cdef dict __dict__
     cdef object invoke(self, Arguments args, Py_ssize_t count, Borrowed names)

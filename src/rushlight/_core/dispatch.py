@@ -18,9 +18,13 @@ from cython.cimports.rushlight._core.native import (
 )
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_outdated
 
-from rushlight._core import hooks
+from rushlight._core import dtypes, hooks
 
 NUMPY_KEYWORDS = cython.declare(dict, {"axis": "dim", "keepdims": "keepdim"})  # PyTorch takes these too
+PYTHON_DTYPES = {bool: dtypes.bool_, int: dtypes.int64, float: dtypes.float64, complex: dtypes.complex128}
+
+profilers = cython.declare(cython.int, 0)
+ambient_flags = cython.declare(cython.uint, 0)
 
 
 class Operator:
@@ -101,16 +105,49 @@ def with_own_names(keywords: tuple) -> tuple:
 
 
 @cython.cfunc
+def names_a_device(values: Arguments, count: cython.Py_ssize_t) -> cython.bint:
+    """Whether some argument may stand for a device other than the CPU."""
+    for position in range(count):
+        value = cast(object, values[position])
+        if isinstance(value, (int, tuple, list, float)) or value is None:
+            continue
+        if value != "cpu" if isinstance(value, str) else type(value) is type(hooks.cpu) and value is not hooks.cpu:
+            return True
+    return False
+
+
+@cython.cfunc
+def slow_path_for(flags: cython.uint) -> object:
+    first = flags & -flags
+    if first == Flag.REQUIRES_GRAD:
+        return hooks.record
+    return hooks.profile if first == Flag.PROFILED else hooks.dispatch if first == Flag.SUBCLASS else hooks.to_backend
+
+
+def count_profilers(change: cython.int) -> None:
+    global ambient_flags, profilers
+    profilers += change
+    ambient_flags = Flag.PROFILED if profilers else 0
+
+
+@cython.cfunc
 def enter(operator: object, args: Arguments, count_and_flag: cython.size_t, names: Borrowed) -> object:
     count = PyVectorcall_NARGS(count_and_flag)
     keywords: tuple = with_own_names(cast(tuple, names)) if names else ()
     names = cast(Borrowed, keywords) if keywords else NULL
-    flags = flags_among(args, count + len(keywords), True)
+    for n in range(len(keywords)):
+        value = cast(object, args[count + n])
+        if type(value) is type and keywords[n] == "dtype" and value in PYTHON_DTYPES:
+            positional, named = boxed(args, count, names)
+            return operator(*positional, **(named | {"dtype": PYTHON_DTYPES[value]}))
+    flags = flags_among(args, count + len(keywords), True) | ambient_flags
+    if cast(Operator, operator).takes_device and names_a_device(args, count + len(keywords)):
+        flags |= Flag.NOT_ON_CPU
     if flags:
-        flags &= ~(handled_flags | cast(Operator, operator).ignored_flags)
+        flags &= ~(handled_flags | cast(Operator, operator).ignored_flags | Flag.OWN_GEOMETRY)
         if flags:
             positional, named = boxed(args, count, names)
-            return (hooks.dispatch if flags & Flag.SUBCLASS else hooks.record)(operator, positional, named)
+            return slow_path_for(flags)(operator, positional, named)
     try:
         return cast(Operator, operator).invoke(args, count, names)
     except Exception as error:

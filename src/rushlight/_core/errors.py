@@ -30,3 +30,10 @@ def bad_call(kind: type[Error], problem: str) -> Error:
 
 def fault_of(error: BaseException) -> Fault | None:
     return vars(error).get("_fault")
+
+
+def worded(operator: str, fault: Fault, position: int | None) -> str:
+    """The message for a fault in an operator, given the argument's position if it has one."""
+    place = "" if position is None else f" (position {position})"
+    subject = "" if fault.argument is None else f"argument '{fault.argument}'{place} "
+    return f"{operator}: {subject}{fault.problem}"

@@ -6,10 +6,16 @@ from typing import Any
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
-# The boxed slow path, (op, args, kwargs): for a call with an instance of a subclass in it, and
-# after that for one with a tensor that requires a gradient.
+# The boxed slow path, (op, args, kwargs), for each flag: a profiler is running, an argument is an
+# instance of a subclass, requires a gradient, or belongs to a back end.
+profile: Callable[[Any, Arguments, Keywords], Any]
 dispatch: Callable[[Any, Arguments, Keywords], Any]
 record: Callable[[Any, Arguments, Keywords], Any]
+to_backend: Callable[[Any, Arguments, Keywords], Any]
+
+# The CPU's `device` object, and the back end of meta tensors.
+cpu: Any
+meta: Any
 
 # Rewrites the message of an exception that is leaving an operator, or raises a clearer one.
 explain: Callable[[Any, Exception, Arguments, Keywords], None]

@@ -14,7 +14,7 @@ from cython.cimports.rushlight._core.kernel import CALL_BYTE, Access, Kernel, Lo
 from cython.cimports.rushlight._core.native import MAX_OPERANDS, Borrowed, Dims, Integers, Key, i64
 from cython.cimports.rushlight._core.numbers import store_number
 from cython.cimports.rushlight._core.schedule import is_long, run_nest
-from cython.cimports.rushlight._core.storage import Storage
+from cython.cimports.rushlight._core.storage import Storage, is_dry_run
 from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
 
 from rushlight._core.errors import bad_argument, bad_call
@@ -257,6 +257,8 @@ class Iterator:
                 cast(Storage, self.operands[k].storage).pins += change
 
     def run(self, loop: Loop) -> cython.int:
+        if is_dry_run():
+            return 0
         for k in range(self.count):
             self.nest.data[k] = self.address_of(k)
         if not is_long(address(self.nest), loop):

@@ -2,6 +2,12 @@ cimport cython
 
 from .native cimport i64
 
+cdef extern from *:
+    """
+    static __thread int rl_dry_here __attribute__((unused));
+    """
+    int dry_here "rl_dry_here"  # only storage.py uses it
+
 
 @cython.final
 cdef class Storage:
@@ -11,6 +17,11 @@ cdef class Storage:
     cdef readonly bint read_only
     cdef readonly object owner  # keeps foreign memory alive; None when the memory is ours
     cdef public object wrapper  # a weak reference to the public UntypedStorage, if there is one
+    # For a tensor that is not an ordinary one: its back end, what that keeps for it, and its flags.
+    cdef readonly object backend
+    cdef public object payload
+    cdef readonly unsigned int flags
+    cdef bint reserved  # `data` is only address space, as behind a meta tensor
     cdef i64 pins  # exports and running loops that rely on `data` staying where it is
 
     cpdef int grow(self, i64 nbytes) except -1
@@ -22,3 +33,4 @@ cdef class Export:
 
 
 cdef Storage new_storage(i64 nbytes)
+cdef bint is_dry_run() noexcept

@@ -1,13 +1,27 @@
 """A block of bytes that tensors share."""
 
 import cython
-from cython import cast
+from cython import NULL, cast
 from cython.cimports.cpython.buffer import PyBuffer_FillInfo
 from cython.cimports.libc.string import memcpy
+from cython.cimports.posix.mman import (
+    MAP_ANON,
+    MAP_FAILED,
+    MAP_NORESERVE,
+    MAP_PRIVATE,
+    PROT_READ,
+    PROT_WRITE,
+    mmap,
+    munmap,
+)
 from cython.cimports.rushlight._core.memory import allocate, release
 from cython.cimports.rushlight._core.native import i64
+from cython.cimports.rushlight._core.storage import dry_here
 
+from rushlight._core import hooks
 from rushlight._core.errors import bad_call
+
+dry_runs = cython.declare(cython.int, 0)  # in any thread, so that other calls need not look at their own
 
 
 @cython.no_gc
@@ -17,6 +31,8 @@ class Storage:
     """Never shrinks, so a view that fitted once always does."""
 
     def __init__(self, nbytes: i64) -> None:
+        if not self.data and self.owner is None and is_dry_run():
+            make_meta(self)
         self.grow(nbytes)
 
     @staticmethod
@@ -27,8 +43,18 @@ class Storage:
         storage.owner, storage.read_only = (owner,), read_only
         return storage
 
+    @staticmethod
+    def stand_in(backend: object, payload: object, flags: cython.uint) -> object:
+        """The storage of a tensor whose elements a back end keeps. It has room for one element."""
+        storage: Storage = Storage.__new__(Storage)
+        storage.data, storage.nbytes = allocate(16), 16
+        storage.backend, storage.payload, storage.flags = backend, payload, flags
+        return storage
+
     def __dealloc__(self) -> None:
-        if self.data and self.owner is None:
+        if self.data and self.reserved:
+            munmap(self.data, self.nbytes)
+        elif self.data and self.owner is None:
             release(self.data, self.nbytes)
 
     @property
@@ -46,8 +72,10 @@ class Storage:
             raise bad_call(RuntimeError, "cannot grow a storage whose memory belongs to another object")
         if self.pins:
             raise bad_call(RuntimeError, "cannot grow a storage that an exported array or a running operator is using")
-        data = allocate(nbytes)
-        if self.data:
+        data = reserve(nbytes) if self.reserved else allocate(nbytes)
+        if self.data and self.reserved:
+            munmap(self.data, self.nbytes)
+        elif self.data:
             memcpy(data, self.data, self.nbytes)
             release(self.data, self.nbytes)
         self.data, self.nbytes = data, nbytes
@@ -60,6 +88,10 @@ class Export:
     """Holds a storage's memory in place, and lends it through the buffer protocol."""
 
     def __cinit__(self, storage: Storage) -> None:
+        if storage.flags:
+            raise bad_call(
+                TypeError, "only a strided tensor on the CPU can share its memory; use cpu() or to_dense() first"
+            )
         self.storage = storage
         storage.pins += 1
 
@@ -75,6 +107,41 @@ class Export:
 
 def new_storage(nbytes: i64) -> Storage:
     storage: Storage = Storage.__new__(Storage)
-    if nbytes:
+    if dry_runs and dry_here:
+        make_meta(storage)
+        storage.grow(nbytes)
+    elif nbytes:
         storage.data, storage.nbytes = allocate(nbytes), nbytes
     return storage
+
+
+@cython.cfunc
+@cython.exceptval(NULL, check=False)
+def reserve(nbytes: i64) -> cython.p_char:
+    """Addresses with no memory behind them until they are touched, so that a stray access is harmless."""
+    start = mmap(NULL, nbytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0)
+    if start == MAP_FAILED:
+        raise bad_call(RuntimeError, f"not enough address space for a meta tensor of {nbytes} bytes")
+    return cast(cython.p_char, start)
+
+
+@cython.cfunc
+def make_meta(storage: Storage) -> object:
+    storage.backend, storage.flags, storage.reserved = hooks.meta, hooks.meta._flags, True
+
+
+def is_dry_run() -> cython.bint:
+    return dry_runs and dry_here
+
+
+def dry_run(function: object, *args: object) -> object:
+    """Calls a function during which, in this thread, no loop runs and every new tensor is a meta tensor."""
+    global dry_runs
+    depth = cython.address(dry_here)
+    dry_runs += 1
+    depth[0] += 1
+    try:
+        return function(*args)
+    finally:
+        dry_runs -= 1
+        depth[0] -= 1

@@ -8,9 +8,15 @@ cdef enum:
     INLINE_DIMS = 6
 
 # What is unusual about a tensor. A call in which no tensor has any goes straight to its loop.
+# The slow path takes them from the lowest up.
 cpdef enum Flag:
-    SUBCLASS = 1
-    REQUIRES_GRAD = 2
+    PROFILED = 1  # set on every call while a profiler runs, and never on a tensor
+    SUBCLASS = 2
+    NOT_STRIDED = 4
+    REQUIRES_GRAD = 8
+    NOT_ON_CPU = 16
+    OWN_GEOMETRY = 32  # its back end supplies the sizes
+    FROM_STORAGE = 52  # NOT_STRIDED, NOT_ON_CPU and OWN_GEOMETRY, which a tensor takes from its storage
 
 
 cdef class TensorBase:

@@ -61,6 +61,8 @@ class TensorBase:
     @property
     def shape(self) -> object:
         """The size of each dimension."""
+        if self._flags & Flag.OWN_GEOMETRY:
+            return Size(self._storage.backend.sizes(self._storage.payload))
         if self.cached_shape is None:
             self.cached_shape = tuple.__new__(Size, as_tuple(self.ndim, self.sizes))
         return self.cached_shape
@@ -76,18 +78,27 @@ class TensorBase:
 
     def dim(self) -> int:
         """The number of dimensions."""
-        return self.ndim
+        return self._storage.backend.dim(self._storage.payload) if self._flags & Flag.OWN_GEOMETRY else self.ndim
+
+    @property
+    def _ndim(self) -> int:
+        """The number of dimensions."""
+        return self._storage.backend.dim(self._storage.payload) if self._flags & Flag.OWN_GEOMETRY else self.ndim
 
     def numel(self) -> int:
         """The number of elements."""
-        return self.count
+        return self._storage.backend.numel(self._storage.payload) if self._flags & Flag.OWN_GEOMETRY else self.count
 
     def size(self, dim: object = None) -> object:
         """The shape, or the size of one dimension."""
-        return self.shape if dim is None else self.sizes[existing_dim(self, dim)]
+        if dim is None:
+            return self.shape
+        return self.shape[dim] if self._flags & Flag.OWN_GEOMETRY else self.sizes[existing_dim(self, dim)]
 
     def stride(self, dim: object = None) -> object:
         """How many elements of storage lie between neighbours, in each dimension or in one."""
+        if self._flags & Flag.NOT_STRIDED:
+            raise RuntimeError("stride: only a strided tensor has strides")
         return as_tuple(self.ndim, self.strides) if dim is None else self.strides[existing_dim(self, dim)]
 
     def storage_offset(self) -> int:
@@ -101,16 +112,20 @@ class TensorBase:
         return has_format(self.shape, self.stride(), memory_format)
 
     def data_ptr(self) -> int:
-        """The address of the first element, or 0 if there is none."""
-        return cast(cython.size_t, data_of(self)) if self.count else 0
+        """The address of the first element, or 0 if there is none in the CPU's memory."""
+        return cast(cython.size_t, data_of(self)) if self.count and not self._storage.flags else 0
 
     def item(self) -> object:
         """The only element, as a Python number."""
+        if self._flags & Flag.FROM_STORAGE:
+            return self._storage.backend._elements(self, "item").item()
         if self.count != 1:
             raise RuntimeError(f"item: a tensor of {self.count} elements cannot be converted to a number")
         return load_number(data_of(self), self.dtype)
 
     def __len__(self) -> int:
+        if self._flags & Flag.OWN_GEOMETRY and self.dim():
+            return self.size(0)
         if not self.ndim:
             raise TypeError("len() of a 0-d tensor")
         return self.sizes[0]
@@ -136,7 +151,7 @@ def new_tensor(
     construct = cast(TypePointer, TensorBase).tp_new
     tensor = cast(TensorBase, construct(cast(TypePointer, tensor_class), cast(Borrowed, NO_ARGUMENTS), NULL))
     tensor.set_geometry(rank, sizes, strides, offset)
-    tensor._storage, tensor.dtype = storage, kind
+    tensor._storage, tensor.dtype, tensor._flags = storage, kind, storage.flags
     return tensor
 
 
@@ -245,8 +260,15 @@ def place(
     tensor.set_geometry(rank, sizes, strides, start)
     if tensor._storage is not storage:
         tensor._base = None
+    tensor._flags = tensor._flags & ~Flag.FROM_STORAGE | storage.flags
     tensor.dtype, tensor._storage = kind, storage
     return tensor
+
+
+def take_place(tensor: TensorBase, source: TensorBase) -> TensorBase:
+    """Points `tensor` at just what `source` shows."""
+    sizes, strides = as_tuple(source.ndim, source.sizes), as_tuple(source.ndim, source.strides)
+    return place(tensor, source._storage, source.dtype, sizes, strides, source.offset)
 
 
 def strided_view(source: TensorBase, size: object, stride: object, offset: object) -> TensorBase:

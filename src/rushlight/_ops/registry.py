@@ -31,6 +31,8 @@ def describe(op: Operator, name: str, definition: Callable[..., Any], is_functio
         __doc__=definition.__doc__,
         __wrapped__=definition,
     )
+    code = getattr(definition, "__code__", None)
+    op.takes_device = code is not None and "device" in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
     return op
 
 

@@ -1,0 +1,290 @@
+"""Back ends: tensors whose elements somebody else keeps, and the slow path that leads to them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from math import prod
+from typing import Any, TypeVar
+
+from rushlight import _core, _devices
+from rushlight._core import Elementwise, Flag, Storage, call_handling, dtype, hooks
+from rushlight._devices import CPU, device
+from rushlight._ops.registry import FUNCTIONS, METHODS
+from rushlight._tensor import Tensor
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+_BY_DEVICE: dict[str, "Backend"] = {}
+
+
+def tensors_in(value: Any) -> Iterator[Tensor]:
+    if isinstance(value, Tensor):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from tensors_in(item)
+
+
+def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
+    """`value` with `function` applied to every tensor in it, through tuples, lists and dicts."""
+    if isinstance(value, Tensor):
+        return function(value)
+    if isinstance(value, dict):
+        return {key: map_tensors(function, item) for key, item in value.items()}
+    if isinstance(value, list | tuple) and next(tensors_in(value), None) is not None:
+        items = [map_tensors(function, item) for item in value]
+        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+    return value
+
+
+def _is_in_place(op: Any) -> bool:
+    name: str = op.__name__
+    return name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
+
+
+def _plain_form(op: Any, args: Arguments) -> tuple[Any, Arguments]:
+    """The operator that a Python operator such as `+` or `+=` stands for."""
+    if not isinstance(op, Elementwise) or not op.__name__.startswith("__"):
+        return op, args
+    name = op.definition.function.__name__
+    return METHODS.get(f"{name}_", op) if op.in_place else FUNCTIONS[name], args[::-1] if op.reflected else args
+
+
+class Backend:
+    """A kind of device whose tensors are handles to whatever a subclass likes: their payloads.
+
+    A subclass defines `from_cpu` and `to_cpu`, registers kernels for the operators it knows, and may
+    override `fallback` for the rest. Autograd runs above it, so its tensors have gradients for free.
+    """
+
+    _flags = int(Flag.NOT_ON_CPU)
+    layout = _devices.strided
+
+    def __init__(self, name: str) -> None:
+        """Makes `name` a type of device."""
+        if name == "cpu" or name in _BY_DEVICE or not name.isidentifier():
+            raise ValueError(f"Backend: the name {name!r} is {'taken' if name.isidentifier() else 'not an identifier'}")
+        _devices.DEVICE_TYPES.add(name)
+        _BY_DEVICE[name] = self
+        self.device = device(name)
+        self._kernels: dict[Any, Callable[..., Any]] = {}
+
+    def register(self, *ops: Any) -> Callable[[Function], Function]:
+        """Decorates the kernel for these operators, which is called with their arguments.
+
+        The kernel for `add` also serves `Tensor.add` and `+`, and that for `add_` serves `+=`.
+        """
+        for op in ops:
+            if not isinstance(op, _core.Operator):
+                raise TypeError(f"register: {op!r} is not an operator")
+
+        def decorate(kernel: Function) -> Function:
+            self._kernels.update(dict.fromkeys(ops, kernel))
+            return kernel
+
+        return decorate
+
+    def wrap(self, payload: Any, shape: Sequence[int] | None, dtype: dtype) -> Tensor:
+        """A tensor on this device. With a `shape` of None, `sizes`, `dim` and `numel` are asked each time."""
+        flags = self._flags | (Flag.OWN_GEOMETRY if shape is None else 0)
+        sizes = () if shape is None else tuple(shape)
+        return _core.place(None, Storage.stand_in(self, payload, flags), dtype, sizes, [0] * len(sizes), 0)
+
+    def _storage_of(self, tensor: Tensor) -> Storage:
+        if not isinstance(tensor, Tensor) or tensor._storage.backend is not self:
+            raise TypeError(f"expected a tensor of the back end '{self.device}'")
+        return tensor._storage
+
+    def payload(self, tensor: Tensor) -> Any:
+        """What `wrap` was given for this tensor."""
+        return self._storage_of(tensor).payload
+
+    def replace(self, tensor: Tensor, payload: Any) -> Tensor:
+        """Gives a tensor a new payload of the same shape and dtype, as an in-place operator must."""
+        storage = self._storage_of(tensor)
+        _core.begin_write(tensor, "input", True)
+        storage.payload = payload
+        return tensor
+
+    def from_cpu(self, tensor: Tensor) -> Tensor:
+        """A tensor on this device with the elements of one on the CPU, which is the back end's to keep."""
+        raise NotImplementedError(f"the back end '{self.device}' does not define from_cpu")
+
+    def to_cpu(self, tensor: Tensor) -> Tensor:
+        """A tensor on the CPU with the elements of one on this device. The caller does not change it."""
+        raise NotImplementedError(f"the back end '{self.device}' does not define to_cpu")
+
+    def sizes(self, payload: Any) -> Sequence[int]:
+        """The shape of a tensor that was wrapped without one."""
+        raise NotImplementedError(
+            f"the back end '{self.device}' wrapped a tensor without a shape, but does not define sizes"
+        )
+
+    def dim(self, payload: Any) -> int:
+        return len(self.sizes(payload))
+
+    def numel(self, payload: Any) -> int:
+        return prod(self.sizes(payload))
+
+    def fallback(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        """Runs an operator that has no kernel. By default it refuses; `via_cpu` is one way not to."""
+        raise NotImplementedError(f"{op.__name__}: has no kernel for the device '{self.device}'")
+
+    def via_cpu(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        """Runs an operator on copies on the CPU, and brings back its results and what it wrote.
+
+        A result is never a view of an argument.
+        """
+        written = [*tensors_in(kwargs.get("out")), *(args[:1] if _is_in_place(op) else ())]
+        copies = {id(each): self.to_cpu(each).clone() for each in written if each._storage.backend is self}
+
+        def local(tensor: Tensor) -> Tensor:
+            if id(tensor) in copies:
+                return copies[id(tensor)]
+            return self.to_cpu(tensor) if tensor._storage.backend is self else tensor
+
+        result = op(*map_tensors(local, args), **map_tensors(local, kwargs))
+        originals = {id(copies[id(each)]): each for each in written if id(each) in copies}
+        for tensor in originals.values():
+            moved = self.from_cpu(copies[id(tensor)])
+            if (moved.shape, moved.dtype) == (tensor.shape, tensor.dtype):
+                self.replace(tensor, self.payload(moved))
+            else:
+                _core.take_place(tensor, moved)
+        return map_tensors(
+            lambda each: originals[id(each)] if id(each) in originals else self.from_cpu(each.clone()), result
+        )
+
+    def _elements(self, tensor: Tensor, caller: str) -> Tensor:
+        return _core.detached(self.to_cpu(tensor))
+
+    def _create(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        """Runs a factory, whose arguments now name the CPU, for this device."""
+        result = op(*args, **kwargs)
+        return self.from_cpu(result.detach().clone()).requires_grad_(result.requires_grad)
+
+    def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        op, args = _plain_form(op, args)
+        if (kernel := self._kernels.get(op)) is not None:
+            return kernel(*args, **kwargs)
+        if op.ignored_flags or op.__name__ in _NEEDS_NO_KERNEL:  # it is made of other operators, or of none
+            return op.implementation(*args, **kwargs)
+        if op.__name__ in _READS_ELEMENTS:
+            return op(self._elements(args[0], op.__name__), *args[1:], **kwargs)
+        return self.fallback(op, args, kwargs)
+
+
+_NEEDS_NO_KERNEL = {
+    "numel",
+    "is_tensor",
+    "is_floating_point",
+    "is_complex",
+    "element_size",
+    "result_type",
+    "untyped_storage",
+}
+_NEEDS_NO_KERNEL |= {"__bool__", "__int__", "__float__", "__complex__", "__index__", "__iter__", "detach_"}
+_READS_ELEMENTS = {"tolist"}
+
+
+class _Meta(Backend):
+    """Tensors with a shape, a dtype and strides, but no elements. Every operator runs as usual, short of its loops."""
+
+    def from_cpu(self, tensor: Tensor) -> Tensor:
+        return _core.dry_run(_core.empty_like, tensor, tensor.dtype)
+
+    def to_cpu(self, tensor: Tensor) -> Tensor:
+        raise NotImplementedError("cannot copy out of a meta tensor, which has no data")
+
+    def _elements(self, tensor: Tensor, caller: str) -> Tensor:
+        raise RuntimeError(f"{caller}: needs the elements of a meta tensor, which has none")
+
+    def _create(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        return self.fallback(op, args, kwargs)
+
+    def fallback(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        return _core.dry_run(call_handling, Flag.NOT_ON_CPU, op, args, kwargs)
+
+    def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        if op.__name__ in _READS_ELEMENTS:
+            self._elements(args[0], op.__name__)
+        return self.fallback(op, args, kwargs)
+
+
+def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | None, Arguments, Keywords]:
+    """The device that a call asks for, if any, and the call with the CPU in its place."""
+    if not op.takes_device:
+        return (CPU if op is METHODS["cpu"] else None), args, kwargs
+    if kwargs.get("device") is not None:
+        return device(kwargs["device"]), args, kwargs | {"device": CPU}
+    for place, value in enumerate(args[1:], 1):
+        if isinstance(value, str | device):
+            return device(value), (*args[:place], CPU, *args[place + 1 :]), kwargs
+        if isinstance(value, Tensor) and op is METHODS["to"]:
+            return value.device, (*args[:place], value.dtype, *args[place + 1 :]), kwargs
+    return None, args, kwargs
+
+
+def _backend_for(op: Any, wanted: device) -> Backend | None:
+    if wanted.type != "cpu" and wanted.type not in _BY_DEVICE:
+        raise RuntimeError(f"{op.__name__}: argument 'device' is '{wanted}', which is not available")
+    return _BY_DEVICE.get(wanted.type)
+
+
+def _moved(tensor: Tensor, target: Backend | None) -> Tensor:
+    source = tensor._storage.backend
+    local = _core.detached(tensor if source is None else source.to_cpu(tensor))
+    return local.clone() if target is None else target.from_cpu(local if target is hooks.meta else local.clone())
+
+
+def _on_device(op: Any, target: Backend | None, args: Arguments, kwargs: Keywords) -> Any:
+    """A call whose result belongs on `target`, wherever its arguments are."""
+    if op.__name__ in ("to", "cpu", "as_tensor") and isinstance(args[0], Tensor):
+        moved = _moved(args[0], target)
+        rest = [each for each in args[1:] if each is not CPU]
+        options = {name: value for name, value in kwargs.items() if name != "device"}
+        return moved.to(*rest, **options) if rest or options else moved
+
+    def like(tensor: Tensor) -> Tensor:
+        """A stand-in on the CPU for the tensor that a factory takes its shape and dtype from."""
+        source = tensor._storage.backend
+        if source is None or target is hooks.meta is source:
+            return tensor
+        return _core.empty(tensor.shape, tensor.dtype) if source is hooks.meta else source.to_cpu(tensor)
+
+    args = map_tensors(like, args)
+    return call_handling(Flag.NOT_ON_CPU, op, args, kwargs) if target is None else target._create(op, args, kwargs)
+
+
+def _to_backend(op: Any, args: Arguments, kwargs: Keywords) -> Any:
+    tensors = list(tensors_in((args, kwargs)))
+    for tensor in tensors:
+        if tensor._flags & Flag.NOT_STRIDED:
+            return tensor._storage.backend._call(op, args, kwargs)
+    wanted, local_args, local_kwargs = _named_device(op, args, kwargs)
+    first = args[0] if args and isinstance(args[0], Tensor) else None
+    if wanted is not None:
+        target = _backend_for(op, wanted)
+        if first is None or first._storage.backend is not target:
+            return _on_device(op, target, local_args, local_kwargs)
+        args, kwargs, tensors = local_args, local_kwargs, [first]
+        if target is None:
+            return call_handling(Flag.NOT_ON_CPU, op, args, kwargs)
+
+    if op is METHODS["copy_"] and len(tensors) == 2 and tensors[0]._storage.backend is not tensors[1]._storage.backend:
+        return op(tensors[0], _moved(tensors[1], tensors[0]._storage.backend))
+    backend = next(each._storage.backend for each in tensors if each._storage.backend is not None)
+    written = [*tensors_in(kwargs.get("out")), *(args[:1] if _is_in_place(_plain_form(op, args)[0]) else ())]
+    for tensor in tensors:
+        # As in PyTorch, a number in a tensor on the CPU may go along, and so may an index.
+        goes_along = tensor._storage.backend is None and (
+            not tensor.ndim or (op.__name__.endswith("etitem__") and tensor is not first)
+        )
+        if tensor._storage.backend is not backend and (not goes_along or any(tensor is each for each in written)):
+            raise RuntimeError(
+                f"{op.__name__}: expected all tensors on one device, but found '{backend.device}' and '{tensor.device}'"
+            )
+    return backend._call(op, args, kwargs)
+
+
+hooks.to_backend, hooks.cpu, hooks.meta = _to_backend, CPU, _Meta("meta")
