@@ -116,7 +116,6 @@ def new_storage(nbytes: i64) -> Storage:
 
 
 @cython.cfunc
-@cython.exceptval(NULL, check=False)
 def reserve(nbytes: i64) -> cython.p_char:
     """Addresses with no memory behind them until they are touched, so that a stray access is harmless."""
     start = mmap(NULL, nbytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0)

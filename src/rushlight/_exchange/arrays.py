@@ -125,7 +125,7 @@ def to_numpy(input: Tensor, *, force: bool = False) -> Any:
     offset = input.storage_offset() * itemsize if input.numel() else 0
     strides = [stride * itemsize for stride in input.stride()]
     return numpy.ndarray(
-        input.shape, input.dtype._name, Export(input._storage), offset, strides if input.numel() else None
+        input.shape, input.dtype._name, memoryview(Export(input._storage)), offset, strides if input.numel() else None
     )
 
 
