@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from rushlight import _core, _devices
 from rushlight._core import Elementwise, Flag, Storage, call_handling, dtype, hooks
 from rushlight._devices import CPU, device
-from rushlight._ops.registry import FUNCTIONS, METHODS
+from rushlight._ops.registry import FUNCTIONS, METHODS, attribute
 from rushlight._tensor import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -209,6 +209,26 @@ class _Meta(Backend):
         if op.__name__ in _READS_ELEMENTS:
             self._elements(args[0], op.__name__)
         return self.fallback(op, args, kwargs)
+
+
+@attribute("device")
+def _device(input: Tensor) -> device:
+    """Where the elements are."""
+    backend = input._storage.backend
+    return CPU if backend is None else backend.device
+
+
+@attribute("layout")
+def _layout(input: Tensor) -> _devices.layout:
+    """How the elements are stored."""
+    backend = input._storage.backend
+    return _devices.strided if backend is None else backend.layout
+
+
+@attribute("is_meta")
+def _is_meta(input: Tensor) -> bool:
+    """Whether this tensor has a shape and a dtype, but no elements."""
+    return input._storage.backend is hooks.meta
 
 
 def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | None, Arguments, Keywords]:
