@@ -1,0 +1,139 @@
+"""Activation functions. With `inplace`, each writes its result over the input and returns that."""
+
+import warnings
+
+from rushlight._core import check_rank, check_same_dtype, dtype
+from rushlight._core.errors import bad_argument
+from rushlight._nn import activation_formulas as formulas
+from rushlight._nn.activation_formulas import in_place
+from rushlight._nn.arguments import per_channel
+from rushlight._ops import activations, elementary
+from rushlight._ops import softmax as rowwise
+from rushlight._ops.recording import composite
+from rushlight._ops.registry import private
+from rushlight._tensor import Tensor
+
+
+def relu(input: Tensor, inplace: bool = False) -> Tensor:
+    """The input where it is positive, else 0."""
+    return activations.relu_(input) if inplace else activations.relu(input)
+
+
+def relu6(input: Tensor, inplace: bool = False) -> Tensor:
+    """The input, held between 0 and 6."""
+    return (in_place(formulas.relu6) if inplace else formulas.relu6)(input)
+
+
+def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
+    """The input, held between `min_val` and `max_val`."""
+    if min_val > max_val:
+        raise ValueError(f"hardtanh: argument 'min_val' is {min_val}, which is above 'max_val', {max_val}")
+    return (in_place(formulas.hardtanh) if inplace else formulas.hardtanh)(input, min_val, max_val)
+
+
+def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
+    """The input where it is above `threshold`, else `value`."""
+    return (in_place(formulas.threshold) if inplace else formulas.threshold)(input, threshold, value)
+
+
+def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
+    """The input where it is positive, else the input times `negative_slope`."""
+    return (in_place(formulas.leaky_relu) if inplace else formulas.leaky_relu)(input, negative_slope)
+
+
+def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """The input where it is positive, else alpha * (exp(input) - 1)."""
+    return (in_place(formulas.elu) if inplace else formulas.elu)(input, alpha)
+
+
+def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
+    """The input where it is positive, else alpha * (exp(input / alpha) - 1)."""
+    if alpha == 0:
+        raise RuntimeError("celu: argument 'alpha' must not be 0")
+    return (in_place(formulas.celu) if inplace else formulas.celu)(input, alpha)
+
+
+def selu(input: Tensor, inplace: bool = False) -> Tensor:
+    """`elu`, scaled so that inputs of mean 0 and variance 1 give the same."""
+    return (in_place(formulas.selu) if inplace else formulas.selu)(input)
+
+
+def silu(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * sigmoid(input)."""
+    return (in_place(formulas.silu) if inplace else formulas.silu)(input)
+
+
+def mish(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * tanh(softplus(input))."""
+    return (in_place(formulas.mish) if inplace else formulas.mish)(input)
+
+
+def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
+    """input / 6 + 1 / 2, held between 0 and 1."""
+    return (in_place(formulas.hardsigmoid) if inplace else formulas.hardsigmoid)(input)
+
+
+def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
+    """input * hardsigmoid(input)."""
+    return (in_place(formulas.hardswish) if inplace else formulas.hardswish)(input)
+
+
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+    """log(1 + exp(beta * input)) / beta, or the input itself where beta * input is above `threshold`."""
+    return formulas.softplus(input, beta, threshold)
+
+
+def tanh(input: Tensor) -> Tensor:
+    """The hyperbolic tangent."""
+    return elementary.tanh(input)
+
+
+def sigmoid(input: Tensor) -> Tensor:
+    """The logistic function, 1 / (1 + exp(-input))."""
+    return elementary.sigmoid(input)
+
+
+@composite
+@private()
+def prelu(input: Tensor, weight: Tensor) -> Tensor:
+    """`leaky_relu` with a slope that is learnt: one in all, or one for each channel (dimension 1)."""
+    check_same_dtype(weight, "weight", input, "input")
+    check_rank(weight, "weight", 0, 1)
+    if weight.numel() == 1:
+        return formulas.prelu(input, weight if input.ndim else weight.view(()))
+    channels = input.size(1) if input.ndim > 1 else 1
+    if len(weight) != channels:
+        raise bad_argument(
+            RuntimeError, "weight", f"must have 1 element or one for each of {channels} channels, but has {len(weight)}"
+        )
+    return formulas.prelu(input, per_channel(weight, input.ndim))
+
+
+@composite
+@private()
+def glu(input: Tensor, dim: int = -1) -> Tensor:
+    """The first half of the input along `dim`, times the sigmoid of the second half."""
+    size = input.size(dim) if input.ndim else 1
+    if size % 2:
+        raise bad_argument(RuntimeError, "input", f"must have an even size in dimension {dim}, but has {size}")
+    return formulas.glu(*input.split([size // 2] * 2, dim))
+
+
+def _implicit_dim(name: str, input: Tensor, stacklevel: int) -> int:
+    warnings.warn(f"{name}: leaving out 'dim' is deprecated; name the dimension", UserWarning, stacklevel)
+    return 0 if input.ndim in (0, 1, 3) else 1
+
+
+def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
+    """exp(input), scaled to sum to 1 along `dim`."""
+    return rowwise.softmax(input, _implicit_dim("softmax", input, _stacklevel) if dim is None else dim, dtype)
+
+
+def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
+    """softmax(-input)."""
+    return rowwise.softmax(-input, _implicit_dim("softmin", input, _stacklevel) if dim is None else dim, dtype)
+
+
+def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
+    """The logarithm of `softmax`, without its underflow."""
+    return rowwise.log_softmax(input, _implicit_dim("log_softmax", input, _stacklevel) if dim is None else dim, dtype)

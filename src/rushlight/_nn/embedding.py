@@ -1,0 +1,78 @@
+"""From indices to vectors."""
+
+from rushlight import _core
+from rushlight._core import Size, check_dtype, check_index_dtype, check_rank, int64
+from rushlight._core.errors import bad_argument
+from rushlight._ops.indexed_loops import Indexing
+from rushlight._ops.recording import composite, derivative
+from rushlight._ops.registry import private
+from rushlight._tensor import Tensor
+
+_ROWS = Indexing(IndexError, wraps=False, argument="input")
+_CLASSES = Indexing(RuntimeError, wraps=False, argument="tensor")
+
+
+def _shorten_rows(table: Tensor, index: Tensor, max_norm: float, norm_type: float) -> None:
+    rows = table.index_select(0, index)
+    norms = rows.norm(norm_type, 1, True)
+    table.index_copy_(0, index, (rows * (max_norm / (norms + 1e-7))).where(norms > max_norm, rows))
+
+
+@private("embedding")
+def _look_up(input: Tensor, weight: Tensor, padding_idx: int | None, scale_grad_by_freq: bool) -> Tensor:
+    return _core.gather_at(_ROWS.gather, weight, (0,), (input,), True)
+
+
+@derivative(_look_up, "weight")
+def _table_gradient(
+    grad: Tensor, input: Tensor, weight_shape: Size, padding_idx: int | None, scale_grad_by_freq: bool
+) -> Tensor:
+    index, rows = input.reshape(-1), grad.reshape(input.numel(), weight_shape[1])
+    if scale_grad_by_freq:
+        counts = _core.full(weight_shape[0], 0, int64).index_add_(0, index, _core.full(index.shape, 1, int64))
+        rows = rows / counts.index_select(0, index).unsqueeze(1)
+    if padding_idx is not None:
+        rows = rows.masked_fill((index == padding_idx % weight_shape[0]).unsqueeze(1), 0)
+    return _core.full(weight_shape, 0, rows.dtype).index_add_(0, index, rows)
+
+
+@composite
+@private()
+def embedding(
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None = None,
+    max_norm: float | None = None,
+    norm_type: float = 2.0,
+    scale_grad_by_freq: bool = False,
+    sparse: bool = False,
+) -> Tensor:
+    """The rows of `weight` that `input` names.
+
+    Row `padding_idx` gets no gradient. With `max_norm`, longer rows among those named are first
+    shortened to it, in `weight` itself.
+    """
+    check_index_dtype(input, "input")
+    check_rank(weight, "weight", 2, 2)
+    if sparse:
+        raise bad_argument(NotImplementedError, "sparse", "must be False, since there are no sparse gradients")
+    if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
+        problem = f"is {padding_idx}, which is out of range for {len(weight)} rows"
+        raise bad_argument(AssertionError, "padding_idx", problem)
+    if max_norm is not None or not weight.numel():
+        _ROWS.check(input, len(weight))
+    if max_norm is not None:
+        _shorten_rows(weight.detach(), input.reshape(-1), max_norm, norm_type)
+    return _look_up(input, weight, padding_idx, scale_grad_by_freq)
+
+
+@private()
+def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
+    """Adds a last dimension that is 1 at each class index and 0 elsewhere. By default the largest index ends it."""
+    check_dtype(tensor, "tensor", int64)
+    if num_classes == -1 and tensor.numel():
+        num_classes = max(tensor.amax().item(), 0) + 1
+    if num_classes <= 0:
+        raise bad_argument(RuntimeError, "num_classes", f"must be positive for this tensor, but is {num_classes}")
+    _CLASSES.check(tensor, num_classes)
+    return _core.full((*tensor.shape, num_classes), 0, int64).scatter_(-1, tensor.unsqueeze(-1), 1)

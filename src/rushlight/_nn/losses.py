@@ -1,0 +1,243 @@
+"""Losses that compare two tensors element by element, and how every loss is reduced.
+
+`reduction` is "mean", "sum" or "none". `size_average` and `reduce` are an older way to say the same.
+"""
+
+import warnings
+
+from rushlight._compiler.control import require
+from rushlight._compiler.derivatives import with_derivative
+from rushlight._compiler.functions import log
+from rushlight._compiler.ir import Value, select
+from rushlight._compiler.special import log1p, log1p_exp
+from rushlight._core import check_same_dtype, dtype
+from rushlight._core.errors import bad_argument
+from rushlight._nn.arguments import floating_dtype
+from rushlight._ops.element_functions import Arguments, to_common, to_number
+from rushlight._ops.elementwise import private_elementwise
+from rushlight._ops.recording import composite
+from rushlight._ops.registry import private
+from rushlight._tensor import Tensor
+
+
+def chosen_reduction(reduction: str, size_average: bool | None = None, reduce: bool | None = None) -> str:
+    if size_average is not None or reduce is not None:
+        reduces, averages = reduce is None or reduce, size_average is None or size_average
+        reduction = "none" if not reduces else "mean" if averages else "sum"
+        warnings.warn(f"'size_average' and 'reduce' are deprecated; use reduction={reduction!r}", UserWarning, 3)
+    if reduction not in ("mean", "sum", "none"):
+        raise bad_argument(ValueError, "reduction", f"must be 'mean', 'sum' or 'none', but is {reduction!r}")
+    return reduction
+
+
+def reduced(losses: Tensor, reduction: str) -> Tensor:
+    return losses.mean() if reduction == "mean" else losses.sum() if reduction == "sum" else losses
+
+
+def _shape_problem(tensor: Tensor, input: Tensor) -> str:
+    return f"has shape {list(tensor.shape)}, but 'input' has shape {list(input.shape)}"
+
+
+def _check_shape(tensor: Tensor, name: str, input: Tensor) -> None:
+    if tensor.shape != input.shape:
+        raise bad_argument(ValueError, name, _shape_problem(tensor, input))
+
+
+def _warn_of_broadcast(target: Tensor, input: Tensor) -> None:
+    if target.shape != input.shape:
+        warnings.warn(f"'target' {_shape_problem(target, input)}; broadcasting is rarely meant here", UserWarning, 3)
+
+
+def _weighted(losses: Tensor, weight: Tensor | None, reduction: str, input: Tensor) -> Tensor:
+    """The mean is over the total weight."""
+    if weight is None:
+        return reduced(losses, reduction)
+    _check_shape(weight, "weight", input)
+    return (losses * weight).sum() / weight.sum() if reduction == "mean" else reduced(losses * weight, reduction)
+
+
+def _to_floating(arguments: Arguments) -> dtype:
+    return floating_dtype(to_common({name: arguments[name] for name in ("input", "target")}))
+
+
+@private_elementwise(promote=_to_floating, tensors=("input", "target"))
+def _squared_error(input: Value, target: Value) -> Value:
+    return (input - target) * (input - target)
+
+
+@composite
+@private()
+def mse_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
+    """(input - target) ** 2."""
+    _warn_of_broadcast(target, input)
+    return _weighted(_squared_error(input, target), weight, chosen_reduction(reduction, size_average, reduce), input)
+
+
+@private_elementwise(promote=to_number, tensors=("input", "target"))
+def _absolute_error(input: Value, target: Value) -> Value:
+    return abs(input - target)
+
+
+@composite
+@private()
+def l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    weight: Tensor | None = None,
+) -> Tensor:
+    """|input - target|."""
+    _warn_of_broadcast(target, input)
+    return _weighted(_absolute_error(input, target), weight, chosen_reduction(reduction, size_average, reduce), input)
+
+
+@private_elementwise(promote=_to_floating, tensors=("input", "target"), coefficients=("width", "slope"))
+def _rounded_error(input: Value, target: Value, width: Value, slope: Value) -> Value:
+    """A parabola within `width` of the target, and straight lines of `slope` beyond."""
+    error = input - target
+    return slope * select(abs(error) < width, 0.5 * error * error / width, abs(error) - 0.5 * width)
+
+
+@composite
+@private()
+def smooth_l1_loss(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    beta: float = 1.0,
+) -> Tensor:
+    """`l1_loss`, rounded off to a parabola where the error is below `beta`."""
+    if beta < 0:
+        raise bad_argument(RuntimeError, "beta", f"must not be negative, but is {beta}")
+    _warn_of_broadcast(target, input)
+    losses = _rounded_error(input, target, beta, 1) if beta else _absolute_error(input, target)
+    return reduced(losses, chosen_reduction(reduction, size_average, reduce))
+
+
+@composite
+@private()
+def huber_loss(
+    input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
+) -> Tensor:
+    """Half the squared error where the error is below `delta`, and straight lines from there on."""
+    if delta <= 0:
+        raise bad_argument(RuntimeError, "delta", f"must be positive, but is {delta}")
+    _warn_of_broadcast(target, input)
+    if weight is not None:
+        _check_shape(weight, "weight", input)
+    losses = _rounded_error(input, target, delta, delta)
+    return reduced(losses if weight is None else losses * weight, chosen_reduction(reduction))
+
+
+def _check_broadcasts(weight: Tensor | None, name: str, input: Tensor) -> None:
+    if weight is not None:
+        pairs = zip(reversed(weight.shape), reversed(input.shape), strict=False)
+        if weight.ndim > input.ndim or any(ours not in (1, theirs) for ours, theirs in pairs):
+            raise bad_argument(RuntimeError, name, _shape_problem(weight, input))
+
+
+def _require_chance(value: Value, name: str) -> None:
+    problem = "must have every element between 0 and 1"
+    require((value >= 0) & (value <= 1), lambda *_: bad_argument(RuntimeError, name, problem))
+
+
+@private_elementwise(promote=_to_floating)
+def _surprise(input: Value, target: Value, weight: Value | None = None) -> Value:
+    _require_chance(input, "input")
+    _require_chance(target, "target")
+    # The floors keep a sure and wrong prediction finite, and its gradient too.
+    yes, no = (select(each < -100, -100, each) for each in (log(input), log1p(-input)))
+    variance = input * (1 - input)
+    loss = with_derivative(
+        (target - 1) * no - target * yes,
+        (input, lambda change, _: change * (input - target) / select(variance < 1e-12, 1e-12, variance)),
+        (target, lambda change, _: change * (no - yes)),
+    )
+    return loss if weight is None else loss * weight
+
+
+@composite
+@private()
+def binary_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """-target * log(input) - (1 - target) * log(1 - input), where no logarithm goes below -100."""
+    _check_shape(target, "target", input)
+    check_same_dtype(target, "target", input, "input")
+    _check_broadcasts(weight, "weight", input)
+    return reduced(_surprise(input, target, weight), chosen_reduction(reduction, size_average, reduce))
+
+
+@private_elementwise(promote=_to_floating)
+def _logit_surprise(input: Value, target: Value, weight: Value | None = None, pos_weight: Value | None = None) -> Value:
+    positive = target if pos_weight is None else target * pos_weight
+    loss = (1 - target) * log1p_exp(input) + positive * log1p_exp(-input)
+    return loss if weight is None else loss * weight
+
+
+def _check_floating(input: Tensor, target: Tensor) -> None:
+    for name, tensor in (("input", input), ("target", target)):
+        if not tensor.dtype.is_floating_point:
+            raise bad_argument(RuntimeError, name, f"must have a floating dtype, but has {tensor.dtype._name}")
+
+
+@composite
+@private()
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:
+    """`binary_cross_entropy` of sigmoid(input), without its rounding. `pos_weight` scales the term of `target`."""
+    _check_shape(target, "target", input)
+    _check_floating(input, target)
+    _check_broadcasts(weight, "weight", input)
+    _check_broadcasts(pos_weight, "pos_weight", input)
+    losses = _logit_surprise(input, target, weight, pos_weight)
+    return reduced(losses, chosen_reduction(reduction, size_average, reduce))
+
+
+@private_elementwise(promote=_to_floating)
+def _divergence(input: Value, target: Value) -> Value:
+    return select(target == 0, 0, target * log(target)) - target * input
+
+
+@composite
+@private()
+def kl_div(
+    input: Tensor,
+    target: Tensor,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    log_target: bool = False,
+) -> Tensor:
+    """target * (log(target) - input), for an input of log-probabilities.
+
+    The reduction "batchmean", the sum over the size of the first dimension, gives the Kullback-Leibler divergence.
+    """
+    _check_floating(input, target)
+    losses = target.exp() * (target - input) if log_target else _divergence(input, target)
+    if reduction == "batchmean" and size_average is None and reduce is None:
+        return losses.sum() / (len(input) if input.ndim else 1)
+    return reduced(losses, chosen_reduction(reduction, size_average, reduce))

@@ -1,0 +1,89 @@
+"""Padding and cropping."""
+
+from collections.abc import Sequence
+from operator import index
+
+from rushlight import _core
+from rushlight._core.errors import bad_argument
+from rushlight._nn.arguments import in_format_of
+from rushlight._ops.factories import arange
+from rushlight._ops.recording import composite, derivative
+from rushlight._ops.registry import private
+from rushlight._tensor import Tensor
+
+Margins = list[tuple[int, int, int]]  # a dimension, and what is added before it and after it
+
+
+@private("constant_pad")
+def _filled(input: Tensor, margins: Margins, value: float) -> Tensor:
+    shape = list(input.shape)
+    for dim, before, after in margins:
+        shape[dim] += before + after
+    result = middle = _core.full(shape, value, input.dtype)
+    for dim, before, after in margins:
+        kept = input.size(dim) + min(before, 0) + min(after, 0)
+        input, middle = input.narrow(dim, max(-before, 0), kept), middle.narrow(dim, max(before, 0), kept)
+    middle.copy_(input)
+    return result
+
+
+@derivative(_filled, "input")
+def _filled_gradient(grad: Tensor, margins: Margins) -> Tensor:
+    return _filled(grad, [(dim, -before, -after) for dim, before, after in margins], 0)
+
+
+def _sources(mode: str, size: int, before: int, after: int) -> Tensor:
+    """Where each element along a padded dimension comes from."""
+    positions = arange(-before, size + after)
+    if mode == "replicate":
+        return positions.clamp(0, size - 1)
+    if mode == "reflect":
+        return size - 1 - (size - 1 - positions.abs()).abs()
+    start = max(-before, 0)  # what is cropped does not come round again
+    return (positions - start) % (size - start + min(after, 0)) + start
+
+
+def _check_margins(input: Tensor, margins: Margins, mode: str) -> None:
+    for dim, before, after in margins:
+        size = input.size(dim)
+        kept, widest = size + min(before, 0) + min(after, 0), max(before, after)
+        if mode == "constant":
+            fits = kept >= 0
+        elif mode == "circular":
+            fits = kept > 0 and widest <= size
+        else:
+            fits = size > 0 and size + before + after > 0 and (mode == "replicate" or widest < size)
+        if not fits:
+            problem = f"has ({before}, {after}) for dimension {dim}, whose size of {size} is too small in mode {mode!r}"
+            raise bad_argument(RuntimeError, "pad", problem)
+
+
+@composite
+@private()
+def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None) -> Tensor:
+    """Adds `pad[0]` elements before the last dimension and `pad[1]` after it, and so on toward the front.
+
+    A negative number crops. The new elements are `value`, or in the modes "reflect", "replicate"
+    and "circular" come from the input.
+    """
+    if len(pad) % 2 or len(pad) > 2 * input.ndim:
+        problem = f"must have 2 numbers for each of up to {input.ndim} dimensions, but has {len(pad)}"
+        raise bad_argument(RuntimeError, "pad", problem)
+    if mode not in ("constant", "reflect", "replicate", "circular"):
+        problem = f"must be 'constant', 'reflect', 'replicate' or 'circular', but is {mode!r}"
+        raise bad_argument(NotImplementedError, "mode", problem)
+    margins = [(-1 - n, index(pad[2 * n]), index(pad[2 * n + 1])) for n in range(len(pad) // 2)]
+    _check_margins(input, margins, mode)
+    if mode == "constant":
+        return in_format_of(input, _filled(input, margins, 0 if value is None else value))
+    if value:
+        raise bad_argument(RuntimeError, "value", f"has no use in mode {mode!r}")
+    if not 1 <= len(margins) <= 3 or input.ndim - len(margins) not in (1, 2):
+        problem = (
+            f"must leave 1 or 2 dimensions and pad 1 to 3 in mode {mode!r}, but pads {len(margins)} of {input.ndim}"
+        )
+        raise bad_argument(NotImplementedError, "pad", problem)
+    result = input
+    for dim, before, after in margins:
+        result = result.index_select(dim, _sources(mode, input.size(dim), before, after))
+    return in_format_of(input, result)

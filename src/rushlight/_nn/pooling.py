@@ -1,0 +1,210 @@
+"""Pooling over the last one or two dimensions. Channels come before those, and perhaps samples before them."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from operator import index
+from typing import Any
+
+from rushlight._core import Category, bool_, check_rank, dtype, int64
+from rushlight._core.errors import bad_argument
+from rushlight._nn.arguments import floating_dtype, in_format_of
+from rushlight._nn.windows import Axis, spans_of, window_maxima, window_sums
+from rushlight._ops.recording import composite
+from rushlight._ops.registry import private
+from rushlight._tensor import Tensor
+
+Sizes = int | Sequence[int]
+OutputSize = int | Sequence[int | None]
+Axes = tuple[Axis, ...]
+
+
+def _for_each_axis(value: Any, name: str, rank: int, least: int) -> tuple[int, ...]:
+    given = value if isinstance(value, tuple | list) else (value,)
+    if len(given) not in (1, rank):
+        raise bad_argument(RuntimeError, name, f"must be one int or {rank} of them, but is {value}")
+    try:
+        numbers = tuple(map(index, given))
+    except TypeError:
+        raise bad_argument(TypeError, name, f"must be an int or a tuple of ints, but is {value!r}") from None
+    if min(numbers) < least:
+        raise bad_argument(RuntimeError, name, f"must be at least {least}, but is {value}")
+    return numbers if len(numbers) == rank else numbers * rank
+
+
+def _pooled_sizes(input: Tensor, rank: int, first_nonempty: int) -> tuple[int, ...]:
+    check_rank(input, "input", rank + 1, rank + 2)
+    if 0 in input.shape[first_nonempty:]:
+        raise bad_argument(RuntimeError, "input", f"has shape {list(input.shape)}, which leaves nothing to pool")
+    return input.shape[-rank:]
+
+
+@lru_cache(256)
+def _sliding_axis(size: int, length: int, stride: int, padding: int, dilation: int, ceil_mode: bool) -> Axis:
+    if 2 * padding > length:
+        raise bad_argument(
+            RuntimeError, "padding", f"must be at most half of 'kernel_size', {length}, but is {padding}"
+        )
+    slack = size + 2 * padding - (length - 1) * dilation - 1
+    count = (slack + (stride - 1 if ceil_mode else 0)) // stride + 1
+    if ceil_mode and (count - 1) * stride >= size + padding:  # no window starts beyond the input
+        count -= 1
+    if count < 1:
+        problem = f"is {length}, which makes a window too large for a size of {size} with padding {padding}"
+        raise bad_argument(RuntimeError, "kernel_size", problem)
+    return Axis(size, count, length, stride, padding, dilation)
+
+
+def _sliding(
+    input: Tensor, rank: int, kernel_size: Sizes, stride: Sizes | None, padding: Sizes, dilation: Sizes, ceil_mode: bool
+) -> Axes:
+    lengths = _for_each_axis(kernel_size, "kernel_size", rank, 1)
+    has_stride = stride is not None and not (isinstance(stride, tuple | list) and not stride)
+    settings = zip(
+        _pooled_sizes(input, rank, -rank - 1),
+        lengths,
+        _for_each_axis(stride, "stride", rank, 1) if has_stride else lengths,
+        _for_each_axis(padding, "padding", rank, 0),
+        _for_each_axis(dilation, "dilation", rank, 1),
+        strict=True,
+    )
+    return tuple([_sliding_axis(*each, bool(ceil_mode)) for each in settings])
+
+
+def _adaptive(input: Tensor, rank: int, output_size: OutputSize) -> Axes:
+    floating_dtype(input.dtype)
+    sizes = _pooled_sizes(input, rank, -rank)
+    if isinstance(output_size, tuple | list):
+        if len(output_size) != rank:
+            raise bad_argument(RuntimeError, "output_size", f"must be one int or {rank} of them, but is {output_size}")
+        output_size = [size if count is None else count for size, count in zip(sizes, output_size, strict=True)]
+    pairs = zip(sizes, _for_each_axis(output_size, "output_size", rank, 0), strict=True)
+    return tuple(
+        [Axis(n, count, n // count, n // count) if count and not n % count else Axis(n, count) for n, count in pairs]
+    )
+
+
+def _maxima(input: Tensor, axes: Axes, return_indices: bool) -> Any:
+    if input.dtype is bool_ or input.dtype._category > Category.FLOATING:
+        floating_dtype(input.dtype)
+    found = window_maxima(input, axes, return_indices)
+    if return_indices:
+        return in_format_of(input, found[0]), in_format_of(input, found[1])
+    return in_format_of(input, found[0])
+
+
+@lru_cache(256)
+def _divisors(axes: Axes, counts_padding: bool, kind: dtype) -> Tensor:
+    """How many elements each window has."""
+    lengths = []
+    for axis in axes:
+        origin, first, stop = spans_of(axis).table.to(int64)
+        padded = (origin + axis.length).clamp_max(axis.size + axis.padding) - origin
+        lengths.append(padded if counts_padding else stop - first)
+    return (lengths[0].unsqueeze(1) * lengths[1] if len(axes) == 2 else lengths[0]).to(kind)
+
+
+def _means(input: Tensor, axes: Axes, counts_padding: bool = False, divisor: int | None = None) -> Tensor:
+    if input.dtype is not int64:
+        floating_dtype(input.dtype)
+    if divisor == 0:
+        raise bad_argument(RuntimeError, "divisor_override", "must not be 0")
+    sums = window_sums(input, axes)
+    divisors = divisor or (_divisors(axes, bool(counts_padding), sums.dtype) if sums.numel() else 1)
+    means = sums.div_(divisors, rounding_mode="trunc") if input.dtype is int64 else sums.div_(divisors)
+    return in_format_of(input, means.to(input.dtype))
+
+
+def _adaptive_means(input: Tensor, rank: int, output_size: OutputSize) -> Tensor:
+    axes = _adaptive(input, rank, output_size)
+    return input.mean(tuple(range(-rank, 0)), True) if axes[0].count == axes[-1].count == 1 else _means(input, axes)
+
+
+@composite
+@private()
+def max_pool1d(
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """The largest element of each window along the last dimension; with `return_indices`, also where it is.
+
+    By default windows do not overlap. With `ceil_mode`, the last one may hang over the edge.
+    """
+    return _maxima(input, _sliding(input, 1, kernel_size, stride, padding, dilation, ceil_mode), return_indices)
+
+
+@composite
+@private()
+def max_pool2d(
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    dilation: Sizes = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Any:
+    """`max_pool1d` over the last two dimensions. Indices count through those in row-major order."""
+    return _maxima(input, _sliding(input, 2, kernel_size, stride, padding, dilation, ceil_mode), return_indices)
+
+
+@composite
+@private()
+def avg_pool1d(
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+) -> Tensor:
+    """The mean of each window along the last dimension. The padding is zeros, which count if `count_include_pad`."""
+    return _means(input, _sliding(input, 1, kernel_size, stride, padding, 1, ceil_mode), count_include_pad)
+
+
+@composite
+@private()
+def avg_pool2d(
+    input: Tensor,
+    kernel_size: Sizes,
+    stride: Sizes | None = None,
+    padding: Sizes = 0,
+    ceil_mode: bool = False,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+) -> Tensor:
+    """`avg_pool1d` over the last two dimensions. `divisor_override` stands in for the size of a window."""
+    axes = _sliding(input, 2, kernel_size, stride, padding, 1, ceil_mode)
+    return _means(input, axes, count_include_pad, divisor_override)
+
+
+@composite
+@private()
+def adaptive_max_pool1d(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
+    """`max_pool1d` with `output_size` windows, spread evenly."""
+    return _maxima(input, _adaptive(input, 1, output_size), return_indices)
+
+
+@composite
+@private()
+def adaptive_max_pool2d(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
+    """`max_pool2d` with `output_size` windows, spread evenly. A size of None is the input's."""
+    return _maxima(input, _adaptive(input, 2, output_size), return_indices)
+
+
+@composite
+@private()
+def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
+    """`avg_pool1d` with `output_size` windows, spread evenly."""
+    return _adaptive_means(input, 1, output_size)
+
+
+@composite
+@private()
+def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
+    """`avg_pool2d` with `output_size` windows, spread evenly. A size of None is the input's."""
+    return _adaptive_means(input, 2, output_size)

@@ -1,0 +1,133 @@
+"""Where pooling's windows lie, and the differentiable sums and maxima over them."""
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from rushlight import _core
+from rushlight._compiler.casts import computed_in
+from rushlight._compiler.ir import Value, constant, select
+from rushlight._core import Kernel, Size, dtype, int32, int64, is_grad_enabled
+from rushlight._core.errors import bad_argument
+from rushlight._loops.cpu.frame import kernel
+from rushlight._loops.cpu.windows import WindowFold, fold_windows
+from rushlight._loops.fold import State
+from rushlight._ops.combiners import lowest
+from rushlight._ops.factories import arange
+from rushlight._ops.recording import derivative
+from rushlight._ops.registry import private
+from rushlight._tensor import Tensor
+
+_LARGEST_PLANE = 1 << 30  # positions are int32, and reach into the padding
+
+
+class Axis(NamedTuple):
+    """`count` windows along a dimension of `size` elements. Without a `length`, they share it out evenly."""
+
+    size: int
+    count: int
+    length: int = 0
+    stride: int = 1
+    padding: int = 0
+    dilation: int = 1
+    is_transposed: bool = False  # each window is the set of the original's windows that hold one element
+
+    def transposed(self) -> "Axis":
+        return self._replace(size=self.count, count=self.size, is_transposed=not self.is_transposed)
+
+
+class Spans(NamedTuple):
+    table: Tensor  # as `fold_windows` takes it
+    taps: int  # the most elements in a window
+    stride: int  # as `fold_windows` takes it
+
+
+_ONE_ROW = Axis(1, 1, 1)
+
+
+@lru_cache(256)
+def spans_of(axis: Axis) -> Spans:
+    size, count, length, stride, padding, dilation, is_transposed = axis
+    n = arange(count)
+    if not length:  # the transpose of these is the same rule with the sizes exchanged
+        origin, stop, even = n * size // count, ((n + 1) * size + count - 1) // count, 0
+    elif is_transposed:
+        origin, stop, even = (n + padding - length) // stride + 1, (n + padding) // stride + 1, int(stride == 1)
+    else:
+        origin, even = n * stride - padding, stride if stride <= 2 else 0
+        stop = origin + (length - 1) * dilation + 1
+    table = _core.empty((3, count), int32)
+    table[0], table[1], table[2] = origin, origin.where(origin >= 0, origin % dilation), stop.clamp_max(size)
+    return Spans(table, ((stop - origin).amax().item() + dilation - 1) // dilation, even)
+
+
+def _summing(kind: dtype) -> WindowFold:
+    return WindowFold(kind, lambda first: [constant(0, kind, first.lanes)], lambda state, x, _: [state[0] + x])
+
+
+def _maximising(kind: dtype, locates: bool) -> WindowFold:
+    def take(state: State, x: Value, position: Value) -> State:
+        wins = (x > state[0]) | (x != x)
+        return [select(wins, new, old) for old, new in zip(state, (x, position), strict=False)]
+
+    return WindowFold(kind, lambda first: [constant(lowest(kind), kind, first.lanes), first][: 1 + locates], take)
+
+
+@cache
+def _kernel(sums: bool, results: tuple[dtype, ...], lanes: int, stride: int) -> Kernel:
+    working = computed_in(results[0])
+    fold = _summing(working) if sums else _maximising(working, len(results) > 1)
+    return kernel(lambda frame: fold_windows(frame, fold, lanes, stride))
+
+
+def _fold(input: Tensor, axes: tuple[Axis, ...], sums: bool, *kinds: dtype) -> list[Tensor]:
+    """The axes are those of the last one or two dimensions."""
+    down, across = (_ONE_ROW, *axes)[-2:]
+    reach = max(axis.length * axis.dilation + axis.stride for axis in axes)
+    if max(down.size * across.size, down.count * across.count, reach) > _LARGEST_PLANE:
+        raise bad_argument(NotImplementedError, "input", f"can have at most {_LARGEST_PLANE} elements in a channel")
+    shape = (*input.shape[: -len(axes)], *[axis.count for axis in axes])
+    if not input.numel() or 0 in shape:
+        return [_core.full(shape, 0, kind) for kind in kinds]
+    results = [_core.empty(shape, kind) for kind in kinds]
+    rows, columns = spans_of(down), spans_of(across)
+    lanes = 1 << min(across.count, 16).bit_length() - 1
+    sizes = (input.numel(), down.size, across.size, down.count, across.count)
+    _core.launch(
+        _kernel(sums, kinds, lanes, columns.stride),
+        (input if input.is_contiguous() else _core.contiguous_copy(input), rows.table, columns.table, *results),
+        (*sizes, down.dilation, across.dilation, columns.taps),
+        results[0].numel() // across.count,
+        across.count * rows.taps * columns.taps,
+    )
+    return results
+
+
+@private("pool")
+def window_sums(input: Tensor, axes: tuple[Axis, ...]) -> Tensor:
+    """Half precision gives float32. No axis may have a dilation."""
+    return _fold(input, axes, True, computed_in(input.dtype))[0]
+
+
+@derivative(window_sums, "input")
+def _sums_gradient(grad: Tensor, axes: tuple[Axis, ...]) -> Tensor:
+    return window_sums(grad, tuple([axis.transposed() for axis in axes]))
+
+
+@private("max_pool")
+def _taken_from(input: Tensor, values: Tensor, indices: Tensor, rank: int) -> Tensor:
+    """Records that `values` are the elements at `indices` in the input's last `rank` dimensions."""
+    return values
+
+
+@derivative(_taken_from, "input")
+def _taken_gradient(grad: Tensor, indices: Tensor, rank: int, input_shape: Size) -> Tensor:
+    planes = _core.full((*input_shape[:-rank], input_shape[-rank:].numel()), 0, grad.dtype)
+    return planes.scatter_add_(-1, indices.flatten(-rank), grad.flatten(-rank)).view(input_shape)
+
+
+def window_maxima(input: Tensor, axes: tuple[Axis, ...], locates: bool) -> list[Tensor]:
+    """The maxima, followed at least if it `locates` by where each is. The first of equals wins, or the last NaN."""
+    if not locates and not (input.requires_grad and is_grad_enabled()):
+        return _fold(input, axes, False, input.dtype)
+    values, indices = _fold(input, axes, False, input.dtype, int64)
+    return [_taken_from(input, values, indices, len(axes)), indices]
