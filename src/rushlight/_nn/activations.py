@@ -78,9 +78,9 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     return (in_place(formulas.hardswish) if inplace else formulas.hardswish)(input)
 
 
-def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tensor:
+def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """log(1 + exp(beta * input)) / beta, or the input itself where beta * input is above `threshold`."""
-    return formulas.softplus(input, beta, threshold)
+    return formulas.softplus(input, beta, threshold, out=out)
 
 
 def tanh(input: Tensor) -> Tensor:

@@ -1,8 +1,9 @@
 """Checks and conventions that several families of `nn.functional` share."""
 
-from rushlight._core import dtype
+from rushlight._core import dtype, is_grad_enabled
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import channels_last
+from rushlight._ops.outputs import write_out
 from rushlight._tensor import Tensor
 
 
@@ -15,6 +16,15 @@ def floating_dtype(kind: dtype, name: str = "input") -> dtype:
 def per_channel(vector: Tensor, rank: int) -> Tensor:
     """A vector, shaped to broadcast along dimension 1 of a tensor of this rank."""
     return vector.view((-1, *(1,) * (rank - 2))) if rank > 2 else vector
+
+
+def delivered(result: Tensor, out: Tensor | None) -> Tensor:
+    """`out=` for a composite operator."""
+    if out is None:
+        return result
+    if result.requires_grad or (out.requires_grad and is_grad_enabled()):
+        raise bad_argument(RuntimeError, "out", "cannot be used when an argument requires grad")
+    return write_out(result, out)
 
 
 def in_format_of(input: Tensor, result: Tensor) -> Tensor:

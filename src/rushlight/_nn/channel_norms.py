@@ -130,13 +130,11 @@ def _standardise_gradients(
     )
 
 
-def _check_channels(input: Tensor, eps: float, **vectors: Tensor | None) -> None:
+def _check_channels(input: Tensor, **vectors: Tensor | None) -> None:
     floating_dtype(input.dtype)
     if input.ndim < 2:
         problem = f"must have dimensions for samples and channels, but has shape {list(input.shape)}"
         raise bad_argument(RuntimeError, "input", problem)
-    if eps < 0:
-        raise bad_argument(ValueError, "eps", f"must not be negative, but is {eps}")
     shape = (input.size(1),)
     for name, vector in vectors.items():
         if vector is not None:
@@ -192,12 +190,14 @@ def batch_norm(
 
     In `training` it uses the statistics of the batch, and moves the running ones toward them by `momentum`.
     """
-    _check_channels(input, eps, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
+    if input.shape == (0,):  # no samples, of no channels
+        return batch_norm(input.view(0, 0), running_mean, running_var, weight, bias, training, momentum, eps).view(0)
+    _check_channels(input, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
     count = input.size(0) * input.shape[2:].numel()
     if training and count == 1:
         raise _too_few(input)
-    if training and eps == 0:
-        raise bad_argument(ValueError, "eps", "must be positive in training")
+    if eps < 0 or (training and eps == 0):
+        raise bad_argument(ValueError, "eps", f"must be positive, or 0 outside training, but is {eps}")
     _check_running(running_mean, running_var, training)
     if not training and running_mean is not None and running_var is not None:
         return _by_running(input, running_mean, running_var, weight, bias, eps)
@@ -222,7 +222,7 @@ def instance_norm(
     eps: float = 1e-05,
 ) -> Tensor:
     """`batch_norm`, with statistics for each channel of each sample."""
-    _check_channels(input, eps, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
+    _check_channels(input, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
     count = input.shape[2:].numel()
     if use_input_stats and count == 1:
         raise _too_few(input)
@@ -243,7 +243,7 @@ def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-05
 ) -> Tensor:
     """Standardises each of `num_groups` groups of a sample's channels, then applies `weight` and `bias` by channel."""
-    _check_channels(input, eps, weight=weight, bias=bias)
+    _check_channels(input, weight=weight, bias=bias)
     if num_groups <= 0 or input.size(1) % num_groups:
         problem = f"must be positive and divide the {input.size(1)} channels of 'input', but is {num_groups}"
         raise bad_argument(RuntimeError, "num_groups", problem)

@@ -12,9 +12,8 @@ from rushlight._core.errors import bad_argument
 from rushlight._core.rowwise import map_lines
 from rushlight._loops.cpu.frame import Frame, Operand, kernel
 from rushlight._loops.cpu.lines import Line, each_line
-from rushlight._nn.arguments import floating_dtype
+from rushlight._nn.arguments import delivered, floating_dtype
 from rushlight._nn.standardising import check_parameter, gradient_sums, line_moments, recorded_gradients
-from rushlight._ops.arithmetic import div
 from rushlight._ops.promotion import result_type
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import private
@@ -160,10 +159,8 @@ def normalize(
     input: Tensor, p: float = 2.0, dim: int | Sequence[int] = 1, eps: float = 1e-12, out: Tensor | None = None
 ) -> Tensor:
     """The input divided by its `p`-norm along `dim`, or by `eps` if that is larger."""
-    if computed_in(input.dtype) is not input.dtype:  # in which `eps` would be 0
-        result = normalize(input.to(computed_in(input.dtype)), p, dim, eps).to(input.dtype)
-        return result if out is None else div(result, 1, out=out)
-    return div(input, input.norm(p, dim, True).clamp_min(eps), out=out)
+    lengths = input.norm(p, dim, True, dtype=computed_in(input.dtype))  # in half precision `eps` would be 0
+    return delivered((input / lengths.clamp_min(eps)).to(input.dtype), out)
 
 
 @composite

@@ -7,7 +7,7 @@ from typing import Any
 
 from rushlight._core import Category, bool_, check_rank, dtype, int64
 from rushlight._core.errors import bad_argument
-from rushlight._nn.arguments import floating_dtype, in_format_of
+from rushlight._nn.arguments import delivered, floating_dtype, in_format_of
 from rushlight._nn.windows import Axis, spans_of, window_maxima, window_sums
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import private
@@ -72,6 +72,8 @@ def _sliding(
 
 def _adaptive(input: Tensor, rank: int, output_size: OutputSize) -> Axes:
     floating_dtype(input.dtype)
+    if rank > 1 and input.ndim <= rank:
+        check_rank(input, "input", rank + 1, rank + 2, ValueError)
     sizes = _pooled_sizes(input, rank, -rank)
     if isinstance(output_size, tuple | list):
         if len(output_size) != rank:
@@ -176,10 +178,12 @@ def avg_pool2d(
     ceil_mode: bool = False,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
+    *,
+    out: Tensor | None = None,
 ) -> Tensor:
     """`avg_pool1d` over the last two dimensions. `divisor_override` stands in for the size of a window."""
     axes = _sliding(input, 2, kernel_size, stride, padding, 1, ceil_mode)
-    return _means(input, axes, count_include_pad, divisor_override)
+    return delivered(_means(input, axes, count_include_pad, divisor_override), out)
 
 
 @composite
