@@ -40,6 +40,11 @@ def _power_of_two(n: Value, kind: dtype) -> Value:
     return bitcast((n + form.bias) << form.fraction_bits, kind)
 
 
+def _leaves_normal_range(x: Value) -> Value:
+    """Whether exp(x) or exp(-x) comes close to overflow or to the subnormals."""
+    return abs(x) > (_FORMATS[x.dtype].bias - 2) * math.log(2)
+
+
 def exp(x: Value) -> Value:
     form = _FORMATS[x.dtype]
     m, n = _exp_parts(x)
@@ -52,7 +57,7 @@ def exp(x: Value) -> Value:
         return (1 + m) * _power_of_two(n >> 1, x.dtype) * _power_of_two(n - (n >> 1), x.dtype)
 
     scale = _power_of_two(n, x.dtype)
-    return patched((1 + m) * scale, abs(x) > (form.bias - 2) * math.log(2), extreme)
+    return patched((1 + m) * scale, _leaves_normal_range(x), extreme)
 
 
 def _log_of_normal(x: Value, exponent_offset: Value | int = 0) -> Value:
@@ -88,8 +93,12 @@ def tanh(x: Value) -> Value:
 
 
 def sigmoid(x: Value) -> Value:
-    small = exp(-abs(x))  # never overflows, so the result is right far into the subnormals
-    return select(x < 0, small, 1) / (1 + small)
+    m, n = _exp_parts(-x)
+    scale = _power_of_two(n, x.dtype)
+    # 1 + exp(-x) = m * scale + (scale + 1). Whatever the bracket rounds away goes to the smaller term.
+    leading = scale + 1
+    total = multiply_add(m, scale, 1 - (leading - scale)) + leading
+    return patched(1 / total, _leaves_normal_range(x), lambda: select(x < 0, exp(x), 1))
 
 
 def _sine(x: Value, quarter_turns: int, name: str) -> Value:
