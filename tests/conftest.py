@@ -1,6 +1,5 @@
 """Settings that every test shares."""
 
-import ctypes
 import ctypes.util
 import re
 
@@ -10,6 +9,8 @@ from hypothesis import HealthCheck, settings
 import rushlight
 from rushlight._compiler import jit, target
 from rushlight._loops.cpu import frame
+
+pytest.register_assert_rewrite("oracle")
 
 # No deadline, since the first example of a dtype or a layout compiles a kernel.
 settings.register_profile(
@@ -30,10 +31,17 @@ def pytest_addoption(parser):
         choices=sorted(OTHER_TARGETS),
         help="also compile every loop that the tests build for this processor, without running it",
     )
+    parser.addoption(
+        "--vector-bytes",
+        type=int,
+        choices=(16, 32, 64),
+        help="trace loops for vectors of this width, which LLVM splits if the processor's are narrower",
+    )
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "kernels: runs generated loops, so it is worth repeating on another processor")
+    if width := config.getoption("--vector-bytes"):
+        target.Target.vector_bytes = width
     if names := config.getoption("--compile-for"):
         frame.trace = also_compiling_for(names, frame.trace)
 

@@ -11,6 +11,7 @@ ENTRY = "@entry"
 _PARAMETERS = (
     "ptr noalias %data, ptr noalias %strides, i64 %inner, i64 %outer, ptr noalias %parameters, ptr noalias %report"
 )
+_NAMED_TYPES = {float32: "float", float64: "double", bool_: "i1"}  # every other dtype is an integer to LLVM
 # For floats, signed integers and unsigned ones.
 _ARITHMETIC = {
     "add": ("fadd", "add", "add"),
@@ -30,15 +31,7 @@ def _element_type(value: Value) -> str:
     kind = value.dtype
     if kind is ADDRESS:  # type: ignore[comparison-overlap]
         return "ptr"
-    return (
-        "float"
-        if kind is float32
-        else "double"
-        if kind is float64
-        else "i1"
-        if kind is bool_
-        else f"i{8 * kind.itemsize}"
-    )
+    return _NAMED_TYPES.get(kind) or f"i{8 * kind.itemsize}"
 
 
 def _vector(element: str, lanes: int) -> str:

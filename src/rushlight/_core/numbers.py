@@ -7,7 +7,7 @@ from cython.cimports.cpython.number import PyIndex_Check
 from cython.cimports.libc.math import INFINITY, NAN, copysign, fabs, frexp, isinf, isnan, ldexp, nearbyint
 from cython.cimports.libc.string import memcpy
 from cython.cimports.rushlight._core.dtypes import BOOL, COMPLEX64, FLOAT16, FLOAT32, FLOAT64, UINT8, dtype
-from cython.cimports.rushlight._core.native import i64
+from cython.cimports.rushlight._core.native import Element, i64
 
 from rushlight._core.errors import bad_argument, bad_call
 
@@ -111,6 +111,13 @@ def store_number(place: cython.p_char, kind: dtype, number: object) -> cython.in
     else:
         raise bad_call(RuntimeError, f"cannot convert {number} to {kind._name} without overflow")
     return 0
+
+
+def rounded(number: object, kind: dtype) -> object:
+    """The number as an element of this dtype would hold it."""
+    element = cython.declare(Element)
+    store_number(cast(cython.p_char, address(element)), kind, number)
+    return load_number(cast(cython.p_char, address(element)), kind)
 
 
 @cython.cfunc

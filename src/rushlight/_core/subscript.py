@@ -4,10 +4,11 @@ import cython
 from cython import address, cast
 from cython.cimports.cpython.number import PyIndex_Check
 from cython.cimports.cpython.slice import PySlice_GetIndicesEx
-from cython.cimports.rushlight._core.copying import copy_into, fill
+from cython.cimports.rushlight._core.copying import converted, copy_into, fill
 from cython.cimports.rushlight._core.dtypes import BOOL, UINT8, Category
 from cython.cimports.rushlight._core.geometry import check_dims
-from cython.cimports.rushlight._core.native import Dims, i64
+from cython.cimports.rushlight._core.native import Dims, i64, multiply_overflows
+from cython.cimports.rushlight._core.numbers import rounded
 from cython.cimports.rushlight._core.tensor import TensorBase, new_view
 
 from rushlight._core import hooks
@@ -45,7 +46,7 @@ def is_basic(item: object) -> cython.bint:
 def items_of(index: object) -> tuple:
     if isinstance(index, list) and len(index) < 32:
         for item in index:  # PyTorch reads a short list that holds any non-number as a tuple
-            if item is None or item is Ellipsis or isinstance(item, (slice, list, tuple, TensorBase)):
+            if type(item) is not int and (is_basic(item) or hasattr(item, "__len__")):
                 index = tuple(index)
                 break
     items: tuple = index if type(index) is tuple else tuple(index) if isinstance(index, tuple) else (index,)
@@ -100,7 +101,9 @@ def apply_basic(tensor: TensorBase, items: tuple, dims: list, indices: list) -> 
             if step < 0:
                 raise bad_call(ValueError, f"the step of a slice must be positive, but is {step}")
             offset += start * tensor.strides[source]
-            sizes[rank], strides[rank] = length, tensor.strides[source] * min(step, tensor.sizes[source] + 1 << 8)
+            sizes[rank] = length
+            if multiply_overflows(tensor.strides[source], step, strides + rank):
+                strides[rank] = 1  # such a step is never taken
             source, rank = source + 1, rank + 1
         elif item is Ellipsis:
             kept, skipped = skipped, 0
@@ -111,10 +114,8 @@ def apply_basic(tensor: TensorBase, items: tuple, dims: list, indices: list) -> 
                 indices.append(index if index.ndim else index.view(1))
                 kept = index.ndim if is_mask(index) else min(index.ndim, 1)
             if not kept:
-                sizes[rank], strides[rank] = (
-                    1,
-                    tensor.sizes[source] * tensor.strides[source] if source < tensor.ndim else 1,
-                )
+                sizes[rank] = 1
+                strides[rank] = tensor.sizes[source] * tensor.strides[source] if source < tensor.ndim else 1
                 rank += 1
         for _ in range(kept):
             sizes[rank], strides[rank] = tensor.sizes[source], tensor.strides[source]
@@ -123,6 +124,13 @@ def apply_basic(tensor: TensorBase, items: tuple, dims: list, indices: list) -> 
         sizes[rank], strides[rank] = tensor.sizes[d], tensor.strides[d]
         rank += 1
     return new_view(tensor, rank, sizes, strides, offset)
+
+
+@cython.cfunc
+@cython.inline
+def is_repeated_part(value: TensorBase, view: TensorBase) -> cython.bint:
+    """As in `x[:] = x[0]` or `x[mask] = x[0, 0]`, which PyTorch allows although it refuses `x.copy_(x[0])`."""
+    return value._storage is view._storage and value.count < view.count
 
 
 def get_item(tensor: TensorBase, index: object, /) -> object:
@@ -134,6 +142,10 @@ def get_item(tensor: TensorBase, index: object, /) -> object:
 def set_item(tensor: TensorBase, index: object, value: object, /) -> None:
     dims, indices = [], []
     view = apply_basic(tensor, items_of(index), dims, indices)
+    if view.dtype.is_floating_point and view.dtype.itemsize == 2 and isinstance(value, (int, float)):
+        value = rounded(value, view.dtype)  # PyTorch lets `half[mask] = -1e9` overflow to an infinity
+    elif isinstance(value, TensorBase) and is_repeated_part(cast(TensorBase, value), view):
+        value = converted(value, cast(TensorBase, value).dtype)
     if indices:
         hooks.write_indexed(view, dims, indices, value)
     elif isinstance(value, (int, float)):

@@ -48,6 +48,12 @@ def _wrong_type(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> TypeE
     return None
 
 
+def _spoken_name(name: str) -> str:
+    if name in ("__getitem__", "__setitem__"):
+        return "indexing"
+    return name.strip("_") if name.startswith("__") else name
+
+
 def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     fault = fault_of(error)
     if fault is None:
@@ -55,15 +61,8 @@ def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, 
             explain(op, clearer, args, kwargs)
             raise clearer from None
         return
-    name = (
-        "indexing"
-        if op.__name__.endswith("etitem__")
-        else op.__name__.strip("_")
-        if op.__name__.startswith("__")
-        else op.__name__
-    )
     subject = "" if fault.argument is None else f"argument '{fault.argument}'{_position(op, fault.argument) or ''} "
-    error.args = (f"{name}: {subject}{fault.problem}",)
+    error.args = (f"{_spoken_name(op.__name__)}: {subject}{fault.problem}",)
 
 
 hooks.explain = explain
