@@ -1,0 +1,70 @@
+"""Copies, casts, fills and joins."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from oracle import DTYPES, expect, held_as, layouts, name_of, shapes, tensor_of, whole_numbers
+
+import rushlight as rl
+
+pytestmark = pytest.mark.kernels
+
+
+@pytest.mark.parametrize("source", DTYPES, ids=name_of)
+def test_casts_between_every_pair_of_dtypes(source):
+    array = held_as(np.resize([0, 1, -1, 2.75, -2.75, 0.25, 127, -128, 257, 2049, 30_001], 140), source)
+    for target in DTYPES:
+        wraps = source.is_floating_point and target in (rl.uint8, rl.int8)
+        expect(tensor_of(array, source).to(target), array.astype(int) if wraps else array, target)
+
+
+@given(shapes, layouts, layouts)
+def test_copies_between_any_layouts(shape, source_layout, target_layout):
+    array = whole_numbers(shape)
+    source, target = tensor_of(array, layout=source_layout), tensor_of(array + 9, layout=target_layout)
+    for copy in (target.copy_(source), source.clone(), source.contiguous()):
+        expect(copy, array)
+    expect(target.fill_(2), 0 * array + 2)
+    expect(target.zero_(), 0 * array)
+    expect(source, array)
+
+
+def test_a_conversion_that_changes_nothing_returns_the_input():
+    x = rl.zeros(2)
+    assert x.to(rl.float32) is x.float() is x.to("cpu") is x.cpu() is x.type_as(x) is x.contiguous() is x
+    assert x.to(rl.float32, copy=True).data_ptr() != x.data_ptr()
+
+
+def test_a_clone_is_dense_with_its_dimensions_in_the_same_order():
+    assert rl.zeros(4, 6).t()[::2].clone().stride() == (1, 3)
+    assert rl.zeros(3).expand(2, 3).clone().stride() == (3, 1)
+
+
+def test_a_fill_keeps_the_sign_of_zero():
+    assert np.signbit(rl.ones(3).fill_(-0.0).numpy()).all()
+
+
+@pytest.mark.parametrize("dtype", [rl.complex64, rl.complex128], ids=name_of)
+def test_complex_elements_can_be_moved(dtype):
+    x = rl.tensor([[1j, 2], [3, 4j]], dtype=dtype)
+    expect(rl.cat([x.t().contiguous(), x[[1]], rl.full((1, 2), 5j, dtype=dtype)]), [[1j, 3], [2, 4j], [3, 4j], [5j, 5j]])
+
+
+@given(shapes.filter(len), st.lists(st.tuples(st.integers(0, 3), layouts), min_size=1, max_size=3), st.data())
+def test_cat_and_stack(shape, pieces, data):
+    dim = data.draw(st.integers(0, len(shape) - 1))
+    arrays = [whole_numbers((*shape[:dim], size, *shape[dim + 1 :]), seed=size) for size, _ in pieces]
+    tensors = [tensor_of(array, layout=layout) for array, (_, layout) in zip(arrays, pieces, strict=True)]
+    expect(rl.cat(tensors, dim), np.concatenate(arrays, dim))
+    expect(rl.stack([tensors[0], -tensors[0]], -dim - 1), np.stack([arrays[0], -arrays[0]], -dim - 1))
+
+
+def test_cat_promotes_and_skips_empty_vectors():
+    expect(rl.cat([rl.tensor([[1]]), rl.tensor([]), rl.tensor([[2.5]])], 1), [[1, 2.5]], rl.float32)
+
+
+@pytest.mark.parametrize("counts", [(1, 1), (2, 3), (0, 2), (2, 1, 2)])
+def test_repeat(counts):
+    array = whole_numbers((2, 3))
+    expect(tensor_of(array, layout="transposed").repeat(*counts), np.tile(array, counts))

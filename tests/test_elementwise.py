@@ -1,0 +1,238 @@
+"""Every elementwise operator, in every dtype and form. A new operator takes one row in OPERATORS."""
+
+import itertools
+import operator
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
+from oracle import DTYPES, FLOATS, INTEGERS, array_of, expect, held_as, layouts, name_of, tensor_of, whole_numbers
+
+import rushlight as rl
+
+pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
+
+NUMBERS, BITS = (*INTEGERS, *FLOATS), (rl.bool, *INTEGERS)
+TOLERANCES = {rl.float16: 1e-3, rl.bfloat16: 8e-3, rl.float32: 4e-7, rl.float64: 1e-15}
+
+
+def same(dtype):
+    return dtype
+
+
+def floating(dtype):
+    return dtype if dtype.is_floating_point else rl.float32
+
+
+def truth(dtype):
+    return rl.bool
+
+
+class Row(NamedTuple):
+    oracle: Callable  # on arrays
+    arguments: str  # x: any value; d: one that an integer can be divided by; m: a mask; s: a 0-d tensor
+    dtypes: tuple = DTYPES  # the others must be refused
+    result: Callable = same
+    exact: bool = True
+    symbol: Callable | None = None
+
+
+def power(x, y):
+    if x.dtype.kind == "f":
+        return x**y
+    pairs = zip(x.tolist(), y.tolist(), strict=True)
+    return np.array([pow(a, b, 2**64) if b >= 0 or abs(a) == 1 else 0 for a, b in pairs], np.uint64)
+
+
+OPERATORS = {
+    "abs": Row(np.abs, "x", NUMBERS, symbol=operator.abs),
+    "add": Row(np.add, "xx", symbol=operator.add),
+    "bitwise_and": Row(np.bitwise_and, "xx", BITS, symbol=operator.and_),
+    "bitwise_left_shift": Row(np.left_shift, "xx", INTEGERS, symbol=operator.lshift),
+    "bitwise_not": Row(np.invert, "x", BITS, symbol=operator.invert),
+    "bitwise_or": Row(np.bitwise_or, "xx", BITS, symbol=operator.or_),
+    "bitwise_right_shift": Row(np.right_shift, "xx", INTEGERS, symbol=operator.rshift),
+    "bitwise_xor": Row(np.bitwise_xor, "xx", BITS, symbol=operator.xor),
+    "ceil": Row(np.ceil, "x", NUMBERS),
+    "clamp": Row(lambda x, low, high: np.minimum(np.maximum(x, low), high), "xxx"),
+    "clamp_max": Row(np.minimum, "xx"),
+    "clamp_min": Row(np.maximum, "xx"),
+    "cos": Row(np.cos, "x", result=floating, exact=False),
+    "div": Row(np.divide, "xx", result=floating, symbol=operator.truediv),
+    "eq": Row(np.equal, "xx", result=truth, symbol=operator.eq),
+    "exp": Row(np.exp, "x", result=floating, exact=False),
+    "floor": Row(np.floor, "x", NUMBERS),
+    "floor_divide": Row(np.floor_divide, "xd", NUMBERS, symbol=operator.floordiv),
+    "fmod": Row(np.fmod, "xd", NUMBERS),
+    "frac": Row(lambda x: x - np.trunc(x), "x", FLOATS),
+    "ge": Row(np.greater_equal, "xx", result=truth, symbol=operator.ge),
+    "gt": Row(np.greater, "xx", result=truth, symbol=operator.gt),
+    "isfinite": Row(np.isfinite, "x", result=truth),
+    "isinf": Row(np.isinf, "x", result=truth),
+    "isnan": Row(np.isnan, "x", result=truth),
+    "le": Row(np.less_equal, "xx", result=truth, symbol=operator.le),
+    "log": Row(np.log, "x", result=floating, exact=False),
+    "logical_and": Row(np.logical_and, "xx", result=truth),
+    "logical_not": Row(np.logical_not, "x", result=truth),
+    "logical_or": Row(np.logical_or, "xx", result=truth),
+    "logical_xor": Row(np.logical_xor, "xx", result=truth),
+    "lt": Row(np.less, "xx", result=truth, symbol=operator.lt),
+    "masked_fill": Row(lambda x, mask, value: np.where(mask, value, x), "xms"),
+    "maximum": Row(np.maximum, "xx"),
+    "minimum": Row(np.minimum, "xx"),
+    "mul": Row(np.multiply, "xx", symbol=operator.mul),
+    "ne": Row(np.not_equal, "xx", result=truth, symbol=operator.ne),
+    "neg": Row(np.negative, "x", NUMBERS, symbol=operator.neg),
+    "positive": Row(np.positive, "x", NUMBERS, symbol=operator.pos),
+    "pow": Row(power, "xx", NUMBERS, exact=False, symbol=operator.pow),
+    "reciprocal": Row(np.reciprocal, "x", result=floating),
+    "remainder": Row(np.remainder, "xd", NUMBERS, symbol=operator.mod),
+    "round": Row(np.round, "x", NUMBERS),
+    "rsqrt": Row(lambda x: 1 / np.sqrt(x), "x", result=floating),
+    "sigmoid": Row(lambda x: 1 / (1 + np.exp(-x)), "x", result=floating, exact=False),
+    "sign": Row(lambda x: (x > 0).astype(int) - (x < 0), "x"),
+    "sin": Row(np.sin, "x", result=floating, exact=False),
+    "sqrt": Row(np.sqrt, "x", result=floating),
+    "square": Row(np.square, "x", result=lambda dtype: rl.int64 if dtype is rl.bool else dtype),
+    "sub": Row(np.subtract, "xx", NUMBERS, symbol=operator.sub),
+    "tanh": Row(np.tanh, "x", result=floating, exact=False),
+    "true_divide": Row(np.divide, "xx", result=floating),
+    "trunc": Row(np.trunc, "x", NUMBERS),
+    "where": Row(np.where, "mxx"),
+}
+
+
+def awkward_values(letter, dtype):
+    if letter == "m" or dtype is rl.bool:
+        return np.array([True, False])
+    if dtype.is_floating_point:
+        return held_as([0.0, -0.0, 1, -1, 0.5, -2.5, 1.5, 3, -7, 0.1, 60000, np.inf, -np.inf, np.nan], dtype)
+    limits = np.iinfo(name_of(dtype))
+    values = held_as([1, 0, -1, 2, -2, 3, 7, -7, limits.bits - 1, limits.bits, limits.min, limits.max], dtype)
+    return values[values != 0] if letter == "d" else values
+
+
+def arguments_for(row, dtype):
+    """Every combination of awkward values, as arrays and as tensors. They fill vectors and leave a tail."""
+    columns = [awkward_values(letter, dtype) for letter in row.arguments]
+    grids = [grid.ravel() for grid in np.meshgrid(*columns)]
+    arrays = [np.resize(grid, max(grid.size, 128) + 3) for grid in grids]
+    arrays = [array[-1] if letter == "s" else array for letter, array in zip(row.arguments, arrays, strict=True)]
+    dtypes = [rl.bool if letter == "m" else dtype for letter in row.arguments]
+    return arrays, list(map(tensor_of, arrays, dtypes))
+
+
+def test_every_elementwise_operator_has_a_row():
+    assert {op.__name__ for op in vars(rl).values() if hasattr(op, "definition")} == set(OPERATORS)
+
+
+@pytest.mark.parametrize("dtype", DTYPES, ids=name_of)
+@pytest.mark.parametrize("name", OPERATORS)
+def test_values(name, dtype):
+    row = OPERATORS[name]
+    arrays, tensors = arguments_for(row, dtype)
+    if dtype not in row.dtypes:
+        with pytest.raises(RuntimeError, match=f"^{name}: "):
+            getattr(rl, name)(*tensors)
+        return
+    result = row.result(dtype)
+    if result.is_floating_point:
+        working = np.float32 if row.exact and result is not rl.float64 else np.float64
+        arrays = [array.astype(working) for array in arrays]
+    tolerance = 0 if row.exact else TOLERANCES.get(result, 0)
+    expect(getattr(rl, name)(*tensors), row.oracle(*arrays), result, tolerance)
+
+
+@pytest.mark.parametrize("name", OPERATORS)
+def test_every_form_agrees_with_the_function(name):
+    row = OPERATORS[name]
+    dtype = rl.float32 if rl.float32 in row.dtypes else rl.int32
+    first, *rest = arguments_for(row, dtype)[1]
+    result = getattr(rl, name)(first, *rest)
+    wanted = array_of(result)
+    for out in (rl.empty_like(result), rl.empty(0, dtype=result.dtype)):
+        assert getattr(rl, name)(first, *rest, out=out) is out
+        expect(out, wanted)
+    if row.symbol:
+        expect(row.symbol(first, *rest), wanted, result.dtype)
+    if row.arguments[0] != "m":
+        expect(getattr(first, name)(*rest), wanted, result.dtype)
+    if hasattr(first, f"{name}_"):
+        assert getattr(first, f"{name}_")(*rest) is first
+        expect(first, wanted, dtype)
+
+
+@pytest.mark.parametrize("symbol", "add sub mul truediv floordiv mod pow and or xor lshift rshift".split())
+def test_python_operators_take_a_number_on_either_side_and_work_in_place(symbol):
+    apply, apply_in_place = getattr(operator, f"__{symbol}__"), getattr(operator, f"__i{symbol}__")
+    values = [1.0, 2.0, 8.0] if symbol == "truediv" else [1, 2, 7]
+    x = rl.tensor(values)
+    expect(apply(5, x), [apply(5, each) for each in values], x.dtype)
+    expect(apply(x, 2), [apply(each, 2) for each in values], x.dtype)
+    assert apply_in_place(x, 2) is x
+    expect(x, [apply(each, 2) for each in values])
+
+
+@given(mutually_broadcastable_shapes(num_shapes=2, min_side=0, max_side=4, max_dims=4), layouts, layouts)
+def test_broadcasting_over_any_layout(shapes, left, right):
+    a, b = (whole_numbers(shape, seed=seed) for seed, shape in enumerate(shapes.input_shapes))
+    expect(tensor_of(a, layout=left) - tensor_of(b, layout=right), a - b)
+    target = tensor_of(a + 0 * b, layout=left)
+    expect(target.sub_(tensor_of(b, layout=right)), a - b)
+
+
+@given(st.permutations(range(4)))
+def test_a_result_has_its_dimensions_in_the_order_of_the_first_input(order):
+    x = rl.zeros(2, 3, 4, 5).permute(order)
+    assert (x + rl.zeros(x.shape)).stride() == (rl.zeros(()) + x).stride() == (-x).stride() == x.stride()
+    assert (rl.zeros(x.shape) + x).is_contiguous()
+
+
+def test_alpha_scales_the_second_operand():
+    a, b = rl.tensor([1.0, 2.0]), rl.tensor([10.0, 20.0])
+    expect(rl.add(a, b, alpha=0.5), [6, 12])
+    expect(rl.sub(a.long(), b.long(), alpha=2), [-19, -38], rl.int64)
+
+
+@pytest.mark.parametrize("dtype", [rl.int32, rl.float32], ids=name_of)
+def test_division_rounds_as_asked(dtype):
+    a, b = rl.tensor([7, -7, 7, -7], dtype=dtype), rl.tensor([2, 2, -2, -2], dtype=dtype)
+    expect(rl.div(a, b, rounding_mode="trunc"), [3, -3, -3, 3], dtype)
+    expect(rl.div(a, b, rounding_mode="floor"), [3, -4, -4, 3], dtype)
+
+
+def test_rounding_to_decimals():
+    x = rl.tensor([1.256, -0.125, 1250.0], dtype=rl.float64)
+    expect(x.round(decimals=2), [1.26, -0.12, 1250])
+    expect(x.round(decimals=-2), [0, 0, 1200])
+
+
+def test_integers_are_compared_by_value_not_after_wrapping():
+    x = rl.tensor([0, 255], dtype=rl.uint8)
+    expect(x < 256, [True, True])
+    expect(x == -1, [False, False])
+
+
+def test_any_byte_but_zero_is_a_true_bool():
+    odd = rl.tensor([0, 1, 2, 255] * 20, dtype=rl.uint8).view(rl.bool)
+    expect(odd == rl.tensor([False, True, True, True] * 20), [True] * 80)
+    expect(~odd, [True, False, False, False] * 20)
+    assert odd.sum().item() == len(odd.nonzero()) == 60
+
+
+def test_closeness_and_equality():
+    a, b = rl.tensor([1.0, 100.0, rl.inf, rl.inf, rl.nan]), rl.tensor([1.1, 100.0005, rl.inf, -rl.inf, rl.nan])
+    expect(rl.isclose(a, b), [False, True, True, False, False])
+    expect(rl.isclose(a, b, atol=0.2, equal_nan=True), [True, True, True, False, True])
+    assert rl.allclose(a[1:3], b[1:3]) and not rl.allclose(a, b)
+    assert rl.equal(a[:4], a[:4].clone()) and not rl.equal(a, a) and not rl.equal(a[:1], a[0])
+
+
+def test_numpy_scalars_and_arrays_are_operands():
+    x = rl.tensor([1.0, 2.0])
+    expect(np.float64(2) * x + np.int64(1), [3, 5], rl.float32)
+    expect(x + np.array([1.0, 2.0]), [2, 4], rl.float64)

@@ -1,0 +1,108 @@
+"""Each special loop of the map skeleton is reached, and agrees with the plain loop and with NumPy."""
+
+import numpy as np
+import pytest
+from oracle import array_of, expect, name_of, positions, tensor_of, whole_numbers
+
+import rushlight as rl
+from rushlight._core import Access, Mode
+from rushlight._core.tuning import STREAM_FROM_BYTES
+from rushlight._loops.cpu import frame
+from rushlight._ops.elementwise import private_elementwise
+
+pytestmark = pytest.mark.kernels
+
+EACH_ITEMSIZE = pytest.mark.parametrize("dtype", [rl.uint8, rl.float16, rl.float32, rl.int64], ids=name_of)
+
+
+class Difference:
+    """A subtraction with loops of its own, which notes how they are specialised."""
+
+    def __init__(self, monkeypatch):
+        self.modes, self.accesses = set(), set()
+        trace = frame.trace
+
+        def noting(skeleton, target, mode, dtypes, accesses):
+            self.modes.add(mode)
+            self.accesses.update(accesses)
+            return trace(skeleton, target, mode, dtypes, accesses)
+
+        @private_elementwise()
+        def difference(input, other):
+            return input - other
+
+        monkeypatch.setattr(frame, "trace", noting)
+        self.apply = difference
+
+    def check(self, a, b, out=None):
+        left, right = np.broadcast_arrays(array_of(a), array_of(b))
+        plain = rl.sub(tensor_of(left.ravel(), layout="gapped"), tensor_of(right.ravel(), layout="gapped"))
+        result = self.apply(a, b, out=out)
+        expect(result, left - right)
+        expect(result, array_of(plain).reshape(left.shape))
+
+
+@pytest.fixture
+def difference(monkeypatch):
+    return Difference(monkeypatch)
+
+
+def sample(shape, dtype=rl.float32, layout="contiguous"):
+    return tensor_of(whole_numbers(shape, dtype, high=100, seed=len(layout)), dtype, layout)
+
+
+@EACH_ITEMSIZE
+def test_dense_rows_of_every_length_write_nothing_beyond_their_end(difference, dtype):
+    for length in (*range(70), 4096, 4097, 40_000):
+        room = rl.full((length + 2,), 7, dtype=dtype)
+        difference.check(sample(length, dtype), sample(length + 1, dtype)[1:], room[1:-1])
+        assert room[0].item() == room[-1].item() == 7
+
+
+@pytest.mark.parametrize("width", range(2, 8))
+def test_short_rows(difference, width):
+    difference.check(sample((1500, width)), sample((1500, 1)))
+    difference.check(sample((1500, width), layout="gapped"), sample(width))
+    assert width in difference.modes
+
+
+@EACH_ITEMSIZE
+def test_transposed_tiles(difference, dtype):
+    for shape in ((64, 64), (131, 45), (9, 301), (3, 70, 50)):
+        difference.check(sample(shape, dtype), sample(shape, dtype, "transposed"))
+    assert Access.TRANSPOSED in difference.accesses
+
+
+@pytest.mark.parametrize("skipped", [0, 3])
+def test_streaming_stores(difference, skipped):
+    rows = STREAM_FROM_BYTES // 8 // 1024 + 8
+    room = rl.zeros(rows, 1024, dtype=rl.float64)
+    difference.check(sample((rows, 1), rl.float64), sample(1024 - skipped, rl.float64), room[:, skipped:])
+    assert Mode.STREAM in difference.modes
+    assert not room[:, :skipped].any()
+
+
+@pytest.mark.parametrize("width", [1, 3, 4, 7, 8, 33, 200])
+def test_gathers_and_scatters_of_rows_agree_with_those_of_elements(width):
+    array, vector = whole_numbers((50, width)), positions(3000, 50)
+    table, rows = tensor_of(array), tensor_of(vector)
+    elements = rows[:, None].expand(3000, width).contiguous()
+    for gathered in (table[rows], table.index_select(0, rows), table.gather(0, elements)):
+        expect(gathered, array[vector])
+    source = tensor_of(np.random.default_rng(0).normal(size=(3000, width)), rl.float32)
+    np.add.at(array, vector, array_of(source))
+    for summed in (table.index_add(0, rows, source), table.scatter_add(0, elements, source)):
+        expect(summed, array)
+
+
+def test_a_streamed_gather():
+    array, vector = whole_numbers((9, 64)), positions(STREAM_FROM_BYTES // 256 + 1, 9)
+    expect(tensor_of(array)[tensor_of(vector)], array[vector])
+
+
+def test_a_new_number_or_size_compiles_nothing(difference):
+    difference.apply(sample(5), 1.5), difference.apply(sample(5000), 1.5)
+    difference.modes.clear()
+    for size, number in ((6, 2.5), (7000, -1.0)):
+        difference.apply(sample(size), number)
+    assert not difference.modes
