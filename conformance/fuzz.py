@@ -255,7 +255,7 @@ def masks(c):
 def subscripts(c):
     shape, dtype = c.shape(), c.any_dtype()
     a, items, dim = c.tensor(shape, dtype, written=True, tame=True), [], 0
-    joint = [c.choice([2, 30, 100])] if c.large else c.shape()[:2]
+    joint = [c.choice([2, 9, 30])] if c.large else c.shape()[:2]
     while c.chance(0.8) and dim < len(shape) + c.chance(0.05) and len(items) < 6:
         size, kind = shape[dim] if dim < len(shape) else 1, c.randrange(10)
         bounds = [c.choice(["", c.randint(-size - 1, size + 1)]) for _ in range(2)]
@@ -292,7 +292,8 @@ def views(c):
         regrouped += [2, size // 2] if size % 2 == 0 and c.chance(0.4) else [1, size] if c.chance(0.2) else [size]
     if regrouped and c.chance(0.3):
         regrouped[c.randrange(len(regrouped))] = -1
-    wider = [*c.shape()[:2], *(c.choice([-1, size, c.size() if size == 1 else size]) for size in shape)]
+    wider = [c.randint(0, 3) for _ in range(c.randint(0, 2))]
+    wider += [c.choice([-1, size, c.randint(0, 3) if size == 1 else size]) for size in shape]
     dim, other, small = c.dim(shape), c.dim(shape), c.randint(-2, 4)
     order = c.sample(range(len(shape)), len(shape))
     calls = f"""view({regrouped}) | reshape({regrouped}) | view({regrouped}) | flatten({dim}, {other}) | flatten() | t()

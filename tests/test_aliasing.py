@@ -29,7 +29,7 @@ REFUSED = [
     "x[1:] = x[:-1]",
     "x.copy_(x[0])",
     "rl.neg(x[1:], out=x[:-1])",
-    "rl.cat([x[:1], x[:2]], out=x)",
+    "rl.cat([x[1:], x[:1]], out=x)",
     "rl.gather(x, 0, rl.zeros(40, 40).long(), out=x)",
     "x.scatter_add_(0, rl.zeros(40, 40).long(), x)",
     "x.index_add_(0, rl.arange(40), x)",

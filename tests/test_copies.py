@@ -48,7 +48,9 @@ def test_a_fill_keeps_the_sign_of_zero():
 @pytest.mark.parametrize("dtype", [rl.complex64, rl.complex128], ids=name_of)
 def test_complex_elements_can_be_moved(dtype):
     x = rl.tensor([[1j, 2], [3, 4j]], dtype=dtype)
-    expect(rl.cat([x.t().contiguous(), x[[1]], rl.full((1, 2), 5j, dtype=dtype)]), [[1j, 3], [2, 4j], [3, 4j], [5j, 5j]])
+    expect(
+        rl.cat([x.t().contiguous(), x[[1]], rl.full((1, 2), 5j, dtype=dtype)]), [[1j, 3], [2, 4j], [3, 4j], [5j, 5j]]
+    )
 
 
 @given(shapes.filter(len), st.lists(st.tuples(st.integers(0, 3), layouts), min_size=1, max_size=3), st.data())

@@ -1,6 +1,5 @@
 """Every elementwise operator, in every dtype and form. A new operator takes one row in OPERATORS."""
 
-import itertools
 import operator
 from collections.abc import Callable
 from typing import NamedTuple
@@ -142,7 +141,7 @@ def test_values(name, dtype):
     result = row.result(dtype)
     if result.is_floating_point:
         working = np.float32 if row.exact and result is not rl.float64 else np.float64
-        arrays = [array.astype(working) for array in arrays]
+        arrays = [held_as(array, result).astype(working) for array in arrays]
     tolerance = 0 if row.exact else TOLERANCES.get(result, 0)
     expect(getattr(rl, name)(*tensors), row.oracle(*arrays), result, tolerance)
 

@@ -44,7 +44,10 @@ def geometries(draw):
 @given(geometries(), layouts, layouts, st.booleans())
 def test_gather_and_scatter_over_any_layout(geometry, layout, other_layout, smaller):
     table, dim, shape = geometry
-    index, source = positions([max(size - smaller, 0) for size in shape], table.shape[dim]), whole_numbers(shape, seed=2)
+    index, source = (
+        positions([max(size - smaller, 0) for size in shape], table.shape[dim]),
+        whole_numbers(shape, seed=2),
+    )
     x, where = tensor_of(table, layout=layout), tensor_of(index, layout=other_layout)
     covered = table[tuple(slice(None if d == dim else size) for d, size in enumerate(index.shape))]
     expect(x.gather(dim, where), np.take_along_axis(covered, index, dim))

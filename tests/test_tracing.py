@@ -41,7 +41,10 @@ def test_a_requirement_of_the_inner_operator_still_holds():
 
 @pytest.mark.parametrize(
     ("formula", "message"),
-    [(lambda x, y: x if x > y else y, "cannot branch"), (lambda x, y: rl.add(x, rl.ones(1)), "a traced value or a number")],
+    [
+        (lambda x, y: x if x > y else y, "cannot branch"),
+        (lambda x, y: rl.add(x, rl.ones(1)), "a traced value or a number"),
+    ],
 )
 def test_what_cannot_be_traced_is_explained(formula, message):
     with pytest.raises(TypeError, match=message):

@@ -23,7 +23,10 @@ VIEWS = {
     "squeeze some": (lambda x: x[:1].squeeze((1, 2)), lambda a: a[:1, 0]),
     "unsqueeze": (lambda x: x.unsqueeze(-2), lambda a: np.expand_dims(a, -2)),
     "expand": (lambda x: x.expand(2, -1, 5, 3, 4), lambda a: np.broadcast_to(a, (2, 2, 5, 3, 4))),
-    "broadcast_tensors": (lambda x: rl.broadcast_tensors(x, rl.zeros(2, 1, 1))[0], lambda a: np.broadcast_to(a, (2, 2, 3, 4))),
+    "broadcast_tensors": (
+        lambda x: rl.broadcast_tensors(x, rl.zeros(2, 1, 1))[0],
+        lambda a: np.broadcast_to(a, (2, 2, 3, 4)),
+    ),
     "unflatten": (lambda x: x.unflatten(3, (2, -1)), lambda a: a.reshape(2, 1, 3, 2, 2)),
     "flatten": (lambda x: x.flatten(0, 1), lambda a: a[:, 0]),
     "diagonal above": (lambda x: x.diagonal(2, 2, 3), lambda a: a.diagonal(2, 2, 3)),
@@ -55,7 +58,10 @@ def test_a_view_has_the_geometry_of_numpys(name, layout):
 def test_view_succeeds_exactly_when_no_copy_is_needed(dimensions, data):
     shape, strides = [size for size, _ in dimensions[:4]], [stride for _, stride in dimensions[:4]]
     memory = np.arange(150)
-    array, x = as_strided(memory, shape, [8 * each for each in strides]), rl.from_numpy(memory).as_strided(shape, strides)
+    array, x = (
+        as_strided(memory, shape, [8 * each for each in strides]),
+        rl.from_numpy(memory).as_strided(shape, strides),
+    )
     wanted = []
     while (rest := array.size // np.prod(wanted, dtype=int)) > 1:
         wanted.append(data.draw(st.sampled_from([size for size in range(2, rest + 1) if rest % size == 0])))
@@ -83,7 +89,15 @@ def test_bytes_viewed_as_another_dtype():
 
 @pytest.mark.parametrize(
     ("size", "stride", "offset"),
-    [([7], [1], 0), ([6], [1], 1), ([2, 2], [5, 1], 0), ([2], [-1], 3), ([1], [1], -1), ([3], [2**62], 0), ([1], [1], 2**62)],
+    [
+        ([7], [1], 0),
+        ([6], [1], 1),
+        ([2, 2], [5, 1], 0),
+        ([2], [-1], 3),
+        ([1], [1], -1),
+        ([3], [2**62], 0),
+        ([1], [1], 2**62),
+    ],
 )
 def test_no_view_reaches_outside_its_storage(size, stride, offset):
     with pytest.raises(RuntimeError, match=r"^as_strided: "):
