@@ -59,7 +59,10 @@ def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, 
     if fault is None:
         if isinstance(error, TypeError | AttributeError) and (clearer := _wrong_type(op, args, kwargs)):
             explain(op, clearer, args, kwargs)
-            raise clearer from None
+            try:
+                raise clearer from None
+            finally:
+                del clearer  # its traceback holds this frame, and the cycle would keep the arguments alive
         return
     subject = "" if fault.argument is None else f"argument '{fault.argument}'{_position(op, fault.argument) or ''} "
     error.args = (f"{_spoken_name(op.__name__)}: {subject}{fault.problem}",)
