@@ -65,6 +65,7 @@ def doubling(depth):
         pytest.param(doubling(129), ValueError, id="too deep"),
         pytest.param(doubling(100), RuntimeError, id="too large"),
         pytest.param(["1"], TypeError, id="text"),
+        pytest.param("1", TypeError, id="only text"),
         pytest.param([1, None], RuntimeError, id="None"),
         pytest.param([2**63], RuntimeError, id="overflow"),
     ],

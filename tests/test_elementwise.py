@@ -1,5 +1,6 @@
 """Every elementwise operator, in every dtype and form. A new operator takes one row in OPERATORS."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import NamedTuple
@@ -63,6 +64,7 @@ OPERATORS = {
     "cos": Row(np.cos, "x", result=floating, exact=False),
     "div": Row(np.divide, "xx", result=floating, symbol=operator.truediv),
     "eq": Row(np.equal, "xx", result=truth, symbol=operator.eq),
+    "erf": Row(np.vectorize(math.erf), "x", result=floating, exact=False),
     "exp": Row(np.exp, "x", result=floating, exact=False),
     "floor": Row(np.floor, "x", NUMBERS),
     "floor_divide": Row(np.floor_divide, "xd", NUMBERS, symbol=operator.floordiv),
@@ -89,6 +91,7 @@ OPERATORS = {
     "positive": Row(np.positive, "x", NUMBERS, symbol=operator.pos),
     "pow": Row(power, "xx", NUMBERS, exact=False, symbol=operator.pow),
     "reciprocal": Row(np.reciprocal, "x", result=floating),
+    "relu": Row(lambda x: np.maximum(x, 0), "x", NUMBERS),
     "remainder": Row(np.remainder, "xd", NUMBERS, symbol=operator.mod),
     "round": Row(np.round, "x", NUMBERS),
     "rsqrt": Row(lambda x: 1 / np.sqrt(x), "x", result=floating),
@@ -126,7 +129,7 @@ def arguments_for(row, dtype):
 
 
 def test_every_elementwise_operator_has_a_row():
-    assert {op.__name__ for op in vars(rl).values() if hasattr(op, "definition")} == set(OPERATORS)
+    assert {op.__name__.removesuffix("_") for op in vars(rl).values() if hasattr(op, "definition")} == set(OPERATORS)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=name_of)

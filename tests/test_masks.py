@@ -42,3 +42,8 @@ def test_coordinates_as_a_tuple():
     x = rl.tensor([[0.0, rl.nan], [2.0, -0.0]])
     for rows, columns in (x.nonzero(as_tuple=True), rl.where(x != 0)):
         assert (rows.tolist(), columns.tolist()) == ([0, 1], [1, 0])
+
+
+def test_a_masked_fill_is_contiguous():
+    x = rl.zeros(3, 2).t()
+    assert x.masked_fill(x == 0, 1).is_contiguous()

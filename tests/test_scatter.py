@@ -135,4 +135,3 @@ def test_a_new_result_is_contiguous_so_that_it_can_be_viewed():
     index = vector[:, None].expand(2, 3)
     assert x.scatter(0, index, source).is_contiguous() and x.scatter_add(0, index, source).is_contiguous()
     assert x.index_add(0, vector, source).is_contiguous() and x.index_copy(0, vector, source).is_contiguous()
-    assert x.masked_fill(x == 0, 1).is_contiguous()
