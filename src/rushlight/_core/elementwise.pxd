@@ -18,3 +18,4 @@ cdef class Elementwise(Operator):
     cdef bint describe(self, Arguments slots, KeyPointer key) except -1
     cdef Kernel kernel_for(self, KeyPointer key)
     cdef object invoke(self, Arguments args, Py_ssize_t count, Borrowed names)
+    cdef Kernel prepare(self, tuple call, Arguments slots)

@@ -2,7 +2,7 @@
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.rushlight._core.copying import apart_from, deliver
+from cython.cimports.rushlight._core.copying import apart_from, converted, deliver
 from cython.cimports.rushlight._core.dispatch import Operator, make_vectorcallable
 from cython.cimports.rushlight._core.dtypes import BOOL, FLOAT64, INT64, default_floating, dtype
 from cython.cimports.rushlight._core.elementwise import Kind
@@ -19,14 +19,15 @@ from cython.cimports.rushlight._core.native import (
     Dims,
     Element,
     Key,
+    PySequence_Fast_ITEMS,
     i64,
 )
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
 from cython.cimports.rushlight._core.overlap import Overlap, begin_write, overlap
-from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty, packing_of
 
 from rushlight._core.dtypes import ALL
-from rushlight._core.errors import bad_argument
+from rushlight._core.errors import bad_argument, bad_call
 
 DENSE_UP_TO = cython.declare(i64, 4096)  # elements; more may be worth threads
 NO_STRIDES = cython.declare(Dims)  # a single dense row needs none
@@ -127,6 +128,25 @@ class Elementwise(Operator):
         if out:
             return map_into(kernel, self.names, slots, cast(TensorBase, out), self.in_place)
         return map_to_new(kernel, add_inputs(kernel, self.names, slots, None))
+
+    def update(self, written: tuple, calls: list) -> None:
+        """Makes each call, a tuple of positional arguments, and writes its results over some of them.
+
+        Of the parameters named in `written`, those that are given take the results in turn. Every call is
+        checked before the first write. Nothing is recorded for autograd, and nothing broadcasts.
+        """
+        slots = cython.declare(ArgumentSlots)
+        places = [self.names.index(name) for name in written]
+        for call in calls:
+            check_update(self.prepare(call, slots), self.names, slots, places)
+        for call in calls:
+            map_over(self.prepare(call, slots), self.names, slots, places)
+
+    def prepare(self, call: tuple, slots: Arguments) -> Kernel:
+        key = cython.declare(Key)
+        if not self.bind(PySequence_Fast_ITEMS(call), len(call), NULL, slots) or not self.describe(slots, address(key)):
+            raise bad_call(TypeError, "takes only tensors and numbers")
+        return self.kernel_for(address(key))
 
 
 @cython.cfunc
@@ -253,6 +273,62 @@ def map_into(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase, in
     iterator.sort_dims()
     run_map(iterator, kernel, packing, not read_too)
     return out
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def check_update(kernel: Kernel, names: tuple, slots: Arguments, places: list) -> cython.int:
+    targets = []
+    place: cython.int
+    for place in places:
+        if not slots[place]:
+            continue
+        if not isinstance(cast(object, slots[place]), TensorBase):
+            raise bad_argument(TypeError, names[place], "must be a tensor, not a number")
+        target = cast(TensorBase, slots[place])
+        if target._storage.read_only:
+            raise bad_argument(RuntimeError, names[place], "is read-only; clone() it to get one that can be written")
+        shared: cython.bint = packing_of(target) > Packing.GAPPED
+        for earlier in targets:
+            shared |= overlap(target, cast(TensorBase, earlier)) in (Overlap.IDENTICAL, Overlap.SHIFTED)
+        if shared:
+            raise bad_argument(RuntimeError, names[place], "shares memory that is written twice; clone() it first")
+        targets.append(target)
+    if kernel.may_fail or len(targets) != len(kernel.results):
+        raise bad_call(TypeError, "needs a kernel that cannot fail, with one result for each tensor that is written")
+    model = cast(TensorBase, targets[0])
+    for slot in range(len(names) - 1):
+        if slots[slot] and isinstance(cast(object, slots[slot]), TensorBase):
+            tensor = cast(TensorBase, slots[slot])
+            if not has_shape(tensor, model.ndim, model.sizes):
+                problem = f"has shape {list(tensor.shape)}, but must have shape {list(model.shape)}"
+                raise bad_argument(RuntimeError, names[slot], problem)
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def map_over(kernel: Kernel, names: tuple, slots: Arguments, places: list) -> cython.int:
+    """Runs a call that has passed `check_update`."""
+    targets, copies = [], []
+    place: cython.int
+    for place in places:
+        if slots[place]:
+            targets.append(cast(object, slots[place]))
+    for slot in range(len(names) - 1):
+        if slots[slot] and isinstance(cast(object, slots[slot]), TensorBase) and slot not in places:
+            for target in targets:
+                tensor = cast(TensorBase, slots[slot])
+                if overlap(tensor, cast(TensorBase, target)) != Overlap.DISJOINT:
+                    copy = converted(tensor, tensor.dtype)
+                    copies.append(copy)  # which keeps it alive
+                    slots[slot] = cast(Borrowed, copy)
+    iterator = add_inputs(kernel, names, slots, None)
+    for target in targets:
+        begin_write(cast(TensorBase, target), "input")
+        iterator.add_output(cast(TensorBase, target))
+    iterator.sort_dims()
+    return run_map(iterator, kernel, Packing.DENSE_PACKING, False)
 
 
 make_vectorcallable(Elementwise)

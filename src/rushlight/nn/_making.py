@@ -1,0 +1,44 @@
+"""What the constructors of layers share."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import rushlight
+from rushlight import Tensor
+from rushlight._devices import DeviceLike
+from rushlight.nn import init
+from rushlight.nn._module import Module
+from rushlight.nn.parameter import Parameter
+
+Device: TypeAlias = DeviceLike | None
+Dtype: TypeAlias = rushlight.dtype | None
+Sizes: TypeAlias = int | Iterable[int]
+
+
+def add_parameter(
+    module: Module, name: str, shape: tuple[int, ...], device: Device, dtype: Dtype, wanted: bool = True
+) -> None:
+    """Adds a parameter that is yet to be filled, or None in its place if it is not `wanted`."""
+    module.register_parameter(name, Parameter(rushlight.empty(shape, device=device, dtype=dtype)) if wanted else None)
+
+
+def per_dimension(value: Sizes, rank: int) -> tuple[Any, ...]:
+    return tuple(value) if isinstance(value, Iterable) else (value,) * rank
+
+
+def fill_by_fan(fan: int, *tensors: Tensor | None) -> None:
+    """The default for most layers: evenly within 1 / sqrt(fan) of zero."""
+    bound = 1 / math.sqrt(fan) if fan else 0
+    for tensor in tensors:
+        if tensor is not None:
+            init.uniform_(tensor, -bound, bound)
+
+
+def fill_weight_and_bias(weight: Tensor, bias: Tensor | None) -> None:
+    init.kaiming_uniform_(weight, a=math.sqrt(5))  # the bound of `fill_by_fan`, rounded as PyTorch's is
+    fill_by_fan(math.prod(weight.shape[1:]), bias)
+
+
+def refuse(module: Module, argument: str, problem: str, kind: type[Exception] = ValueError) -> Exception:
+    return kind(f"{type(module).__name__}: argument '{argument}' {problem}")

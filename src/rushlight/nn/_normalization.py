@@ -1,0 +1,248 @@
+"""Normalisations as layers."""
+
+from typing import Any, ClassVar
+
+import rushlight
+from rushlight import Tensor
+from rushlight.nn import functional as F
+from rushlight.nn import init
+from rushlight.nn._making import Device, Dtype, Sizes, add_parameter, per_dimension, refuse
+from rushlight.nn._module import Module
+
+
+class _Affine(Module):
+    """Has a scale, which starts at 1, and a shift, which starts at 0. Either may be None."""
+
+    def __init__(self, shape: tuple[int, ...], affine: bool, bias: bool, device: Device, dtype: Dtype) -> None:
+        super().__init__()
+        add_parameter(self, "weight", shape, device, dtype, affine)
+        add_parameter(self, "bias", shape, device, dtype, affine and bias)
+
+    def reset_parameters(self) -> None:
+        if self.weight is not None:
+            init.ones_(self.weight)
+        if self.bias is not None:
+            init.zeros_(self.bias)
+
+
+class LayerNorm(_Affine):
+    """Brings the last dimensions, of shape `normalized_shape`, to mean 0 and variance 1."""
+
+    def __init__(
+        self,
+        normalized_shape: Sizes,
+        eps: float = 1e-5,
+        elementwise_affine: bool = True,
+        bias: bool = True,
+        device: Device = None,
+        dtype: Dtype = None,
+    ) -> None:
+        shape = per_dimension(normalized_shape, 1)
+        super().__init__(shape, elementwise_affine, bias, device, dtype)
+        self.normalized_shape, self.eps, self.elementwise_affine = shape, eps, elementwise_affine
+        self.reset_parameters()
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.layer_norm(input, self.normalized_shape, self.weight, self.bias, self.eps)
+
+    def extra_repr(self) -> str:
+        settings = f"eps={self.eps}, elementwise_affine={self.elementwise_affine}, bias={self.bias is not None}"
+        return f"{self.normalized_shape}, {settings}"
+
+
+class RMSNorm(Module):
+    """Brings the last dimensions, of shape `normalized_shape`, to a root mean square of 1."""
+
+    _shown = ("eps", "elementwise_affine")
+
+    def __init__(
+        self,
+        normalized_shape: Sizes,
+        eps: float | None = None,
+        elementwise_affine: bool = True,
+        device: Device = None,
+        dtype: Dtype = None,
+    ) -> None:
+        super().__init__()
+        self.normalized_shape = per_dimension(normalized_shape, 1)
+        self.eps, self.elementwise_affine = eps, elementwise_affine
+        add_parameter(self, "weight", self.normalized_shape, device, dtype, elementwise_affine)
+        self.reset_parameters()
+
+    def reset_parameters(self) -> None:
+        if self.weight is not None:
+            init.ones_(self.weight)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.rms_norm(x, self.normalized_shape, self.weight, self.eps)
+
+    def extra_repr(self) -> str:
+        return f"{self.normalized_shape}, {super().extra_repr()}"
+
+
+class GroupNorm(_Affine):
+    """Brings each of `num_groups` groups of channels of each sample to mean 0 and variance 1."""
+
+    _shown = ("eps", "affine")
+
+    def __init__(
+        self,
+        num_groups: int,
+        num_channels: int,
+        eps: float = 1e-5,
+        affine: bool = True,
+        device: Device = None,
+        dtype: Dtype = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        if num_groups <= 0 or num_channels % num_groups:
+            raise refuse(self, "num_groups", f"must divide the {num_channels} channels, but is {num_groups}")
+        super().__init__((num_channels,), affine, bias, device, dtype)
+        self.num_groups, self.num_channels, self.eps, self.affine = num_groups, num_channels, eps, affine
+        self.reset_parameters()
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.group_norm(input, self.num_groups, self.weight, self.bias, self.eps)
+
+    def extra_repr(self) -> str:
+        return f"{self.num_groups}, {self.num_channels}, {super().extra_repr()}, bias={self.bias is not None}"
+
+
+class _BatchNorm(_Affine):
+    _version = 2  # which added `num_batches_tracked`
+    _shown = ("eps", "momentum", "affine")
+    _ranks: ClassVar[tuple[int, ...]]
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        device: Device = None,
+        dtype: Dtype = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__((num_features,), affine, bias, device, dtype)
+        self.num_features, self.eps, self.momentum = num_features, eps, momentum
+        self.affine, self.track_running_stats = affine, track_running_stats
+        for name in ("running_mean", "running_var"):
+            self.register_buffer(
+                name, rushlight.empty(num_features, device=device, dtype=dtype) if track_running_stats else None
+            )
+        self.register_buffer("num_batches_tracked", rushlight.tensor(0, device=device) if track_running_stats else None)
+        self.reset_parameters()
+
+    def reset_running_stats(self) -> None:
+        if self.track_running_stats:
+            self.running_mean.zero_()
+            self.running_var.fill_(1)
+            self.num_batches_tracked.zero_()
+
+    def reset_parameters(self) -> None:
+        self.reset_running_stats()
+        super().reset_parameters()
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.ndim not in self._ranks:
+            wanted = " or ".join(map(str, self._ranks))
+            raise refuse(self, "input", f"must have {wanted} dimensions, but has shape {list(input.shape)}")
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        mean, variance, count = self.running_mean, self.running_var, self.num_batches_tracked
+        if not self.training:
+            return F.batch_norm(input, mean, variance, self.weight, self.bias, mean is None, 0.0, self.eps)
+        if not self.track_running_stats:
+            mean = variance = count = None
+        momentum = self.momentum
+        if momentum is None:  # the plain average of all batches so far
+            momentum = 0.0 if count is None else 1 / (count.item() + 1)
+        result = F.batch_norm(input, mean, variance, self.weight, self.bias, True, momentum, self.eps)
+        if count is not None:
+            count.add_(1)
+        return result
+
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, local_metadata: dict[str, Any], *rest: Any
+    ) -> None:  # type: ignore[override]
+        if local_metadata.get("version", 1) < 2 and self.num_batches_tracked is not None:
+            state_dict.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest)
+
+    def extra_repr(self) -> str:
+        tracks = f"track_running_stats={self.track_running_stats}"
+        return f"{self.num_features}, {super().extra_repr()}, bias={self.bias is not None}, {tracks}"
+
+
+class BatchNorm1d(_BatchNorm):
+    """Brings each channel to mean 0 and variance 1: over the batch in training, and by running averages after."""
+
+    _ranks = (2, 3)
+
+
+class BatchNorm2d(_BatchNorm):
+    """`BatchNorm1d` for images."""
+
+    _ranks = (4,)
+
+
+class _InstanceNorm(_BatchNorm):
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = False,
+        track_running_stats: bool = False,
+        device: Device = None,
+        dtype: Dtype = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        is_single = input.ndim == self._ranks[0]
+        batch = input.unsqueeze(0) if is_single else input
+        if self.affine and batch.shape[1] != self.num_features:
+            raise refuse(self, "input", f"must have {self.num_features} channels, but has {batch.shape[1]}")
+        from_input = self.training or not self.track_running_stats
+        result = F.instance_norm(
+            batch,
+            self.running_mean,
+            self.running_var,
+            self.weight,
+            self.bias,
+            from_input,
+            self.momentum or 0.0,
+            self.eps,
+        )
+        return result.squeeze(0) if is_single else result
+
+
+class InstanceNorm1d(_InstanceNorm):
+    """Brings each channel of each sequence to mean 0 and variance 1."""
+
+    _ranks = (2, 3)
+
+
+class InstanceNorm2d(_InstanceNorm):
+    """Brings each channel of each image to mean 0 and variance 1."""
+
+    _ranks = (3, 4)
+
+
+class CosineSimilarity(Module):
+    """The cosine of the angle between vectors that lie along `dim`."""
+
+    def __init__(self, dim: int = 1, eps: float = 1e-8) -> None:
+        super().__init__()
+        self.dim, self.eps = dim, eps
+
+    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
+        return F.cosine_similarity(x1, x2, self.dim, self.eps)

@@ -1,0 +1,90 @@
+"""Batches of sequences of different lengths: padded, or packed for the recurrent layers."""
+
+import itertools
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import rushlight
+from rushlight import Tensor
+
+__all__ = ["PackedSequence", "pack_padded_sequence", "pack_sequence", "pad_packed_sequence", "pad_sequence"]
+
+
+class PackedSequence(NamedTuple):
+    """The first step of every sequence, then the second of those that have one, and so on, longest first.
+
+    `batch_sizes` counts the sequences at each step. The indices lead to that order and back, if it was not given.
+    """
+
+    data: Tensor
+    batch_sizes: Tensor
+    sorted_indices: Tensor | None = None
+    unsorted_indices: Tensor | None = None
+
+    def to(self, *args: Any, **kwargs: Any) -> "PackedSequence":
+        """The same with `data.to(...)`."""
+        return self._replace(data=self.data.to(*args, **kwargs))
+
+
+def _is_present(batch_sizes: Tensor) -> Tensor:
+    """Whether each sequence, in sorted order, reaches each step: (steps, batch)."""
+    return rushlight.arange(int(batch_sizes[0])) < batch_sizes.unsqueeze(1)
+
+
+def pack_padded_sequence(
+    input: Tensor, lengths: Tensor | Sequence[int], batch_first: bool = False, enforce_sorted: bool = True
+) -> PackedSequence:
+    """Packs a batch of shape (steps, batch, ...). With `enforce_sorted`, the longest must already come first."""
+    counts = [int(each) for each in (lengths.tolist() if isinstance(lengths, Tensor) else lengths)]
+    if input.ndim < 2:
+        raise RuntimeError(f"pack_padded_sequence: 'input' must have at least 2 dimensions, but has {input.ndim}")
+    padded = input.transpose(0, 1) if batch_first else input
+    steps, batch = padded.shape[:2]
+    if len(counts) != batch or not counts or min(counts) < 1 or max(counts) > steps:
+        raise RuntimeError(f"pack_padded_sequence: 'lengths' must be {batch} numbers from 1 to {steps}, not {counts}")
+    order = sorted(range(batch), key=lambda position: -counts[position])
+    indices = []
+    if not enforce_sorted:
+        indices = [rushlight.tensor(order), rushlight.tensor(sorted(range(batch), key=order.__getitem__))]
+        padded = padded.index_select(1, indices[0])
+    elif any(first < second for first, second in itertools.pairwise(counts)):
+        raise RuntimeError("pack_padded_sequence: 'lengths' must be in decreasing order, unless enforce_sorted=False")
+    batch_sizes = (rushlight.arange(max(counts)).unsqueeze(1) < rushlight.tensor(counts)).sum(1)
+    return PackedSequence(padded[: max(counts)][_is_present(batch_sizes)], batch_sizes, *indices)
+
+
+def pad_packed_sequence(
+    sequence: PackedSequence, batch_first: bool = False, padding_value: float = 0.0, total_length: int | None = None
+) -> tuple[Tensor, Tensor]:
+    """Undoes `pack_padded_sequence`: the padded batch, in its first order, and the lengths."""
+    data, batch_sizes, _, unsorted = sequence
+    present = _is_present(batch_sizes)
+    steps, batch = present.shape
+    if total_length is not None and total_length < steps:
+        raise ValueError(f"pad_packed_sequence: 'total_length' is {total_length}, but a sequence has {steps} steps")
+    padded = data.new_full((total_length or steps, batch, *data.shape[1:]), padding_value)
+    padded, lengths = padded.index_put_(present.nonzero().unbind(1), data), present.sum(0)
+    if batch_first:
+        padded = padded.transpose(0, 1)
+    if unsorted is None:
+        return padded, lengths
+    return padded.index_select(0 if batch_first else 1, unsorted), lengths[unsorted]
+
+
+def pad_sequence(
+    sequences: Iterable[Tensor], batch_first: bool = False, padding_value: float = 0.0, padding_side: str = "right"
+) -> Tensor:
+    """Stacks sequences, padded to the length of the longest, into a batch of shape (steps, batch, ...)."""
+    listed = list(sequences)
+    if not listed or padding_side not in ("left", "right"):
+        raise RuntimeError("pad_sequence: needs at least one sequence, and a 'padding_side' of 'left' or 'right'")
+    steps, rows = max(map(len, listed)), []
+    for sequence in listed:
+        filler = sequence.new_full((steps - len(sequence), *sequence.shape[1:]), padding_value)
+        rows.append(rushlight.cat([sequence, filler] if padding_side == "right" else [filler, sequence]))
+    return rushlight.stack(rows, 0 if batch_first else 1).to(listed[0].dtype)
+
+
+def pack_sequence(sequences: Sequence[Tensor], enforce_sorted: bool = True) -> PackedSequence:
+    """Packs a list of sequences."""
+    return pack_padded_sequence(pad_sequence(sequences), list(map(len, sequences)), enforce_sorted=enforce_sorted)

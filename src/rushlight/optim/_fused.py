@@ -1,0 +1,117 @@
+"""An optimiser whose step is one kernel for each parameter, which updates it and its state in place."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import rushlight
+from rushlight import Tensor
+from rushlight._autograd.graph import with_recording
+from rushlight.optim.optimizer import Group, Optimizer, Parameters
+
+# Switches that a group saved by an earlier PyTorch may lack.
+_LATER_SETTINGS = ("maximize", "foreach", "fused", "capturable", "differentiable", "decoupled_weight_decay")
+_NOT_NEGATIVE = ("lr", "eps", "weight_decay", "momentum", "alpha", "lr_decay", "initial_accumulator_value")
+
+
+class FusedOptimizer(Optimizer):
+    _kernel: ClassVar[Any]
+    _counts_steps: ClassVar[bool] = True
+
+    def _state_names(self, group: Group) -> tuple[str | None, ...]:
+        """For each of the kernel's state parameters: its name if this group uses it, or else None."""
+        raise NotImplementedError
+
+    def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
+        """The kernel's arguments from `weight_decay` up to its state. `step` counts from 1."""
+        raise NotImplementedError
+
+    def __init__(self, params: Parameters, defaults: Group) -> None:
+        self._check(defaults)
+        super().__init__(params, defaults)
+
+    def _check(self, group: Group) -> None:
+        owner = type(self).__name__
+        for name in _NOT_NEGATIVE:
+            if name in group and not 0 <= group[name]:
+                raise ValueError(f"{owner}: argument '{name}' must not be negative, but is {group[name]}")
+        if "betas" in group and (len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"])):
+            raise ValueError(f"{owner}: argument 'betas' must be two numbers in [0, 1), but is {group['betas']}")
+        for name in ("capturable", "differentiable"):
+            if group.get(name):
+                raise NotImplementedError(f"{owner}: {name}=True is not supported")
+
+    def add_param_group(self, param_group: Group) -> None:
+        if isinstance(param_group, dict):
+            self._check({name: value for name, value in param_group.items() if name in self.defaults})
+        super().add_param_group(param_group)
+
+    def _completed(self, parameter: Tensor, group: Group, state: dict[str, Any]) -> dict[str, Any]:
+        """A copy of a parameter's state, with whatever is missing at its starting value."""
+        state = dict(state)
+        if self._counts_steps and not isinstance(step := state.get("step", 0), Tensor):
+            kind = rushlight.promote_types(rushlight.get_default_dtype(), rushlight.float32)
+            state["step"] = rushlight.tensor(step, dtype=kind)
+        for name in self._state_names(group):
+            if name is not None and state.get(name) is None:
+                state[name] = rushlight.full_like(parameter.detach(), group.get("initial_accumulator_value", 0))
+        return state
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Updates each parameter that has a gradient. Nothing changes if one cannot be updated.
+
+        A `closure` computes the loss and its gradients first; the loss is returned.
+        """
+        loss = None if closure is None else with_recording(closure)
+        calls, started, counters = [], [], []
+        for group in self.param_groups:
+            names, sign = self._state_names(group), -1.0 if group["maximize"] else None
+            unused, settings_step = names.count(None), None
+            for parameter in group["params"]:
+                if (grad := parameter.grad) is None:
+                    continue
+                state = self.state.get(parameter, {})
+                tensors = list(map(state.get, names))
+                is_new = sum([tensor is None for tensor in tensors]) > unused
+                if is_new or (self._counts_steps and not isinstance(state.get("step"), Tensor)):
+                    state = self._completed(parameter, group, state)
+                    tensors = list(map(state.get, names))
+                    started.append((parameter, state))
+                if self._counts_steps:
+                    step = state["step"].item() + 1
+                    counters.append((state["step"], step))
+                else:
+                    step = 1 if is_new else 2
+                if step != settings_step:
+                    settings, settings_step = self._settings(group, step), step
+                calls.append((parameter, grad, sign, *settings, *tensors))
+        try:
+            self._kernel.update(("param", *self._kernel.state), calls)
+        except (RuntimeError, TypeError) as error:
+            error.args = (f"{type(self).__name__}.step: {error}",)
+            raise
+        for parameter, state in started:
+            self.state[parameter].update(state)
+        for counter, step in counters:
+            counter.fill_(step)
+        return loss
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:
+            group.update({name: value for name, value in self.defaults.items() if name not in group})
+
+    def _problem_with_saved(self, group: Group, state: dict[Any, Any]) -> str | None:
+        if missing := [name for name in self.defaults if name not in group and name not in _LATER_SETTINGS]:
+            return f"the settings {missing} are missing"
+        wanted = [name for name in self._state_names(group) if name is not None] + ["step"] * self._counts_steps
+        for number, parameter in enumerate(group["params"]):
+            for name in wanted if (own := state.get(parameter)) else ():
+                if name not in own:
+                    return f"parameter {number} has no '{name}'"
+                value, shape = own[name], () if name == "step" else parameter.shape
+                if isinstance(value, Tensor):
+                    if value.shape != shape:
+                        return f"'{name}' of parameter {number} has shape {list(value.shape)}, not {list(shape)}"
+                elif not (isinstance(value, int | float) if name == "step" else value is None):
+                    return f"'{name}' of parameter {number} must be a Tensor, not {type(value).__name__}"
+        return None

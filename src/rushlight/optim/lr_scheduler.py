@@ -1,0 +1,519 @@
+"""Schedules for learning rates. Call `step` after the optimiser's.
+
+Most change the rate that a group has at the time, so that several can act on one optimiser together.
+"""
+
+import itertools
+import math
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from types import FunctionType
+from typing import Any
+
+from rushlight.optim.optimizer import Optimizer
+
+__all__ = [
+    "ChainedScheduler", "ConstantLR", "CosineAnnealingLR", "CosineAnnealingWarmRestarts", "ExponentialLR",
+    "LRScheduler", "LambdaLR", "LinearLR", "MultiStepLR", "MultiplicativeLR", "OneCycleLR", "PolynomialLR",
+    "ReduceLROnPlateau", "SequentialLR", "StepLR",
+]  # fmt: skip
+
+
+def _between(start: float, end: float, progress: float) -> float:
+    """Half a cosine wave, from `start` at 0 to `end` at 1."""
+    return end + (start - end) / 2 * (1 + math.cos(math.pi * progress))
+
+
+class LRScheduler:
+    """A subclass defines `get_lr`, from `last_epoch` and `base_lrs`. A `last_epoch` other than -1 resumes."""
+
+    _is_initial = False
+
+    def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
+        self._attach(optimizer)
+        for number, group in enumerate(optimizer.param_groups):
+            if last_epoch == -1:
+                group.setdefault("initial_lr", group["lr"])
+            elif "initial_lr" not in group:
+                raise KeyError(f"{type(self).__name__}: cannot resume, since group {number} has no 'initial_lr'")
+        self.base_lrs = [group["initial_lr"] for group in optimizer.param_groups]
+        self.last_epoch = last_epoch
+        self._initial_step()
+
+    def _attach(self, optimizer: Optimizer) -> None:
+        if not isinstance(optimizer, Optimizer):
+            raise TypeError(f"{type(self).__name__}: needs an Optimizer, not {type(optimizer).__name__}")
+        self.optimizer = optimizer
+
+    def _initial_step(self) -> None:
+        self._step_count, self._is_initial = 0, True
+        self.step()
+        self._is_initial = False
+
+    def _restart(self) -> None:
+        """Goes back to the beginning, as if it had just been made for the rates that the groups have now."""
+        self.last_epoch = -1
+        self._initial_step()
+
+    def _require(self, holds: bool, argument: str, problem: str) -> None:
+        if not holds:
+            raise ValueError(f"{type(self).__name__}: argument '{argument}' must {problem}")
+
+    def _per_group(self, argument: str, value: Any, optimizer: Optimizer) -> list[Any]:
+        self._attach(optimizer)
+        count = len(optimizer.param_groups)
+        values = list(value) if isinstance(value, list | tuple) else [value] * count
+        self._require(len(values) == count, argument, f"have one entry for each of {count} groups, not {len(values)}")
+        return values
+
+    def _current(self) -> list[float]:
+        return [group["lr"] for group in self.optimizer.param_groups]
+
+    def _set(self, rates: Iterable[float]) -> None:
+        for group, rate in zip(self.optimizer.param_groups, rates, strict=False):  # a later group keeps its rate
+            group["lr"] = rate
+        self._last_lr = self._current()
+
+    def get_lr(self) -> list[float]:
+        """The rate of each group for `last_epoch`. Only `step` should call it."""
+        raise NotImplementedError(f"{type(self).__name__} does not define get_lr")
+
+    def _from_base(self) -> list[float]:
+        """The rates for `last_epoch`, whatever the groups' rates are now."""
+        return self.get_lr()
+
+    def get_last_lr(self) -> list[float]:
+        """The rate that each group was last given."""
+        return self._last_lr
+
+    def step(self, epoch: Any = None) -> None:
+        """Moves on by one, or jumps to `epoch`."""
+        self._step_count += 1
+        self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
+        self._set(self.get_lr() if epoch is None else self._from_base())
+
+    def state_dict(self) -> dict[str, Any]:
+        """Everything but the optimiser."""
+        return {name: value for name, value in vars(self).items() if name != "optimizer"}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Takes back what `state_dict` gave."""
+        vars(self).update(state_dict)
+
+
+_LRScheduler = LRScheduler  # the older name, which many programs subclass
+
+
+class _ByFunctions(LRScheduler):
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        lr_lambda: Callable[[int], float] | Sequence[Callable[[int], float]],
+        last_epoch: int = -1,
+    ) -> None:
+        self.lr_lambdas = self._per_group("lr_lambda", lr_lambda, optimizer)
+        super().__init__(optimizer, last_epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Of the functions it holds only the attributes of those that are objects."""
+        saved = [
+            None if isinstance(each, FunctionType) else dict(getattr(each, "__dict__", {})) for each in self.lr_lambdas
+        ]
+        return super().state_dict() | {"lr_lambdas": saved}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        for function, saved in list(zip(self.lr_lambdas, state_dict["lr_lambdas"], strict=True)):
+            if saved:
+                vars(function).update(saved)
+        super().load_state_dict(state_dict | {"lr_lambdas": self.lr_lambdas})
+
+
+class LambdaLR(_ByFunctions):
+    """The first rate times a function of the epoch: one function, or one for each group."""
+
+    def get_lr(self) -> list[float]:
+        return [base * function(self.last_epoch) for base, function in zip(self.base_lrs, self.lr_lambdas, strict=True)]
+
+
+class MultiplicativeLR(_ByFunctions):
+    """Multiplies the rate by a function of the epoch: one function, or one for each group."""
+
+    def get_lr(self) -> list[float]:
+        if self._is_initial:
+            return self._current()
+        pairs = zip(self._current(), self.lr_lambdas, strict=False)
+        return [rate * function(self.last_epoch) for rate, function in pairs]
+
+
+class _ByFactor(LRScheduler):
+    """A schedule that is the first rate times `_factor`. A step multiplies by `_ratio`, the change in that."""
+
+    def _factor(self, epoch: int) -> float:
+        raise NotImplementedError
+
+    def _ratio(self, epoch: int) -> float:
+        if epoch == 0:
+            return self._factor(0)
+        return 1.0 if self._is_initial or not (before := self._factor(epoch - 1)) else self._factor(epoch) / before
+
+    def get_lr(self) -> list[float]:
+        ratio = self._ratio(self.last_epoch)
+        return [rate * ratio for rate in self._current()]
+
+    def _from_base(self) -> list[float]:
+        return [base * self._factor(self.last_epoch) for base in self.base_lrs]
+
+
+class StepLR(_ByFactor):
+    """Multiplies the rate by `gamma` every `step_size` epochs."""
+
+    def __init__(self, optimizer: Optimizer, step_size: int, gamma: float = 0.1, last_epoch: int = -1) -> None:
+        self._require(step_size > 0, "step_size", f"be positive, but is {step_size}")
+        self.step_size, self.gamma = step_size, gamma
+        super().__init__(optimizer, last_epoch)
+
+    def _factor(self, epoch: int) -> float:
+        return self.gamma ** (epoch // self.step_size)
+
+    def _ratio(self, epoch: int) -> float:
+        return self.gamma if epoch and not epoch % self.step_size else 1.0
+
+
+class MultiStepLR(_ByFactor):
+    """Multiplies the rate by `gamma` at each of the `milestones`."""
+
+    def __init__(
+        self, optimizer: Optimizer, milestones: Iterable[int], gamma: float = 0.1, last_epoch: int = -1
+    ) -> None:
+        self.milestones, self.gamma = Counter(milestones), gamma
+        super().__init__(optimizer, last_epoch)
+
+    def _factor(self, epoch: int) -> float:
+        return self.gamma ** sum(count for milestone, count in self.milestones.items() if milestone <= epoch)
+
+    def _ratio(self, epoch: int) -> float:
+        return self.gamma ** self.milestones.get(epoch, 0)
+
+
+class ExponentialLR(_ByFactor):
+    """Multiplies the rate by `gamma` every epoch."""
+
+    def __init__(self, optimizer: Optimizer, gamma: float, last_epoch: int = -1) -> None:
+        self.gamma = gamma
+        super().__init__(optimizer, last_epoch)
+
+    def _factor(self, epoch: int) -> float:
+        return self.gamma**epoch
+
+    def _ratio(self, epoch: int) -> float:
+        return 1.0 if self._is_initial else self.gamma
+
+
+class ConstantLR(_ByFactor):
+    """The rate times `factor` for the first `total_iters` epochs."""
+
+    def __init__(self, optimizer: Optimizer, factor: float = 1 / 3, total_iters: int = 5, last_epoch: int = -1) -> None:
+        self._require(0 <= factor <= 1, "factor", f"be between 0 and 1, but is {factor}")
+        self.factor, self.total_iters = factor, total_iters
+        super().__init__(optimizer, last_epoch)
+
+    def _factor(self, epoch: int) -> float:
+        return self.factor if epoch < self.total_iters else 1.0
+
+    def _ratio(self, epoch: int) -> float:
+        return 1 / self.factor if 0 < epoch == self.total_iters else super()._ratio(epoch)
+
+    def get_lr(self) -> list[float]:
+        # No ratio leads up from a rate of zero.
+        return self._from_base() if not self.factor and self.last_epoch == self.total_iters else super().get_lr()
+
+
+class LinearLR(_ByFactor):
+    """The rate times a factor that goes from `start_factor` to `end_factor` in `total_iters` epochs."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        start_factor: float = 1 / 3,
+        end_factor: float = 1.0,
+        total_iters: int = 5,
+        last_epoch: int = -1,
+    ) -> None:
+        self._require(0 < start_factor <= 1, "start_factor", f"be above 0 and at most 1, but is {start_factor}")
+        self._require(0 <= end_factor <= 1, "end_factor", f"be between 0 and 1, but is {end_factor}")
+        self.start_factor, self.end_factor, self.total_iters = start_factor, end_factor, total_iters
+        super().__init__(optimizer, last_epoch)
+
+    def _factor(self, epoch: int) -> float:
+        if epoch >= self.total_iters:
+            return self.end_factor
+        return self.start_factor + (self.end_factor - self.start_factor) * epoch / self.total_iters
+
+
+class PolynomialLR(_ByFactor):
+    """The rate times (1 - epoch / `total_iters`) ** `power`, down to zero."""
+
+    def __init__(self, optimizer: Optimizer, total_iters: int = 5, power: float = 1.0, last_epoch: int = -1) -> None:
+        self._require(total_iters > 0, "total_iters", f"be positive, but is {total_iters}")
+        self.total_iters, self.power = total_iters, power
+        super().__init__(optimizer, last_epoch)
+
+    def _factor(self, epoch: int) -> float:
+        return max(1 - epoch / self.total_iters, 0.0) ** self.power
+
+
+class CosineAnnealingLR(LRScheduler):
+    """Follows a cosine wave, which reaches `eta_min` after `T_max` epochs."""
+
+    def __init__(self, optimizer: Optimizer, T_max: int, eta_min: float = 0.0, last_epoch: int = -1) -> None:
+        self.T_max, self.eta_min = T_max, eta_min
+        super().__init__(optimizer, last_epoch)
+
+    def _from_base(self) -> list[float]:
+        return [_between(base, self.eta_min, self.last_epoch / self.T_max) for base in self.base_lrs]
+
+    def get_lr(self) -> list[float]:
+        if self._is_initial:
+            return self._current()
+        before, now = (_between(1, 0, epoch / self.T_max) for epoch in (self.last_epoch - 1, self.last_epoch))
+        if not before:  # no ratio leads up from the bottom
+            pairs = zip(self._current(), self.base_lrs, strict=False)
+            return [rate + (base - self.eta_min) * now for rate, base in pairs]
+        return [self.eta_min + (rate - self.eta_min) * now / before for rate in self._current()]
+
+
+class CosineAnnealingWarmRestarts(LRScheduler):
+    """Falls along a cosine to `eta_min` in `T_0` epochs, and starts again, each time `T_mult` times as slowly.
+
+    `step` may be given a fractional epoch.
+    """
+
+    def __init__(
+        self, optimizer: Optimizer, T_0: int, T_mult: int = 1, eta_min: float = 0.0, last_epoch: int = -1
+    ) -> None:
+        for name, value in (("T_0", T_0), ("T_mult", T_mult)):
+            self._require(isinstance(value, int) and value > 0, name, f"be a positive integer, but is {value}")
+        self.T_0, self.T_i, self.T_mult, self.eta_min = T_0, T_0, T_mult, eta_min
+        self.T_cur = last_epoch
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[float]:
+        return [_between(base, self.eta_min, self.T_cur / self.T_i) for base in self.base_lrs]
+
+    def _restart(self) -> None:
+        self.step(0)
+
+    def step(self, epoch: Any = None) -> None:
+        if epoch is None:
+            self.T_cur, self.last_epoch = self.T_cur + 1, self.last_epoch + 1
+        else:
+            self._require(epoch >= 0, "epoch", f"not be negative, but is {epoch}")
+            self.T_cur, self.T_i, self.last_epoch = epoch, self.T_0, math.floor(epoch)
+        if self.T_mult == 1:
+            self.T_cur %= self.T_i
+        while self.T_cur >= self.T_i:
+            self.T_cur, self.T_i = self.T_cur - self.T_i, self.T_i * self.T_mult
+        self._set(self.get_lr())
+
+
+class OneCycleLR(LRScheduler):
+    """Rises to `max_lr` over the share `pct_start` of the steps, and falls to far below where it began.
+
+    It steps with every batch. With `cycle_momentum`, the momentum or the first beta moves the other way.
+    """
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        max_lr: float | Sequence[float],
+        total_steps: int | None = None,
+        epochs: int | None = None,
+        steps_per_epoch: int | None = None,
+        pct_start: float = 0.3,
+        anneal_strategy: str = "cos",
+        cycle_momentum: bool = True,
+        base_momentum: float | Sequence[float] = 0.85,
+        max_momentum: float | Sequence[float] = 0.95,
+        div_factor: float = 25.0,
+        final_div_factor: float = 1e4,
+        three_phase: bool = False,
+        last_epoch: int = -1,
+    ) -> None:
+        peaks = self._per_group("max_lr", max_lr, optimizer)
+        lows = self._per_group("base_momentum", base_momentum, optimizer)
+        highs = self._per_group("max_momentum", max_momentum, optimizer)
+        counts: Any = [epochs, steps_per_epoch] if total_steps is None else [total_steps]
+        are_positive = all(isinstance(count, int) and count > 0 for count in counts)
+        self._require(are_positive, "total_steps", "be a positive integer, or else 'epochs' and 'steps_per_epoch' must")
+        self._require(0 <= pct_start <= 1, "pct_start", f"be between 0 and 1, but is {pct_start}")
+        self._require(anneal_strategy in ("cos", "linear"), "anneal_strategy", "be 'cos' or 'linear'")
+        self.use_beta1 = "betas" in optimizer.defaults
+        has_momentum = self.use_beta1 or "momentum" in optimizer.defaults
+        self._require(has_momentum or not cycle_momentum, "cycle_momentum", "be False for an optimizer without one")
+        self.total_steps, self._anneal_func_type, self.cycle_momentum = (
+            math.prod(counts),
+            anneal_strategy,
+            cycle_momentum,
+        )
+
+        # Each turning point: its step, and the settings of a group that hold its rate and its momentum.
+        start, peak = ("initial_lr", "max_momentum"), ("max_lr", "base_momentum")
+        rise = pct_start * self.total_steps - 1
+        turns = [
+            (0, *start),
+            (rise, *peak),
+            *[(2 * rise, *start)] * three_phase,
+            (self.total_steps - 1, "min_lr", start[1]),
+        ]
+        self._schedule_phases: list[dict[str, Any]] = [
+            {"end_step": b[0], "start_lr": a[1], "end_lr": b[1], "start_momentum": a[2], "end_momentum": b[2]}
+            for a, b in itertools.pairwise(turns)
+        ]
+        for group, top, low, high in zip(optimizer.param_groups, peaks, lows, highs, strict=True):
+            if last_epoch == -1:
+                group.update(initial_lr=top / div_factor, max_lr=top, min_lr=top / div_factor / final_div_factor)
+                group.update({"max_momentum": high, "base_momentum": low} if cycle_momentum else {})
+        super().__init__(optimizer, last_epoch)
+
+    def get_lr(self) -> list[float]:
+        if self.last_epoch > self.total_steps:
+            raise ValueError(f"OneCycleLR: has been stepped {self.last_epoch} times, but has {self.total_steps} steps")
+        start = 0
+        for phase in self._schedule_phases:
+            if self.last_epoch <= phase["end_step"] or phase is self._schedule_phases[-1]:
+                break
+            start = phase["end_step"]
+        progress = (self.last_epoch - start) / length if (length := phase["end_step"] - start) else 1.0
+
+        def annealed(group: dict[str, Any], what: str) -> float:
+            first, last = group[phase[f"start_{what}"]], group[phase[f"end_{what}"]]
+            is_cosine = self._anneal_func_type == "cos"
+            return _between(first, last, progress) if is_cosine else first + (last - first) * progress
+
+        for group in self.optimizer.param_groups if self.cycle_momentum else ():
+            momentum = annealed(group, "momentum")
+            group.update({"betas": (momentum, *group["betas"][1:])} if self.use_beta1 else {"momentum": momentum})
+        return [annealed(group, "lr") for group in self.optimizer.param_groups]
+
+
+class ReduceLROnPlateau(LRScheduler):
+    """Multiplies the rate by `factor` once a metric has not improved for more than `patience` steps."""
+
+    def __init__(
+        self,
+        optimizer: Optimizer,
+        mode: str = "min",
+        factor: float = 0.1,
+        patience: int = 10,
+        threshold: float = 1e-4,
+        threshold_mode: str = "rel",
+        cooldown: int = 0,
+        min_lr: float | Sequence[float] = 0,
+        eps: float = 1e-8,
+    ) -> None:
+        self._require(factor < 1, "factor", f"be below 1, but is {factor}")
+        self._require(mode in ("min", "max"), "mode", f"be 'min' or 'max', but is {mode!r}")
+        self._require(threshold_mode in ("rel", "abs"), "threshold_mode", "be 'rel' or 'abs'")
+        self.min_lrs = self._per_group("min_lr", min_lr, optimizer)
+        self.default_min_lr = None if isinstance(min_lr, list | tuple) else min_lr
+        self.mode, self.factor, self.patience, self.cooldown, self.eps = mode, factor, patience, cooldown, eps
+        self.threshold, self.threshold_mode = threshold, threshold_mode
+        self.best = self.mode_worse = math.inf if mode == "min" else -math.inf
+        self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
+        self._last_lr = self._current()
+
+    @property
+    def in_cooldown(self) -> bool:
+        return self.cooldown_counter > 0
+
+    def _improves(self, metric: float) -> bool:
+        margin = self.threshold if self.mode == "max" else -self.threshold
+        bar = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
+        return metric > bar if self.mode == "max" else metric < bar
+
+    def step(self, metrics: Any, epoch: int | None = None) -> None:  # type: ignore[override]
+        """Takes the latest value of the metric."""
+        metric, rates = float(metrics), self._current()
+        if self.default_min_lr is not None:  # groups may have been added
+            self.min_lrs += [self.default_min_lr] * (len(rates) - len(self.min_lrs))
+        self._per_group("min_lr", self.min_lrs, self.optimizer)
+        self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
+        self.best, self.num_bad_epochs = (metric, 0) if self._improves(metric) else (self.best, self.num_bad_epochs + 1)
+        if self.in_cooldown:
+            self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
+        if self.num_bad_epochs > self.patience:
+            self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
+            lowered = [max(rate * self.factor, floor) for rate, floor in zip(rates, self.min_lrs, strict=True)]
+            rates = [new if old - new > self.eps else old for old, new in zip(rates, lowered, strict=True)]
+        self._set(rates)
+
+
+class _Combined(LRScheduler):
+    def _combine(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None) -> None:
+        self._require(len(schedulers) > 0, "schedulers", "not be empty")
+        for each in schedulers:
+            if not isinstance(each, LRScheduler):
+                raise TypeError(f"{type(self).__name__}: 'schedulers' holds a {type(each).__name__}")
+        self._attach(optimizer or schedulers[0].optimizer)
+        self._require(all(each.optimizer is self.optimizer for each in schedulers), "schedulers", "share the optimizer")
+        needs_metric = any(isinstance(each, ReduceLROnPlateau) for each in schedulers)
+        self._require(not needs_metric, "schedulers", "not hold a ReduceLROnPlateau, which needs a metric")
+        self._schedulers = list(schedulers)
+
+    def state_dict(self) -> dict[str, Any]:
+        return super().state_dict() | {"_schedulers": [each.state_dict() for each in self._schedulers]}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        saved, count = state_dict["_schedulers"], len(self._schedulers)
+        self._require(len(saved) == count, "state_dict", f"hold {count} schedulers, but holds {len(saved)}")
+        for scheduler, each in zip(self._schedulers, saved, strict=True):
+            scheduler.load_state_dict(each)
+        super().load_state_dict(state_dict | {"_schedulers": self._schedulers})
+
+
+class SequentialLR(_Combined):
+    """Runs one scheduler after another. At each of the `milestones` the next starts from its own beginning."""
+
+    def __init__(
+        self, optimizer: Optimizer, schedulers: Sequence[LRScheduler], milestones: Sequence[int], last_epoch: int = -1
+    ) -> None:
+        self._combine(schedulers, optimizer)
+        self._require(len(milestones) == len(schedulers) - 1, "milestones", "have one entry fewer than 'schedulers'")
+        self._milestones = list(milestones)
+        self._restart()
+        for _ in range(last_epoch + 1):
+            self.step()
+
+    def _restart(self) -> None:
+        self.last_epoch = -1
+        self.step()
+
+    def step(self) -> None:  # type: ignore[override]
+        """Moves on by one."""
+        self.last_epoch += 1
+        scheduler = self._schedulers[bisect_right(self._milestones, self.last_epoch)]
+        if self.last_epoch in (0, *self._milestones):
+            self._set(group.get("initial_lr", group["lr"]) for group in self.optimizer.param_groups)
+            scheduler._restart()
+        else:
+            scheduler.step()
+        self._last_lr = self._current()
+
+
+class ChainedScheduler(_Combined):
+    """Steps several schedulers at once, so that their effects multiply."""
+
+    def __init__(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None = None) -> None:
+        self._combine(schedulers, optimizer)
+        self._last_lr = self._current()
+
+    def _restart(self) -> None:
+        for scheduler in self._schedulers:
+            scheduler._restart()
+
+    def step(self) -> None:  # type: ignore[override]
+        """Moves each on by one."""
+        for scheduler in self._schedulers:
+            scheduler.step()
+        self._last_lr = self._current()

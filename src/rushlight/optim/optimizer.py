@@ -1,0 +1,138 @@
+"""The base class of optimisers: parameter groups, and state that can be saved."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeAlias
+
+from rushlight import Tensor
+from rushlight._nn.clearing import clear_gradients
+
+__all__ = ["Optimizer"]
+
+Group: TypeAlias = dict[str, Any]
+Parameters: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
+
+
+def _copied(value: Any, parameter: Tensor, name: object = None) -> Any:
+    """Saved state as the optimiser's own, in the dtype of its parameter."""
+    if isinstance(value, Tensor):
+        follows = name != "step" and value.dtype.is_floating_point and parameter.dtype.is_floating_point
+        return value.detach().to(parameter.dtype if follows else value.dtype, copy=True)
+    if isinstance(value, dict):
+        return {key: _copied(item, parameter, key) for key, item in value.items()}
+    return type(value)(_copied(item, parameter) for item in value) if type(value) in (list, tuple) else value
+
+
+class Optimizer:
+    """A subclass passes its default settings here, and defines `step`.
+
+    `params` are tensors, pairs of a name and a tensor, or groups: dicts with "params" and any settings of their own.
+    """
+
+    def __init__(self, params: Parameters, defaults: Group) -> None:
+        if isinstance(params, Tensor):
+            raise TypeError(f"{type(self).__name__}: 'params' must be an iterable of tensors or dicts, not a Tensor")
+        self.defaults = defaults
+        self.state: defaultdict[Any, Any] = defaultdict(dict)
+        self.param_groups: list[Group] = []
+        groups: list[Any] = list(params)
+        if not groups:
+            raise ValueError(f"{type(self).__name__}: got an empty parameter list")
+        for group in groups if isinstance(groups[0], dict) else [{"params": groups}]:
+            self.add_param_group(group)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Subclasses extend this to fill in settings that older state dicts lack."""
+        vars(self).update(state)
+
+    def add_param_group(self, param_group: Group) -> None:
+        """Adds parameters. The settings that the group leaves out take their defaults."""
+        owner = type(self).__name__
+        if not isinstance(param_group, dict):
+            raise TypeError(f"{owner}: a parameter group must be a dict, not {type(param_group).__name__}")
+        if isinstance(given := param_group["params"], set):
+            raise TypeError(f"{owner}: parameters must not come in a set, whose order changes between runs")
+        entries = [given] if isinstance(given, Tensor) else list(given)
+        names = [entry[0] for entry in entries if isinstance(entry, tuple)]
+        parameters = [entry[1] if isinstance(entry, tuple) else entry for entry in entries]
+        for parameter in parameters:
+            if not isinstance(parameter, Tensor):
+                raise TypeError(f"{owner}: can optimize only tensors, but got a {type(parameter).__name__}")
+            if not (parameter.is_leaf or parameter.retains_grad):
+                raise ValueError(f"{owner}: can't optimize a non-leaf Tensor")
+        named = [bool(names), *("param_names" in group for group in self.param_groups if group["params"])]
+        if entries and (0 < len(names) < len(entries) or len(set(named)) > 1):
+            raise ValueError(f"{owner}: either all parameters must have names, or none")
+        if not set(parameters).isdisjoint(each for group in self.param_groups for each in group["params"]):
+            raise ValueError(f"{owner}: some parameters appear in more than one parameter group")
+        if len(set(parameters)) < len(parameters):
+            import warnings
+
+            warnings.warn(f"{owner}: a parameter is in a group twice, so each step updates it twice", stacklevel=3)
+        param_group["params"] = parameters
+        if names:
+            param_group["param_names"] = names
+        for name, default in self.defaults.items():
+            param_group.setdefault(name, default)
+        self.param_groups.append(param_group)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drops the gradient of every parameter, or fills it with zeros."""
+        for group in self.param_groups:
+            clear_gradients(group["params"], set_to_none)
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Updates the parameters once. A `closure` computes the loss and its gradients first; the loss is returned."""
+        raise NotImplementedError(f"{type(self).__name__} does not define step")
+
+    def state_dict(self) -> dict[str, Any]:
+        """The "state" and the "param_groups", with parameters as numbers. The tensors are the optimiser's own."""
+        numbers: dict[Tensor, int] = {}
+        groups, count = [], 0
+        for group in self.param_groups:
+            numbered = [numbers.setdefault(each, number) for number, each in enumerate(group["params"], count)]
+            groups.append({name: value for name, value in group.items() if name != "params"} | {"params": numbered})
+            count += len(numbered)
+        state = {numbers[key] if isinstance(key, Tensor) else key: value for key, value in self.state.items()}
+        return {"state": state, "param_groups": groups}
+
+    def _problem_with_saved(self, group: Group, state: dict[Any, Any]) -> str | None:
+        """Why a group and its parameters' state cannot be loaded, if there is a reason."""
+        return None
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Takes a copy of what `state_dict` gave. Nothing changes if it does not fit."""
+        from copy import deepcopy
+
+        def refuse(problem: str) -> ValueError:
+            return ValueError(f"{type(self).__name__}.load_state_dict: {problem}")
+
+        saved_state, saved_groups = state_dict["state"], state_dict["param_groups"]
+        sizes, saved_sizes = ([len(group["params"]) for group in each] for each in (self.param_groups, saved_groups))
+        if sizes != saved_sizes:
+            raise refuse(f"the saved parameter groups have sizes {saved_sizes}, but the optimizer's have {sizes}")
+        groups, parameters = [], {}
+        for own, saved in zip(self.param_groups, saved_groups, strict=True):
+            parameters.update(zip(saved["params"], own["params"], strict=True))
+            names = {"param_names": own["param_names"]} if "param_names" in own else {}
+            groups.append(names | deepcopy(dict(saved)) | {"params": own["params"]})
+        state: defaultdict[Any, Any] = defaultdict(dict)
+        for key, value in saved_state.items():
+            if key in parameters:
+                state[parameters[key]] = _copied(value, parameters[key])
+            elif isinstance(key, int):
+                raise refuse(f"there is state for parameter {key}, which is in no group")
+            else:
+                state[key] = deepcopy(value)
+        for number, group in enumerate(groups):
+            if problem := self._problem_with_saved(group, state):
+                raise refuse(f"in group {number}, {problem}")
+        self.__setstate__({"state": state, "param_groups": groups})
+
+    def __repr__(self) -> str:
+        groups = [
+            f"\nParameter Group {number}\n"
+            + "".join(f"    {name}: {group[name]}\n" for name in sorted(group) if name != "params")
+            for number, group in enumerate(self.param_groups)
+        ]
+        return f"{type(self).__name__} ({''.join(groups)})"
