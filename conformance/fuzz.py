@@ -217,7 +217,8 @@ def scatters(c):
 
     def rows():
         spread = [length if d == along else 1 for d in range(len(shape))]
-        return f"{c.index(spread, size)}.expand({slices})" if c.chance(0.4) else c.index(part, size)
+        # PyTorch's gather misreads an expanded int32 index, so that one is always int64.
+        return f"{c.index(spread, size)}.long().expand({slices})" if c.chance(0.4) else c.index(part, size)
 
     return c.choice(
         [
