@@ -46,7 +46,7 @@ from rushlight._core.elementwise import Elementwise, Kind
 from rushlight._core.geometry import wrap_dim
 from rushlight._core.indexed import MAX_INDICES, check_indices, gather_along, gather_at, scatter_along, scatter_at
 from rushlight._core.kernel import Access, Kernel, Loop, Mode
-from rushlight._core.launching import launch, multiply_matrices
+from rushlight._core.launching import launch
 from rushlight._core.memory import memory_in_use
 from rushlight._core.nested import from_nested, to_nested
 from rushlight._core.numbers import check_fits

@@ -3,7 +3,8 @@
 from rushlight import _core
 from rushlight._core import check_rank, check_same_dtype
 from rushlight._core.errors import bad_argument
-from rushlight._ops.product_plans import PRODUCTS
+from rushlight._core.multiplying import multiply_matrices
+from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._ops.products import as_rows, check_broadcasts_to
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import private
@@ -22,8 +23,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         check_same_dtype(bias, "bias", input, "input")
         if bias.shape != weight.shape[:-1]:
             check_broadcasts_to(bias, "bias", (*input.shape[:-1], *weight.shape[:-1]))
-    result = _core.multiply_matrices(PRODUCTS, input, _core.reverse_dims(weight))
-    return result if bias is None else result.add_(bias)
+    return multiply_matrices(PRODUCTS, add_parts, input, _core.reverse_dims(weight), bias)
 
 
 @derivative(linear, "input")

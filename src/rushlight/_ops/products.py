@@ -7,9 +7,10 @@ from typing import Any
 from rushlight import _core
 from rushlight._core import Size, bool_, check_rank, check_same_dtype, check_same_shape
 from rushlight._core.errors import bad_argument
+from rushlight._core.multiplying import multiply_matrices
 from rushlight._ops.copies import as_number
 from rushlight._ops.outputs import write_out
-from rushlight._ops.product_plans import PRODUCTS
+from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._ops.promotion import Number, check_castable, promote_types
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import function, method, operator, private
@@ -20,7 +21,7 @@ from rushlight._tensor import Tensor
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The matrix product. Leading dimensions are a batch and broadcast; a vector acts as one row or column."""
     check_same_dtype(other, "other", input, "input")
-    result = _core.multiply_matrices(PRODUCTS, input, other)
+    result = multiply_matrices(PRODUCTS, add_parts, input, other)
     return result if out is None else write_out(result, out)
 
 
@@ -30,7 +31,7 @@ def __matmul__(input: Tensor, other: Tensor) -> Tensor:
     if not isinstance(other, Tensor):
         return NotImplemented
     check_same_dtype(other, "other", input, "input")
-    return _core.multiply_matrices(PRODUCTS, input, other)
+    return multiply_matrices(PRODUCTS, add_parts, input, other)
 
 
 @composite
@@ -48,7 +49,7 @@ def as_rows(tensor: Tensor) -> Tensor:
 @private("addmm")
 def add_product(addend: Tensor, input: Tensor, other: Tensor) -> Tensor:
     """`addend + input @ other` in one pass. All have one dtype, and the addend broadcasts to the product."""
-    return _core.multiply_matrices(PRODUCTS, input, other) + addend
+    return multiply_matrices(PRODUCTS, add_parts, input, other, addend)
 
 
 @derivative(add_product, "addend")

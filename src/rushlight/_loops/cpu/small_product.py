@@ -1,49 +1,113 @@
-"""Matrix products straight from the operands' memory, which is quickest while they are small."""
+"""Matrix products straight from the operands' memory: small ones, and those with few rows.
 
-from rushlight._compiler.arithmetic import multiply_add
+The core's `multiplying` lists the operands and the parameters.
+"""
+
+from rushlight._compiler.arithmetic import minimum, multiply_add
 from rushlight._compiler.casts import cast, computed_in
 from rushlight._compiler.control import Variable, in_steps, loop
-from rushlight._compiler.ir import constant
-from rushlight._core import Mode
-from rushlight._loops.cpu.frame import Frame, lanes_for
+from rushlight._compiler.ir import Value, constant, select
+from rushlight._compiler.memory import Pointer, scratch
+from rushlight._core.multiplying import Product
+from rushlight._core.product_tuning import ROW_SUMS, STREAM_AHEAD_BYTES, STREAMS
+from rushlight._loops.cpu.frame import CACHE_LINE, Frame, lanes_for
 from rushlight._loops.cpu.reduce import merge_lanes
 
 
-def _outer_products(frame: Frame) -> None:
+class Call:
+    """One call's share of a product: `rows` by `columns` sums of `depth` terms, from term `first` on."""
+
+    def __init__(self, frame: Frame) -> None:
+        self.left, self.right, self.result, position, *rest = frame.operands
+        self.tables = [each.start for each in rest[: 2 * (frame.mode == Product.GATHERED)]]
+        self.addend = rest[-1] if len(rest) > len(self.tables) else None
+        self.kind = computed_in(self.result.dtype)
+        self.rows, self.columns = frame.outer, frame.inner
+        self.first = position.start.as_integer()
+        depth, part, self.left_step, self.right_step, self.block_depth, self.unpacked = map(frame.parameter, range(6))
+        self.depth = minimum(part, depth - self.first)
+
+    def left_at(self, i: Value, k: Value) -> Value:
+        return cast(self.left.row(i).start.offset(k * self.left_step).load(), self.kind)
+
+    def store(self, i: Value, j: Value, total: Value) -> None:
+        if self.addend is not None:
+            total += select(self.first == 0, cast(self.addend.row(i).load(j, total.lanes), self.kind), 0)
+        self.result.row(i).store(j, cast(total, self.result.dtype))
+
+
+def lane_sum(vector: Value) -> Value:
+    return merge_lanes(lambda x, y: [x[0] + y[0]], [vector])[0]
+
+
+def multiply_small(frame: Frame) -> None:
     """Keeps a block of the result in registers while the sums run."""
-    left, right, result = frame.operands
-    depth, left_step, right_step = map(frame.parameter, range(3))
-    kind = computed_in(result.dtype)
-    for i, lanes in in_steps(0, frame.inner, 2 * lanes_for(kind), 4, 1):
-        for j, rows in in_steps(0, frame.outer, 4, 1):
-            sums = [Variable(constant(0, kind, lanes)) for _ in range(rows)]
-            for k in loop(0, depth):
-                factors = cast(right._replace(start=right.start.offset(k * right_step)).row(0).load(i, lanes), kind)
+    call = Call(frame)
+    for j, lanes in in_steps(0, call.columns, 2 * lanes_for(call.kind), 4, 1):
+        for i, rows in in_steps(0, call.rows, 4, 1):
+            sums = [Variable(constant(0, call.kind, lanes)) for _ in range(rows)]
+            for k in loop(0, call.depth):
+                row = call.right._replace(start=call.right.start.offset(k * call.right_step)).row(0)
+                factors = cast(row.load(j, lanes), call.kind)
                 for n, total in enumerate(sums):
-                    scale = cast(left.row(j + n).start.offset(k * left_step).load(), kind)
-                    total.set(multiply_add(scale, factors, total.get()))
+                    total.set(multiply_add(call.left_at(i + n, k), factors, total.get()))
             for n, total in enumerate(sums):
-                result.row(j + n).store(i, cast(total.get(), result.dtype))
+                call.store(i + n, j, total.get())
 
 
-def _dot_products(frame: Frame) -> None:
+def _dealt(count: Value) -> list[tuple[Value | int, Value, list[Value | int]]]:
+    """Covers a range of rows as `STREAMS` runs side by side, and then one: a start, a stop and each run's shift.
+
+    Runs that lie far apart stay sequential from row to row, which is what memory delivers fastest.
+    """
+    run = count / STREAMS
+    return [(0, run, [n * run for n in range(STREAMS)]), (STREAMS * run, count, [0])]
+
+
+def _streamed(source: Pointer, lanes: int) -> Value:
+    nbytes = lanes * source.dtype.itemsize
+    for line in range(0, nbytes if STREAM_AHEAD_BYTES and lanes > 4 else 0, CACHE_LINE):
+        source.offset(STREAM_AHEAD_BYTES + line).prefetch()
+    return cast(source.load(lanes), computed_in(source.dtype))
+
+
+def take_dot_products(frame: Frame) -> None:
     """For factors that are both dense along the sums."""
-    left, right, result = frame.operands
-    depth, kind = frame.parameter(0), computed_in(result.dtype)
-    lanes = 2 * lanes_for(kind)
-    for j in loop(0, frame.outer):
-        for i in loop(0, frame.inner):
-            a, b = left.row(j).start, right.row(0).at(i)
-            vector = Variable(constant(0, kind, lanes))
-            for k in loop(0, depth & -lanes, lanes):
-                vector.set(multiply_add(cast((a + k).load(lanes), kind), cast((b + k).load(lanes), kind), vector.get()))
-            total = Variable(merge_lanes(lambda x, y: [x[0] + y[0]], [vector.get()])[0])
-            for k in loop(depth & -lanes, depth):
-                total.set(multiply_add(cast(a[k], kind), cast(b[k], kind), total.get()))
-            result.row(j).store(i, cast(total.get(), result.dtype))
+    call = Call(frame)
+    lanes = 2 * lanes_for(call.kind)
+    for start, stop, shifts in _dealt(call.columns):
+        for j in loop(start, stop):
+            columns = [call.right.row(0).at(j + shift) for shift in shifts]
+            for i in loop(0, call.rows):
+                sums = [Variable(constant(0, call.kind, lanes)) for _ in shifts]
+                for begin, end, width in ((0, call.depth & -lanes, lanes), (call.depth & -lanes, call.depth, 1)):
+                    for k in loop(begin, end, width):
+                        factors = cast((call.left.row(i).start + k).load(width), call.kind)
+                        for total, column in zip(sums, columns, strict=True):
+                            total.set(multiply_add(factors, _streamed(column + k, width), total.get()))
+                    sums = [Variable(lane_sum(total.get())) for total in sums]
+                for total, shift in zip(sums, shifts, strict=True):
+                    call.store(i, j + shift, total.get())
 
 
-def multiply_small(frame: Frame) -> int:
-    """The core's `multiply_matrices` lists the operands and the parameters."""
-    (_outer_products if frame.mode & Mode.ACROSS else _dot_products)(frame)
-    return 1
+def add_scaled_rows(frame: Frame) -> None:
+    """For a right factor with dense rows, which are added to sums that stay in the first-level cache."""
+    call = Call(frame)
+    lanes = 2 * lanes_for(call.kind)
+    sums = scratch(call.kind, ROW_SUMS + lanes)
+    for j in loop(0, call.rows * call.columns, lanes):
+        (sums + j).store(constant(0, call.kind, lanes))
+    for start, stop, shifts in _dealt(call.depth):
+        for k in loop(start, stop):
+            rows = [call.right.start.offset((k + shift) * call.right_step) for shift in shifts]
+            for i in loop(0, call.rows):
+                scales = [call.left_at(i, k + shift) for shift in shifts]
+                for j, width in in_steps(0, call.columns, lanes, 4, 1):
+                    place = sums + (i * call.columns + j)
+                    total = place.load(width)
+                    for scale, row in zip(scales, rows, strict=True):
+                        total = multiply_add(scale, _streamed(row + j, width), total)
+                    place.store(total)
+    for i in loop(0, call.rows):
+        for j, width in in_steps(0, call.columns, lanes_for(call.kind), 1):
+            call.store(i, j, (sums + (i * call.columns + j)).load(width))

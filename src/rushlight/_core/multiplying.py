@@ -1,0 +1,323 @@
+"""Matrix products: the shape of the result, the loop that suits the factors, and its tasks.
+
+The nest runs over the result's columns, its rows, the batch, and the parts of a long sum. Its
+operands are the two factors, the result, the position in the sum, the two tables of a gathered
+left factor if it is one, and the addend if there is one. The order in which a sum is added up
+depends on shapes and strides alone; only the cuts between rows and between columns follow the
+number of threads.
+"""
+
+import cython
+from cython import NULL, address, cast
+from cython.cimports.rushlight._core.dtypes import FLOAT32, dtype
+from cython.cimports.rushlight._core.geometry import check_dims, count_elements, fill_default_strides
+from cython.cimports.rushlight._core.iterator import Iterator, new_iterator
+from cython.cimports.rushlight._core.kernel import Kernel
+from cython.cimports.rushlight._core.multiplying import LEFT, POSITION, RESULT, RIGHT, Product, SumsPointer
+from cython.cimports.rushlight._core.native import Dims, Integers, i64
+from cython.cimports.rushlight._core.pool import thread_count
+from cython.cimports.rushlight._core.schedule import NestPointer
+from cython.cimports.rushlight._core.tensor import TensorBase, new_empty, new_tensor
+
+from rushlight._core import product_tuning as tuning
+from rushlight._core.errors import bad_argument
+
+# As C integers, for the tests that the smallest products go through.
+TINY_PRODUCT = cython.declare(i64, tuning.TINY_PRODUCT)
+FEW_ROWS = cython.declare(i64, tuning.FEW_ROWS)
+SHORTEST_DOT = cython.declare(i64, tuning.SHORTEST_DOT)
+SERIAL_PART = cython.declare(i64, tuning.SERIAL_PART)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def pieces(whole: i64, piece: i64) -> i64:
+    return (whole - 1) // piece + 1
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def piece_of(whole: i64, count: i64, multiple: i64) -> i64:
+    """The size of each of at most `count` pieces."""
+    return pieces(pieces(whole, count), multiple) * multiple
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def product_shape(left: TensorBase, right: TensorBase, sizes: Integers) -> cython.int:
+    """The rank and sizes of the result, in which a vector still has its one row or column."""
+    if not left.ndim or not right.ndim:
+        raise bad_argument(RuntimeError, "other" if left.ndim else "input", "must have at least 1 dimension")
+    summed = max(right.ndim - 2, 0)
+    depth = left.sizes[left.ndim - 1]
+    if right.sizes[summed] != depth:
+        shapes = f"has shape {list(right.shape)}, but 'input' has shape {list(left.shape)}"
+        raise bad_argument(
+            RuntimeError, "other", f"must have size {depth} in dimension {summed} to be multiplied: it {shapes}"
+        )
+    rank = max(left.ndim, right.ndim, 2)
+    check_dims(rank)
+    for d in range(2, rank):
+        ours = left.sizes[left.ndim - 1 - d] if d < left.ndim else 1
+        theirs = right.sizes[right.ndim - 1 - d] if d < right.ndim else 1
+        if ours != theirs and ours != 1 and theirs != 1:
+            raise bad_argument(
+                RuntimeError,
+                "other",
+                f"has size {theirs} in dimension {-1 - d}, which does not broadcast with size {ours}",
+            )
+        sizes[rank - 1 - d] = theirs if ours == 1 else ours
+    sizes[rank - 2] = left.sizes[left.ndim - 2] if left.ndim > 1 else 1
+    sizes[rank - 1] = right.sizes[right.ndim - 1] if right.ndim > 1 else 1
+    return rank
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def add_along(
+    iterator: Iterator, tensor: TensorBase, skips_columns: cython.bint, skips_rows: cython.bint
+) -> cython.int:
+    """Adds a tensor whose last dimensions are the nest's first, other than those that it lacks."""
+    k = iterator.add_operand(tensor._storage, tensor.offset, tensor.dtype)
+    own = tensor.ndim
+    for d in range(iterator.rank):
+        if own and not ((d == 0 and skips_columns) or (d == 1 and skips_rows)):
+            own -= 1
+            if tensor.sizes[own] != 1:
+                iterator.strides[d][k] = tensor.strides[own] * tensor.dtype.itemsize
+    return k
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def fold_batch(nest: NestPointer) -> cython.void:
+    """Matrices that share their right factor become the rows of one, where the strides allow."""
+    if nest.rank == 2 or nest.strides[2][RIGHT]:
+        return
+    rows = nest.extents[1]
+    for k in range(nest.operands):
+        if rows > 1 and nest.strides[2][k] != rows * nest.strides[1][k]:
+            return
+    nest.extents[2] *= rows
+    for d in range(1, nest.rank - 1):
+        nest.extents[d] = nest.extents[d + 1]
+        if d > 1 or rows == 1:
+            nest.strides[d] = nest.strides[d + 1]
+    nest.rank -= 1
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def transpose_product(iterator: Iterator) -> cython.void:
+    """Computes the transposed result from the transposed factors."""
+    nest = address(iterator.nest)
+    sums = cast(SumsPointer, nest.parameters)
+    iterator.move_dim(1, 0)
+    operand = iterator.operands[LEFT]
+    iterator.operands[LEFT] = iterator.operands[RIGHT]
+    iterator.operands[RIGHT] = operand
+    for d in range(nest.rank):
+        nest.strides[d][LEFT], nest.strides[d][RIGHT] = nest.strides[d][RIGHT], nest.strides[d][LEFT]
+    sums.left_step, sums.right_step = sums.right_step, sums.left_step
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def choose_loop(iterator: Iterator, itemsize: i64) -> cython.int:
+    nest = address(iterator.nest)
+    sums = cast(SumsPointer, nest.parameters)
+    depth = sums.depth
+    dots: cython.bint = depth >= SHORTEST_DOT and (sums.left_step == sums.right_step == itemsize)
+    fold_batch(nest)
+    if not dots and cast(cython.double, nest.extents[0]) * nest.extents[1] * depth <= TINY_PRODUCT:
+        return Product.SMALL
+    if nest.extents[0] < nest.extents[1] and nest.extents[0] <= FEW_ROWS:
+        if dots or nest.strides[1][LEFT] == itemsize:
+            transpose_product(iterator)
+            if nest.extents[1] > 1:  # the result is no longer dense along its rows, which the blocked loop needs
+                return Product.DOTS if dots else Product.ROWS
+            fold_batch(nest)
+    if nest.extents[1] <= FEW_ROWS and (dots or nest.strides[0][RIGHT] == itemsize):
+        return Product.DOTS if dots else Product.ROWS
+    if min(nest.extents[0], nest.extents[1]) == 1 or (nest.extents[0] <= FEW_ROWS and depth < SHORTEST_DOT):
+        return Product.SMALL
+    return Product.BLOCKED
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def longest_part(nest: NestPointer, loop: cython.int) -> i64:
+    if loop == Product.SMALL or loop == Product.ROWS:
+        return SERIAL_PART
+    if loop == Product.DOTS:
+        return tuning.DOT_PART
+    # The partial results then take at most a quarter of the memory of the smaller factor.
+    least: i64 = tuning.BLOCKED_PART
+    return max(least, 16 * max(nest.extents[0], nest.extents[1]))
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def cut_columns(nest: NestPointer, matrices: i64, widest: i64, multiple: i64) -> cython.int:
+    """Tasks of whole columns, for a loop that reads the right factor once."""
+    columns = nest.extents[0]
+    count = max(pieces(columns, widest), pieces(2 * thread_count, matrices) if thread_count > 1 else 1)
+    nest.tile[0], nest.tile[1] = min(piece_of(columns, count, multiple), widest), nest.extents[1]
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def cut_blocks(nest: NestPointer, matrices: i64, itemsize: i64) -> cython.int:
+    """Finds the tasks that would end soonest: small ones share out evenly, but each packs its own factors."""
+    columns, rows = nest.extents[0], nest.extents[1]
+    tile_rows: i64 = tuning.TILE_ROWS
+    panel: i64 = tuning.WIDEST_PANEL_BYTES
+    task_rows: i64 = tuning.TASK_ROWS
+    extra_rows: cython.double = tuning.EXTRA_ROWS
+    extra_columns: cython.double = tuning.EXTRA_COLUMNS
+    straggling: cython.double = tuning.STRAGGLING if thread_count > 1 else 0
+    soonest: cython.double = 0
+    row_bytes: i64 = tuning.BLOCK_ROW_BYTES
+    while row_bytes >= 64:
+        width = min(row_bytes // itemsize, columns)
+        cuts = pieces(rows, task_rows)
+        while True:
+            height = min(piece_of(rows, cuts, tile_rows), rows)
+            tasks = matrices * pieces(columns, width) * pieces(rows, height)
+            end = (pieces(tasks, thread_count) + straggling) * (height + extra_rows) * (width + extra_columns)
+            if end < soonest or not soonest:
+                soonest, nest.tile[0], nest.tile[1] = end, width, height
+            if height <= tile_rows or tasks >= 8 * thread_count - 7:
+                break
+            cuts += 1 + cuts // 8
+        while row_bytes >= width * itemsize and row_bytes >= 64:
+            row_bytes -= panel if row_bytes > panel else row_bytes // 2
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def plan_blocks(nest: NestPointer, matrices: i64, itemsize: i64, has_dense_rows: cython.bint) -> cython.int:
+    sums = cast(SumsPointer, nest.parameters)
+    panel: i64 = tuning.WIDEST_PANEL_BYTES
+    unpacked: cython.bint = has_dense_rows and nest.extents[1] <= tuning.UNPACKED_ROWS
+    deepest: i64 = tuning.UNPACKED_DEPTH
+    if unpacked:
+        cut_columns(nest, matrices, tuning.ROW_SUMS, panel // itemsize)
+    else:
+        cut_blocks(nest, matrices, itemsize)
+        row_bytes: i64 = min(piece_of(nest.extents[0] * itemsize, 1, panel), tuning.BLOCK_ROW_BYTES)
+        deepest = min(tuning.BLOCK_BYTES // row_bytes, tuning.BLOCK_DEPTH_BYTES // max(itemsize, 4)) & -8
+    part = sums.part
+    sums.block_depth = piece_of(part, pieces(part, deepest), 8)
+    sums.unpacked = unpacked
+    nest.weight = max(part >> 3, 1)
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def plan_tasks(iterator: Iterator, loop: cython.int, itemsize: i64) -> i64:
+    """Returns the number of parts in each sum, which are the nest's last dimension if they are several."""
+    nest = address(iterator.nest)
+    sums = cast(SumsPointer, nest.parameters)
+    depth = part = sums.depth
+    parts: i64 = 1
+    if depth > SERIAL_PART and depth > (longest := longest_part(nest, loop)):
+        part = piece_of(depth, piece_of(pieces(depth, longest), 1, 4), 16)  # four share out evenly
+        parts = pieces(depth, part)
+        iterator.append_dim(parts)
+        moves = nest.strides[nest.rank - 1]
+        moves[LEFT] = part * sums.left_step
+        moves[RIGHT] = part * sums.right_step
+        moves[POSITION] = part
+    sums.part = part
+    nest.weight = max(part >> 2, 1)
+    if loop == Product.SMALL:
+        nest.tile[0], nest.tile[1] = 64, 192
+        return parts
+    matrices = count_elements(nest.rank - 2, nest.extents + 2)
+    if loop == Product.DOTS:
+        cut_columns(nest, matrices, tuning.DOT_COLUMNS, tuning.STREAMS)
+    elif loop == Product.ROWS:
+        cut_columns(nest, matrices, tuning.ROW_SUMS // nest.extents[1] & -64, 64)
+    else:
+        plan_blocks(nest, matrices, itemsize, nest.strides[0][RIGHT] == iterator.operands[RIGHT].itemsize == itemsize)
+    return parts
+
+
+def multiply_matrices(
+    kernel: Kernel,
+    add_parts: object,
+    left: TensorBase,
+    right: TensorBase,
+    addend: TensorBase | None = None,
+    offsets: tuple | None = None,
+) -> TensorBase:
+    """`left @ right + addend`, by NumPy's rules for vectors and batches. The addend must broadcast to the product.
+
+    `add_parts(partials, dtype)` sums the rows of a matrix into a new vector. With `offsets`, two
+    int64 vectors, element (i, k) of each left matrix lies `offsets[0][i] + offsets[1][k]` bytes
+    from its first, whose own strides must be 0. The caller vouches for these, and for a sum that is not empty.
+    """
+    sizes = cython.declare(Dims)
+    rank = product_shape(left, right, sizes)
+    count = count_elements(rank, sizes)
+    kind: dtype = left.dtype
+    iterator = new_iterator()
+    iterator.declare_shape(rank, sizes)
+    if left.ndim == 1:
+        sizes[rank - 2] = sizes[rank - 1]
+    result_rank = rank - (left.ndim == 1) - (right.ndim == 1)
+    if not count:
+        iterator.finish()
+        return new_empty(kind, result_rank, sizes, NULL)
+
+    add_along(iterator, left, False, left.ndim == 1)
+    add_along(iterator, right, right.ndim == 1, False)
+    iterator.strides[0][LEFT] = iterator.strides[1][RIGHT] = 0
+    iterator.add_operand(None, 0, kind)
+    step: i64 = kind.itemsize
+    for d in range(rank):
+        iterator.strides[d][RESULT] = step
+        step *= iterator.shape[d]
+    iterator.add_position()
+    if offsets is not None:
+        add_along(iterator, offsets[0], True, False)
+        depths: TensorBase = offsets[1]
+        iterator.add_operand(depths._storage, depths.offset, depths.dtype)
+    if addend is not None:
+        add_along(iterator, addend, right.ndim == 1, left.ndim == 1)
+    iterator.keep_order()
+    iterator.merge_dims(2)
+    nest = address(iterator.nest)
+    sums = cast(SumsPointer, nest.parameters)
+    sums.depth = left.sizes[left.ndim - 1]
+    sums.left_step = left.strides[left.ndim - 1] * kind.itemsize
+    sums.right_step = right.strides[max(right.ndim - 2, 0)] * right.dtype.itemsize
+
+    loop: cython.int = Product.GATHERED if offsets is not None else choose_loop(iterator, kind.itemsize)
+    summed_in: dtype = FLOAT32 if kind.is_floating_point and kind.itemsize == 2 else kind
+    parts = plan_tasks(iterator, loop, summed_in.itemsize)
+    staged: cython.bint = parts > 1 or (summed_in is not kind and loop >= Product.BLOCKED)
+    result: TensorBase
+    if staged:
+        table = cython.declare(i64[2])
+        table[0], table[1] = parts, count
+        result = new_empty(summed_in, 2, table, NULL)
+        if parts > 1:
+            nest.strides[nest.rank - 1][RESULT] = count * kind.itemsize
+        for d in range(nest.rank):
+            nest.strides[d][RESULT] *= summed_in.itemsize // kind.itemsize
+    else:
+        result = new_empty(kind, result_rank, sizes, NULL)
+    iterator.set_storage(RESULT, result._storage, 0, result.dtype)
+    iterator.run(iterator.loop_for(kernel, loop))
+    iterator.finish()
+    if not staged:
+        return result
+    result = add_parts(result, kind)
+    strides = cython.declare(Dims)
+    fill_default_strides(result_rank, sizes, strides)
+    return new_tensor(result._storage, kind, result_rank, sizes, strides, 0)

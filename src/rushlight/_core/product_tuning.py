@@ -1,0 +1,46 @@
+"""Block sizes and thresholds of matrix products, convolutions and attention. A change needs no rebuild."""
+
+from typing import Final
+
+# Which loop a product takes.
+TINY_PRODUCT: Final = 1000  # up to this many multiplications, nothing is worth planning
+FEW_ROWS: Final = 4  # up to this many, the time goes to reading the other factor once
+SHORTEST_DOT: Final = 16  # a shorter sum does not fill a vector
+UNPACKED_ROWS: Final = 36  # up to this many, a dense right factor is used too seldom to be worth packing
+
+# The blocked product. A packed block of the right factor stays in the second-level cache, and on the stack.
+TILE_ROWS: Final = 6  # of the result, in registers
+WIDEST_PANEL_BYTES: Final = 256  # a tile's row on the target with the widest one
+BLOCK_BYTES: Final = 192 << 10
+BLOCK_ROW_BYTES: Final = 768  # a multiple of the widest panel
+BLOCK_DEPTH_BYTES: Final = 2048  # a tile's rows of the left factor stay in the first-level cache
+UNPACKED_DEPTH: Final = 96  # rows of an unpacked right factor that are streamed side by side
+PACKED_ROWS: Final = 8 * TILE_ROWS  # rows of a strided left factor that are packed at a time
+TASK_ROWS: Final = 2048  # most rows in one task
+# For cutting a product into tasks: each costs as much as so many more rows and columns would.
+EXTRA_ROWS: Final = 6
+EXTRA_COLUMNS: Final = 4
+STRAGGLING: Final = 0.15  # and the last thread ends about this part of a task late
+
+# A longer sum is cut into parts that are tasks of their own, which also keeps its rounding error low.
+BLOCKED_PART: Final = 1024  # at least; more where the result is large
+DOT_PART: Final = 8192
+SERIAL_PART: Final = 256  # where the terms are added one by one
+
+# Products with few rows.
+ROW_SUMS: Final = 4096  # elements of the result in one task
+DOT_COLUMNS: Final = 1024  # most columns in one task
+STREAMS: Final = 4  # rows of the large factor that are read side by side
+STREAM_AHEAD_BYTES: Final = 512  # how far ahead each is prefetched; 0 leaves it to the processor
+
+# Convolutions.
+FEW_OUTPUTS: Final = 3  # with no more in a group, vectors run along the image and not across the channels
+SEGMENT_WIDTHS: Final = (8, 4, 1)  # the elements of an image row that such a vector may hold
+TASK_SEGMENTS: Final = 512
+
+# Attention.
+KEY_BLOCK: Final = 16 * TILE_ROWS  # keys whose scores are held at once
+WIDEST_HEAD_BYTES: Final = 2048  # wider heads take separate products
+FEW_QUERIES: Final = 2  # and so do this few queries, which would leave most lanes idle,
+MANY_KEYS: Final = 256  # if they have this many keys
+DROPOUT_PIECE: Final = 1 << 22  # most scores whose fate is held at once
