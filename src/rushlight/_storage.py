@@ -22,11 +22,13 @@ class UntypedStorage:
         self._storage, storage.wrapper = storage, weakref.ref(self)
 
     def _bytes(self) -> Tensor:
+        if self._storage.backend is not None:
+            raise RuntimeError(f"the storage of a {self.device} tensor, or of a sparse one, has no bytes to show")
         return _core.place(None, self._storage, uint8, self._storage.nbytes, None, 0)
 
     @property
     def device(self) -> device:
-        return CPU
+        return CPU if self._storage.backend is None else self._storage.backend.device
 
     def nbytes(self) -> int:
         """The size in bytes."""

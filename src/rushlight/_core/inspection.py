@@ -40,8 +40,7 @@ def measure(size: object, stride: object) -> tuple:
 
 
 def reference_count(value: object) -> int:
-    """Without the reference that this call holds."""
-    return Py_REFCNT(cython.cast(Borrowed, value)) - 1
+    return Py_REFCNT(cython.cast(Borrowed, value))
 
 
 def storage_reference_count(tensor: TensorBase) -> int:

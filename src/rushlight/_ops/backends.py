@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from typing import Any, TypeVar
 
+from rushlight._core.errors import bad_call
 from rushlight import _core, _devices
 from rushlight._core import Elementwise, Flag, Storage, call_handling, dtype, hooks
 from rushlight._devices import CPU, device
@@ -197,7 +198,10 @@ class _Meta(Backend):
         raise NotImplementedError("cannot copy out of a meta tensor, which has no data")
 
     def _elements(self, tensor: Tensor, caller: str) -> Tensor:
-        raise RuntimeError(f"{caller}: needs the elements of a meta tensor, which has none")
+        problem = "needs the elements of a meta tensor, which has none"
+        error = bad_call(RuntimeError, problem)  # an operator that it passes through puts its own name first
+        error.args = (f"{caller}: {problem}",)
+        raise error
 
     def _create(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
         return self.fallback(op, args, kwargs)

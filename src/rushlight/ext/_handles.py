@@ -74,8 +74,17 @@ def use_count(tensor: Tensor | None) -> int:
     """How many variables, containers, views and handles keep the tensor alive."""
     if tensor is None:
         return 0
-    extra = _extra(_strong, _checked("use_count", tensor))
-    return reference_count(tensor) + extra - 1  # the parameter
+    return reference_count(tensor) - _held_by_the_call + _extra(_strong, _checked("use_count", tensor))
+
+
+def _calibrate() -> int:
+    probe = Tensor()
+    return use_count(probe) - 1
+
+
+# How many references a call itself holds depends on the version of Python.
+_held_by_the_call = 0
+_held_by_the_call = _calibrate()
 
 
 def weak_use_count(tensor: Tensor | None) -> int:
