@@ -15,7 +15,15 @@ extensions = [
     Extension(
         f"rushlight._core.{path.stem}",
         [str(path)],
-        extra_compile_args=["-O2", "-g0", "-fwrapv", "-fno-strict-aliasing", "-pthread"],
+        extra_compile_args=[
+            "-O3",
+            "-g0",
+            "-fno-plt",
+            "-fvisibility=hidden",
+            "-fwrapv",
+            "-fno-strict-aliasing",
+            "-pthread",
+        ],
         extra_link_args=["-pthread"],
     )
     for path in sources

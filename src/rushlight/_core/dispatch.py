@@ -16,7 +16,7 @@ from cython.cimports.rushlight._core.native import (
     PyVectorcall_NARGS,
     TypePointer,
 )
-from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_outdated
+from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_outdated, is_tensor
 
 from rushlight._core import dtypes, hooks
 
@@ -84,7 +84,7 @@ def flags_among(values: Arguments, count: cython.Py_ssize_t, look_inside: cython
         if isinstance(value, (tuple, list)):
             if look_inside:
                 flags |= flags_among(PySequence_Fast_ITEMS(value), PySequence_Fast_GET_SIZE(value), False)
-        elif not isinstance(value, int) and isinstance(value, TensorBase):
+        elif not isinstance(value, (int, slice)) and is_tensor(value):
             flags |= cast(TensorBase, value)._flags | Flag.REQUIRES_GRAD * is_outdated(cast(TensorBase, value))
     return flags
 

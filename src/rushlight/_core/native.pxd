@@ -87,6 +87,7 @@ cdef extern from "<pthread.h>" nogil:
 
 cdef extern from "Python.h":
     ctypedef struct TypeSlots "PyTypeObject":
+        TypeSlots* tp_base
         unsigned long tp_flags
         Py_ssize_t tp_vectorcall_offset
         object (*tp_new)(TypeSlots*, PyObject*, PyObject*)

@@ -1,13 +1,17 @@
 """Compiled answers to the commonest calls of a few operators, whose Python fronts would cost more than their work."""
 
 import cython
-from cython import cast
-from cython.cimports.rushlight._core.copying import concatenate, full
+from cython import NULL, cast
+from cython.cimports.cpython.ref import Py_INCREF
+from cython.cimports.cpython.tuple import PyTuple_New, PyTuple_SET_ITEM
+from cython.cimports.libc.string import memset
+from cython.cimports.rushlight._core.copying import concatenate, fill, full
 from cython.cimports.rushlight._core.dispatch import Operator
 from cython.cimports.rushlight._core.dtypes import default_floating
-from cython.cimports.rushlight._core.native import Arguments
+from cython.cimports.rushlight._core.geometry import read_integers
+from cython.cimports.rushlight._core.native import Arguments, Dims
 from cython.cimports.rushlight._core.subscript import apply_basic, items_of
-from cython.cimports.rushlight._core.tensor import TensorBase
+from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
 from cython.cimports.rushlight._core.views import reverse_dims, view_or_none
 
 
@@ -16,8 +20,14 @@ def sizes_among(args: Arguments, count: cython.Py_ssize_t) -> object:
     """One sequence, or ints one by one; None for anything else."""
     if count == 1 and isinstance(cast(object, args[0]), (int, tuple, list)):
         return cast(object, args[0])
-    sizes = [cast(object, args[n]) for n in range(count) if type(cast(object, args[n])) is int]
-    return sizes if count and len(sizes) == count else None
+    sizes = PyTuple_New(count)
+    for n in range(count):
+        size = cast(object, args[n])
+        Py_INCREF(size)
+        PyTuple_SET_ITEM(sizes, n, size)
+        if type(size) is not int:
+            return None
+    return sizes if count else None
 
 
 @cython.cfunc
@@ -35,8 +45,14 @@ def transposed(args: Arguments, count: cython.Py_ssize_t) -> object:
 
 @cython.cfunc
 def zeros(args: Arguments, count: cython.Py_ssize_t) -> object:
-    size = sizes_among(args, count)
-    return None if size is None else full(size, 0, default_floating)
+    sizes = cython.declare(Dims)
+    if (size := sizes_among(args, count)) is None:
+        return None
+    result = new_empty(default_floating, read_integers(size, sizes, "size"), sizes, NULL)
+    if result._storage.nbytes > 4096:
+        return fill(result, 0)
+    memset(result._storage.data, 0, result._storage.nbytes)
+    return result
 
 
 @cython.cfunc

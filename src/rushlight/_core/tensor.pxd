@@ -1,7 +1,8 @@
 cimport cython
+from cpython.object cimport Py_TYPE
 
 from .dtypes cimport dtype
-from .native cimport Integers, i64
+from .native cimport Integers, TypePointer, i64
 from .storage cimport Storage
 
 cdef enum:
@@ -39,6 +40,11 @@ cdef class TensorBase:
 
     @cython.final
     cdef int set_geometry(self, int rank, Integers sizes, Integers strides, i64 offset) except -1
+
+
+cdef inline bint is_tensor(object value) noexcept:
+    # Asking about the base class first saves an ordinary tensor a walk through its classes.
+    return (<TypePointer>Py_TYPE(value)).tp_base == <TypePointer>TensorBase or isinstance(value, TensorBase)
 
 
 cdef inline char* data_of(TensorBase tensor) noexcept:
