@@ -210,6 +210,8 @@ class _Meta(Backend):
         return _core.dry_run(call_handling, Flag.NOT_ON_CPU, op, args, kwargs)
 
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
+        if op.__name__ == "backward":  # which may go on to tensors on the CPU
+            return op.implementation(*args, **kwargs)
         if op.__name__ in _READS_ELEMENTS:
             self._elements(args[0], op.__name__)
         return self.fallback(op, args, kwargs)
@@ -241,7 +243,7 @@ def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | 
         return (CPU if op is METHODS["cpu"] else None), args, kwargs
     if kwargs.get("device") is not None:
         return device(kwargs["device"]), args, kwargs | {"device": CPU}
-    for place, value in enumerate(args[1:], 1):
+    for place, value in enumerate(args[1:] if op.__name__ in ("to", "as_tensor") else (), 1):
         if isinstance(value, str | device):
             return device(value), (*args[:place], CPU, *args[place + 1 :]), kwargs
         if isinstance(value, Tensor) and op is METHODS["to"]:
@@ -297,7 +299,9 @@ def _to_backend(op: Any, args: Arguments, kwargs: Keywords) -> Any:
 
     if op is METHODS["copy_"] and len(tensors) == 2 and tensors[0]._storage.backend is not tensors[1]._storage.backend:
         return op(tensors[0], _moved(tensors[1], tensors[0]._storage.backend))
-    backend = next(each._storage.backend for each in tensors if each._storage.backend is not None)
+    backend = next((each._storage.backend for each in tensors if each._storage.backend is not None), None)
+    if backend is None:  # the string was not a device after all
+        return call_handling(Flag.NOT_ON_CPU, op, args, kwargs)
     written = [*tensors_in(kwargs.get("out")), *(args[:1] if _is_in_place(_plain_form(op, args)[0]) else ())]
     for tensor in tensors:
         # As in PyTorch, a number in a tensor on the CPU may go along, and so may an index.
