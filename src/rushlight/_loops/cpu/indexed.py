@@ -12,7 +12,7 @@ from rushlight._core import Access, Mode, int64, uint64
 from rushlight._loops.cpu.frame import CACHE_LINE, Frame, Operand, Row, lanes_for
 
 _BLOCK = 512  # rows whose places are worked out before any is visited
-_AHEAD = 12  # rows between a prefetch and its use
+ROWS_AHEAD = 12  # between a prefetch and its use
 _PREFETCH_BYTES = 512  # of a row; by then the processor has noticed where it is going
 _GOLDEN = 0x9E3779B97F4A7C15
 
@@ -47,12 +47,41 @@ def _shifted(row: Row, offset: Value) -> Row:
     return row._replace(start=row.start.offset(offset))
 
 
-def _prefetch_row(frame: Frame, start: Pointer, for_writing: bool) -> None:
-    if frame.mode & Mode.WIDTH:
-        start.prefetch(for_writing)
-        return
-    for line in loop(0, minimum(frame.inner * start.dtype.itemsize, _PREFETCH_BYTES), CACHE_LINE):
+def prefetch_row(start: Pointer, length: Value, for_writing: bool = False) -> None:
+    for line in loop(0, minimum(length * start.dtype.itemsize, _PREFETCH_BYTES), CACHE_LINE):
         start.offset(line).prefetch(for_writing)
+
+
+def owner_of(offset: Value, threads: Value) -> Value:
+    """The thread that writes the row at this byte offset.
+
+    Hashing 2 kB blocks spreads indices that are sorted, or crowded at one end, over the threads.
+    """
+    return ((offset >> 11) * _GOLDEN >> 48 & 0xFFFF) * threads >> 16
+
+
+def listed_rows(
+    start: Value | int,
+    stop: Value,
+    offset_of: Callable[[Value], Value],
+    prefetch: Callable[[Value, Value], None],
+    is_mine: Callable[[Value], Value] | None = None,
+) -> Iterator[tuple[Value, Value]]:
+    """Each position, in order, with the byte offset of its row. `prefetch` is given such a pair ahead of time.
+
+    The rows for a block are listed first, without a branch, so that those to come are known.
+    """
+    positions, offsets = scratch(int64, _BLOCK), scratch(int64, _BLOCK)
+    for block in loop(start, stop, _BLOCK):
+        listed = Variable(0)
+        for j in loop(block, minimum(block + _BLOCK, stop)):
+            offset = offset_of(j)
+            positions[listed.get()], offsets[listed.get()] = j, offset
+            listed.set(listed.get() + (cast(is_mine(offset), int64) if is_mine else 1))
+        for n in loop(0, listed.get()):
+            ahead = minimum(n + ROWS_AHEAD, listed.get() - 1)
+            prefetch(positions[ahead], offsets[ahead])
+            yield positions[n], offsets[n]
 
 
 def _picked_rows(
@@ -62,23 +91,15 @@ def _picked_rows(
     source: Operand | None = None,
     is_mine: Callable[[Value], Value] | None = None,
 ) -> Iterator[tuple[Value, Row]]:
-    """Each outer position, in order, with the row of the table that its indices pick.
+    """Each outer position, in order, with the row of the table that its indices pick."""
 
-    The rows for a block are listed first, without a branch, so that those to come can be prefetched.
-    """
-    positions, offsets = scratch(int64, _BLOCK), scratch(int64, _BLOCK)
-    for block in loop(0, frame.outer, _BLOCK):
-        listed = Variable(0)
-        for j in loop(block, minimum(block + _BLOCK, frame.outer)):
-            offset = places.offset(0, j)
-            positions[listed.get()], offsets[listed.get()] = j, offset
-            listed.set(listed.get() + (cast(is_mine(offset), int64) if is_mine else 1))
-        for n in loop(0, listed.get()):
-            ahead = minimum(n + _AHEAD, listed.get() - 1)
-            _prefetch_row(frame, table.row(positions[ahead]).start.offset(offsets[ahead]), source is not None)
-            if source is not None and source.access == Access.DENSE:
-                _prefetch_row(frame, source.row(positions[ahead]).start, False)
-            yield positions[n], _shifted(table.row(positions[n]), offsets[n])
+    def prefetch(j: Value, offset: Value) -> None:
+        prefetch_row(table.row(j).start.offset(offset), frame.inner, source is not None)
+        if source is not None and source.access == Access.DENSE:
+            prefetch_row(source.row(j).start, frame.inner)
+
+    for j, offset in listed_rows(0, frame.outer, lambda j: places.offset(0, j), prefetch, is_mine):
+        yield j, _shifted(table.row(j), offset)
 
 
 def _picked_elements(frame: Frame, places: _Places, table: Operand) -> Iterator[tuple[Value | int, Value, int, Row]]:
@@ -115,9 +136,7 @@ def scatter_elements(frame: Frame, rule: IndexRule, update: Callable[[Value, Val
         places.pick_rows = False
 
     def is_mine(offset: Value) -> Value:
-        # Hashing 2 kB blocks spreads indices that are sorted, or crowded at one end, over the threads.
-        share = (offset >> 11) * _GOLDEN >> 48 & 0xFFFF
-        return share * frame.parameter(2 * len(indices)) >> 16 == thread.start.as_integer()
+        return owner_of(offset, frame.parameter(2 * len(indices))) == thread.start.as_integer()
 
     def apply(row: Row, at: Value | int, value: Value) -> None:
         row.store(at, update(row.load(at, value.lanes), cast(value, table.dtype)))

@@ -1,0 +1,49 @@
+"""How the public functions over groups of rows are declared, and the checks that they share."""
+
+from collections.abc import Callable
+from operator import index as as_integer
+from typing import Any
+
+from rushlight._compiler.casts import computed_in
+from rushlight._core import Operator
+from rushlight._core.errors import bad_argument
+from rushlight._loops.cpu.indexed import IndexRule
+from rushlight._ops.promotion import check_real
+from rushlight._ops.recording import composite
+from rushlight._ops.registry import Definition, describe
+from rushlight._tensor import Tensor
+
+
+def function_of(module: str) -> Callable[[Definition], Definition]:
+    """Makes a composite operator of a function that this public module exports."""
+
+    def decorate(definition: Definition) -> Any:
+        op = composite(describe(Operator(definition), definition.__name__, definition, True))
+        vars(op)["__module__"] = module
+        return op
+
+    return decorate
+
+
+segment_function = function_of("rushlight.segment")
+
+
+def index_rule(name: str) -> IndexRule:
+    return IndexRule(
+        False,
+        lambda index, size: bad_argument(
+            IndexError, name, f"holds {index}, which is out of range for a dimension of size {size}"
+        ),
+    )
+
+
+def checked_size(dim_size: int) -> int:
+    if (size := as_integer(dim_size)) < 0:
+        raise bad_argument(RuntimeError, "dim_size", f"must not be negative, but is {size}")
+    return size
+
+
+def widened(tensor: Tensor, name: str) -> Tensor:
+    """In the dtype that arithmetic is done in, so that half precision is rounded once, at the end."""
+    check_real(tensor.dtype, name)
+    return tensor.to(computed_in(tensor.dtype))

@@ -1,0 +1,122 @@
+"""The operators that follow a list of edges, with their derivatives.
+
+Rows are matrices of a dtype that arithmetic is done in, and weights have that dtype too.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+from rushlight import _core
+from rushlight._core import Kernel, Size, int64
+from rushlight._loops.cpu.edges import DOTS_CHUNK, EdgeForm, combine_edges, dot_edges, match_edges
+from rushlight._loops.cpu.frame import kernel
+from rushlight._ops.combiners import SUM, Reduction
+from rushlight._ops.index import SLICES
+from rushlight._ops.indexed_loops import Places
+from rushlight._ops.recording import derivative, without_gradient
+from rushlight._ops.registry import private
+from rushlight._segment.checks import index_rule
+from rushlight._tensor import Tensor
+
+_SOURCES, _TARGETS = index_rule("source"), index_rule("target")
+_SHARED_FROM = 32  # bytes in a row; shorter ones cost more to sort out among threads than to add
+_WIDEST_SHORT_ROW = 7
+_WORK_PER_LAUNCH = 1 << 26  # each thread's share is one task, so Ctrl-C is answered only between launches
+
+
+@cache
+def _kernel(skeleton: Callable[..., int], has_sources: bool, is_weighted: bool, width: int, *more: Any) -> Kernel:
+    form = EdgeForm(_SOURCES if has_sources else None, _TARGETS, is_weighted, width)
+    return kernel(lambda frame: skeleton(frame, form, *more))
+
+
+def _short_width(rows: Tensor) -> int:
+    length = rows.size(1)
+    return length if length <= _WIDEST_SHORT_ROW and length * rows.dtype.itemsize < _SHARED_FROM else 0
+
+
+def _dense(*tensors: Tensor | None) -> tuple[Tensor, ...]:
+    return tuple([each.contiguous() for each in tensors if each is not None])
+
+
+def _send(
+    skeleton: Callable[..., int],
+    result: Tensor,
+    rows: Tensor,
+    weight: Tensor | None,
+    source: Tensor | None,
+    target: Tensor,
+    wanted: Tensor | None = None,
+    more: tuple[Any, ...] = (),
+) -> Tensor:
+    """Runs a skeleton that writes to the targets' rows of `result`."""
+    (count, length), edges, width = rows.shape, len(target), _short_width(rows)
+    loops = _kernel(skeleton, source is not None, weight is not None, width, *more)
+    operands = _dense(rows, result, target, source, weight, wanted)
+    threads = 1 if width or edges * length < 1 << 17 else _core.get_num_threads()
+    step = _WORK_PER_LAUNCH * threads // (length + 4) + 1
+    for first in range(0, edges, step):
+        stop = min(first + step, edges)
+        work = (stop - first) * (length + 4) // threads
+        _core.launch(loops, operands, (length, count, len(result), first, stop, threads), threads, work)
+    return result
+
+
+@private()
+def reduce_edges(
+    rows: Tensor, weight: Tensor | None, source: Tensor | None, target: Tensor, size: int, reduction: Reduction = SUM
+) -> Tensor:
+    """`size` rows, each combining `rows[source] * weight` over its edges. Only the sum may be differentiated.
+
+    Without a source there is no weight, and edge `n` carries row `n`.
+    """
+    result = _core.full((size, rows.size(1)), reduction.identity(rows.dtype), rows.dtype)
+    if source is not None:
+        return _send(combine_edges, result, rows, weight, source, target, more=(reduction.combine,))
+    Places(SLICES, (0,), (target,)).write(result, rows, reduction, not rows.numel())
+    return result
+
+
+@derivative(reduce_edges, "rows")
+def _rows_gradient(
+    grad: Tensor, weight: Tensor | None, source: Tensor | None, target: Tensor, rows_shape: Size
+) -> Tensor:
+    return grad.index_select(0, target) if source is None else reduce_edges(grad, weight, target, source, rows_shape[0])
+
+
+@derivative(reduce_edges, "weight")
+def _weight_gradient(grad: Tensor, rows: Tensor, source: Tensor, target: Tensor) -> Tensor:
+    return edge_dots(rows, grad, source, target)
+
+
+@private()
+def edge_dots(rows: Tensor, others: Tensor, source: Tensor, target: Tensor) -> Tensor:
+    """`(rows[source] * others[target]).sum(1)`."""
+    (count, length), edges = rows.shape, len(target)
+    result = _core.empty((edges,), rows.dtype)
+    _core.launch(
+        _kernel(dot_edges, True, False, _short_width(rows)),
+        _dense(rows, result, target, source, others),
+        (length, count, len(others), 0, edges),
+        -(-edges // DOTS_CHUNK),
+        min(edges, DOTS_CHUNK) * (length + 4),
+    )
+    return result
+
+
+@derivative(edge_dots, "rows", "others")
+def _dots_gradient(
+    grad: Tensor, needs: Sequence[bool], rows: Tensor, others: Tensor, source: Tensor, target: Tensor
+) -> tuple[Tensor | None, Tensor | None]:
+    return (
+        reduce_edges(others, grad, target, source, len(rows)) if needs[0] else None,
+        reduce_edges(rows, grad, source, target, len(others)) if needs[1] else None,
+    )
+
+
+@without_gradient
+@private()
+def first_edges(rows: Tensor, weight: Tensor | None, source: Tensor | None, target: Tensor, wanted: Tensor) -> Tensor:
+    """For each element of `wanted`, the first edge that brings it that value or a NaN, or else the number of edges."""
+    return _send(match_edges, _core.full(wanted.shape, len(target), int64), rows, weight, source, target, wanted)
