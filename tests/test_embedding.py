@@ -1,0 +1,51 @@
+"""Embeddings and one-hot vectors."""
+
+import numpy as np
+import pytest
+
+import rushlight as rl
+from rushlight.nn import functional as F
+
+pytestmark = pytest.mark.kernels
+
+TABLE = np.arange(12.0).reshape(4, 3)
+WORDS = [[1, 3, 1], [0, 1, 3]]
+
+
+@pytest.mark.parametrize(
+    ("options", "counts"),
+    [({}, [1, 3, 0, 2]), ({"padding_idx": -1}, [1, 3, 0, 0]), ({"scale_grad_by_freq": True}, [1, 1, 0, 1])],
+)
+def test_rows_are_looked_up_and_their_gradients_summed(options, counts):
+    table = rl.tensor(TABLE, requires_grad=True)
+    rows = F.embedding(rl.tensor(WORDS), table, **options)
+    rows.sum().backward()
+    np.testing.assert_array_equal(rows.detach(), TABLE[WORDS])
+    np.testing.assert_allclose(table.grad, np.outer(counts, [1, 1, 1]))
+
+
+def test_max_norm_shortens_only_the_long_rows_that_are_named():
+    table = rl.tensor(TABLE, requires_grad=True)
+    F.embedding(rl.tensor(WORDS), table, max_norm=6, norm_type=1)
+    np.testing.assert_allclose(table.detach(), TABLE * [[1], [6 / 12], [1], [6 / 30]])
+
+
+@pytest.mark.parametrize("max_norm", [None, 1])
+@pytest.mark.parametrize("word", [-1, 4])
+def test_an_index_out_of_range_is_named_and_changes_nothing(word, max_norm):
+    table = rl.tensor(TABLE)
+    with pytest.raises(IndexError, match=f"embedding: argument 'input'.* holds {word},"):
+        F.embedding(rl.tensor([1, word]), table, max_norm=max_norm)
+    np.testing.assert_array_equal(table, TABLE)
+
+
+def test_a_sparse_gradient_is_refused():
+    with pytest.raises(NotImplementedError, match="'sparse'"):
+        F.embedding(rl.tensor(WORDS), rl.tensor(TABLE, requires_grad=True), sparse=True)
+
+
+def test_one_hot():
+    np.testing.assert_array_equal(F.one_hot(rl.tensor(WORDS)), np.eye(4, dtype=np.int64)[WORDS], strict=True)
+    assert F.one_hot(rl.tensor(1), 3).tolist() == [0, 1, 0]
+    with pytest.raises(RuntimeError, match=r"one_hot: argument 'tensor'.* holds 3,"):
+        F.one_hot(rl.tensor(WORDS), 3)

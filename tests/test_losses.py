@@ -1,0 +1,121 @@
+"""Losses, against their formulas."""
+
+import math
+
+import numpy as np
+import pytest
+
+import rushlight as rl
+from rushlight.nn import functional as F
+
+pytestmark = pytest.mark.kernels
+
+RANDOM = np.random.default_rng(0)
+X, Y, CHANCES = 2 * RANDOM.standard_normal((7, 5, 3)), RANDOM.random((7, 5, 3)), RANDOM.random((7, 5, 3))
+LOGS = X - np.log(np.exp(X).sum(1, keepdims=True))
+WEIGHTS, CLASSES = RANDOM.random(5), RANDOM.integers(0, 5, (7, 3))
+ERROR = abs(X - Y)
+x, y, weights, classes = map(rl.tensor, (X, Y, WEIGHTS, CLASSES))
+
+
+def check(call, losses, total=None):
+    for reduction, expected in (
+        ("none", losses),
+        ("sum", losses.sum()),
+        ("mean", losses.sum() / (total or losses.size)),
+    ):
+        np.testing.assert_allclose(call(reduction=reduction).numpy(), expected, rtol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("function", "first", "options", "losses"),
+    [
+        (F.mse_loss, X, {}, ERROR**2),
+        (F.l1_loss, X, {}, ERROR),
+        (F.smooth_l1_loss, X, {"beta": 2}, np.where(ERROR < 2, ERROR**2 / 4, ERROR - 1)),
+        (F.smooth_l1_loss, X, {"beta": 0}, ERROR),
+        (F.huber_loss, X, {"delta": 2}, np.where(ERROR < 2, ERROR**2 / 2, 2 * ERROR - 2)),
+        (F.binary_cross_entropy, CHANCES, {"weight": y}, -Y * (Y * np.log(CHANCES) + (1 - Y) * np.log1p(-CHANCES))),
+        (
+            F.binary_cross_entropy_with_logits,
+            X,
+            {"pos_weight": weights[:3]},
+            WEIGHTS[:3] * Y * np.logaddexp(0, -X) + (1 - Y) * np.logaddexp(0, X),
+        ),
+        (F.kl_div, X, {}, Y * (np.log(Y) - X)),
+        (F.kl_div, X, {"log_target": True}, np.exp(Y) * (Y - X)),
+        (F.cross_entropy, X, {}, -(Y * LOGS).sum(1)),
+        (
+            F.cross_entropy,
+            X,
+            {"weight": weights, "label_smoothing": 0.2},
+            -((0.8 * Y + 0.04) * LOGS * WEIGHTS[:, None]).sum(1),
+        ),
+    ],
+)
+def test_losses_between_tensors_of_one_shape(function, first, options, losses):
+    check(lambda **more: function(rl.tensor(first), y, **options, **more), losses)
+
+
+def test_class_indices_with_weights_smoothing_and_an_ignored_class():
+    counts = CLASSES != 2
+    shares = WEIGHTS[CLASSES] * counts
+    picked = -np.take_along_axis(LOGS, CLASSES[:, None], 1)[:, 0]
+    check(lambda **more: F.cross_entropy(x, classes, **more), picked)
+    check(lambda **more: F.nll_loss(rl.tensor(LOGS), classes, ignore_index=2, **more), picked * counts, counts.sum())
+    smoothed = 0.8 * picked * shares - 0.04 * (LOGS * WEIGHTS[:, None]).sum(1) * counts
+    options = {"ignore_index": 2, "label_smoothing": 0.2}
+    check(lambda **more: F.cross_entropy(x, classes, weights, **options, **more), smoothed, shares.sum())
+    check(lambda **more: F.cross_entropy(x[0, :, 0], classes[0, 0], **more), picked[0, 0])
+
+
+def test_an_ignored_target_passes_on_neither_a_value_nor_a_gradient():
+    logs = rl.tensor([[-math.inf, math.nan], [-1, -2]], requires_grad=True)
+    assert F.nll_loss(logs, rl.tensor([-100, 1])).item() == 2
+    nothing = F.nll_loss(logs, rl.tensor([-100, -100]))
+    nothing.backward()
+    assert nothing.isnan()
+    assert not logs.grad.any()
+
+
+def test_sure_predictions_stay_finite():
+    chances, truth = rl.tensor([0.0, 1.0, 0.0, 1.0], requires_grad=True), rl.tensor([1.0, 0.0, 0.0, 1.0])
+    losses = F.binary_cross_entropy(chances, truth, reduction="none")
+    losses.sum().backward()
+    assert losses.tolist() == [100, 100, 0, 0]
+    np.testing.assert_allclose(chances.grad, [-1e12, 1e12, 0, 0])
+    logits = 2000 * chances.detach() - 1000
+    assert F.binary_cross_entropy_with_logits(logits, truth, reduction="none").tolist() == [1000, 1000, 0, 0]
+    assert F.kl_div(rl.full((2, 2), -1.0), rl.eye(2), reduction="batchmean").item() == 1
+
+
+def test_a_half_precision_mean_does_not_overflow():
+    loss = F.cross_entropy(rl.zeros(100_000, 3, dtype=rl.float16), rl.zeros(100_000, dtype=rl.int64))
+    assert loss.item() == np.float16(math.log(3))
+
+
+def test_warnings_for_broadcasting_and_for_the_older_arguments():
+    with pytest.warns(UserWarning, match="broadcasting"):
+        F.mse_loss(x, y[0])
+    with pytest.warns(UserWarning, match="reduction='sum'"):
+        assert rl.equal(F.l1_loss(x, y, size_average=False), F.l1_loss(x, y, reduction="sum"))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: F.cross_entropy(x, classes * 0 + 5), IndexError, "cross_entropy: argument 'target'.* 5, .* 5 classes"),
+        (lambda: F.nll_loss(x, classes * 0 - 1), IndexError, "nll_loss: argument 'target'.* -1,"),
+        (lambda: F.cross_entropy(x, classes[1:]), ValueError, r"'target'.* must have shape \[7, 3\]"),
+        (lambda: F.cross_entropy(x, classes[:, 1:]), RuntimeError, r"'target'.* must have shape \[7, 3\]"),
+        (lambda: F.cross_entropy(x, classes.float()), RuntimeError, "'target'.*int64"),
+        (lambda: F.cross_entropy(x, classes, weights[1:]), RuntimeError, "'weight'"),
+        (lambda: F.cross_entropy(x, classes, label_smoothing=2), RuntimeError, "'label_smoothing'"),
+        (lambda: F.mse_loss(x, y, reduction="all"), ValueError, "mse_loss: argument 'reduction'"),
+        (lambda: F.binary_cross_entropy(x, y), RuntimeError, "'input'.*between 0 and 1"),
+        (lambda: F.binary_cross_entropy_with_logits(x, y[0]), ValueError, "'target'"),
+    ],
+)
+def test_bad_arguments_are_named(call, error, words):
+    with pytest.raises(error, match=words):
+        call()
