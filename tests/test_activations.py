@@ -40,7 +40,6 @@ FORMULAS = {
     "softplus": ((2, 5), lambda x: np.where(2 * x > 5, x, np.logaddexp(0, 2 * x) / 2), False),
     "softsign": ((), lambda x: x / (1 + abs(x)), False),
     "logsigmoid": ((), lambda x: -np.logaddexp(0, -x), False),
-    "gelu": ((), lambda x: x * erfc(-x / math.sqrt(2)) / 2, False),
 }
 
 
@@ -62,6 +61,16 @@ def test_in_place_forms_write_the_same_over_the_input(name):
     expected = function(x, *args)
     assert function(x, *args, inplace=True) is x
     assert rl.equal(x, expected)
+
+
+@pytest.mark.parametrize(("kind", "of_result", "of_input"), [(np.float32, 1e-5, 3e-7), (np.float64, 3e-14, 5e-16)])
+def test_gelu_is_accurate_down_its_negative_tail(kind, of_result, of_input):
+    x = np.concatenate([np.linspace(-9, 9, 5001), POINTS, [-1e30, 1e30]]).astype(kind).astype(np.float64)
+    expected = x * erfc(-x / math.sqrt(2)) / 2
+    error = abs(F.gelu(rl.tensor(x.astype(kind))).numpy() - expected)
+    assert (error <= of_input * abs(x)).all()
+    assert (error <= of_result * abs(expected))[x > -6].all()
+    assert F.gelu(rl.tensor(kind(np.nan))).isnan()
 
 
 def test_gelu_has_a_tanh_approximation():

@@ -46,6 +46,6 @@ def test_a_sparse_gradient_is_refused():
 
 def test_one_hot():
     np.testing.assert_array_equal(F.one_hot(rl.tensor(WORDS)), np.eye(4, dtype=np.int64)[WORDS], strict=True)
-    assert F.one_hot(rl.tensor(1), 3).tolist() == [0, 1, 0]
+    assert F.one_hot(rl.tensor(1), np.int64(3)).tolist() == [0, 1, 0]
     with pytest.raises(RuntimeError, match=r"one_hot: argument 'tensor'.* holds 3,"):
         F.one_hot(rl.tensor(WORDS), 3)

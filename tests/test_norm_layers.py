@@ -67,6 +67,17 @@ def test_running_statistics_are_updated_in_training_and_used_outside_it():
     np.testing.assert_allclose(variance, x.var(2, ddof=1).mean(0), rtol=1e-5)
 
 
+def test_a_result_is_contiguous_unless_the_channels_of_images_were_last():
+    x, ones = rl.tensor(normal(2, 4, 3, 4)), rl.ones(4)
+    for function in (
+        lambda x: F.batch_norm(x, ones, ones),
+        lambda x: F.batch_norm(x, None, None, training=True),
+        lambda x: F.group_norm(x, 2),
+    ):
+        assert function(x[:, :, 0].transpose(1, 2)).is_contiguous()
+        assert function(x.permute(0, 3, 1, 2)).is_contiguous(memory_format=rl.channels_last)
+
+
 def test_a_training_step_does_not_disturb_the_gradient_of_an_earlier_evaluation():
     x, mean, variance, weight = rl.tensor(normal(6, 3)), rl.zeros(3), rl.ones(3), rl.ones(3, requires_grad=True)
     evaluated = F.batch_norm(x, mean, variance, weight, eps=0)

@@ -23,7 +23,7 @@ def test_each_mode(mode, numpy_mode):
 @pytest.mark.parametrize(
     ("mode", "value", "expected"),
     [
-        ("constant", 9, [3, 4, 9, 9]),
+        ("constant", np.float32(9), [3, 4, 9, 9]),
         ("reflect", None, [3, 4, 3, 2]),
         ("replicate", None, [3, 4, 4, 4]),
         ("circular", None, [3, 4, 3, 4]),

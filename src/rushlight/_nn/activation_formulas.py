@@ -1,6 +1,7 @@
 """What each activation function does to one element. `activations.py` has their signatures."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -22,7 +23,7 @@ def _as_input(arguments: Arguments) -> dtype:
     return to_number({"input": arguments["input"]})
 
 
-def _activation(*coefficients: str, **rules: Any) -> Any:
+def _activation(*coefficients: str, **rules: Any) -> Callable[[Callable[..., Any]], Any]:
     return private_elementwise(promote=_as_floating_input, coefficients=coefficients, **rules)
 
 

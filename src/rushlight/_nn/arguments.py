@@ -2,7 +2,7 @@
 
 from rushlight._core import dtype, is_grad_enabled
 from rushlight._core.errors import bad_argument
-from rushlight._core.memory_formats import channels_last
+from rushlight._core.memory_formats import channels_last, channels_last_3d
 from rushlight._ops.outputs import write_out
 from rushlight._tensor import Tensor
 
@@ -25,6 +25,15 @@ def delivered(result: Tensor, out: Tensor | None) -> Tensor:
     if result.requires_grad or (out.requires_grad and is_grad_enabled()):
         raise bad_argument(RuntimeError, "out", "cannot be used when an argument requires grad")
     return write_out(result, out)
+
+
+def in_standard_format(input: Tensor) -> Tensor:
+    """The input if its channels are last, and otherwise contiguous."""
+    if input.is_contiguous() or input.is_contiguous(
+        memory_format=channels_last_3d if input.ndim == 5 else channels_last
+    ):
+        return input
+    return input.contiguous()
 
 
 def in_format_of(input: Tensor, result: Tensor) -> Tensor:

@@ -12,7 +12,7 @@ from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value
 from rushlight._core import dtype, is_grad_enabled
 from rushlight._core.errors import bad_argument
-from rushlight._nn.arguments import floating_dtype, per_channel
+from rushlight._nn.arguments import floating_dtype, in_standard_format, per_channel
 from rushlight._nn.standardising import check_parameter, gradient_sums, moments, recorded_gradients
 from rushlight._ops.element_functions import Arguments, to_common
 from rushlight._ops.elementwise import private_elementwise
@@ -163,7 +163,7 @@ def _by_running(
 ) -> Tensor:
     if is_grad_enabled():  # a training step may change them before this call's backward pass
         mean, variance = mean.clone(), variance.clone()
-    rank = input.ndim
+    input, rank = in_standard_format(input), input.ndim
     scale = per_channel(_scale_for(variance, eps, weight), rank)
     result = _rescaled(input, per_channel(mean, rank), scale, None if bias is None else per_channel(bias, rank))
     return result if result.dtype is input.dtype else result.to(input.dtype)
@@ -201,6 +201,7 @@ def batch_norm(
     _check_running(running_mean, running_var, training)
     if not training and running_mean is not None and running_var is not None:
         return _by_running(input, running_mean, running_var, weight, bias, eps)
+    input = in_standard_format(input)
     mean, variance = _batch_moments(input)
     result = _standardise(input, mean, variance, weight, bias, eps, True)
     if running_mean is not None and running_var is not None and count:
@@ -229,8 +230,9 @@ def instance_norm(
     _check_running(running_mean, running_var, use_input_stats)
     if not use_input_stats and running_mean is not None and running_var is not None:
         return _by_running(input, running_mean, running_var, weight, bias, eps)
+    input = input.contiguous()
     mean, variance = _group_moments(input, input.size(1))
-    result = _standardise(input.contiguous(), mean, variance, weight, bias, eps, False)
+    result = _standardise(input, mean, variance, weight, bias, eps, False)
     if running_mean is not None and running_var is not None and input.numel():
         _update(running_mean, mean.mean(0), momentum)
         _update(running_var, variance.mean(0), momentum, count / (count - 1))
@@ -249,5 +251,6 @@ def group_norm(
         raise bad_argument(RuntimeError, "num_groups", problem)
     if input.numel() == num_groups and input.size(0) == 1:
         raise _too_few(input)
+    input = in_standard_format(input)
     mean, variance = _group_moments(input, num_groups)
     return _standardise(input, mean, variance, weight, bias, eps, False)

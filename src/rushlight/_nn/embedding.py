@@ -1,5 +1,7 @@
 """From indices to vectors."""
 
+import operator
+
 from rushlight import _core
 from rushlight._core import Size, check_dtype, check_index_dtype, check_rank, int64, is_grad_enabled
 from rushlight._core.errors import bad_argument
@@ -70,6 +72,7 @@ def embedding(
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """Adds a last dimension that is 1 at each class index and 0 elsewhere. By default the largest index ends it."""
     check_dtype(tensor, "tensor", int64)
+    num_classes = operator.index(num_classes)
     if num_classes == -1 and tensor.numel():
         num_classes = max(tensor.amax().item(), 0) + 1
     if num_classes <= 0:

@@ -6,6 +6,7 @@ from operator import index
 from rushlight import _core
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import in_format_of
+from rushlight._ops.copies import as_number
 from rushlight._ops.factories import arange
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import private
@@ -75,7 +76,7 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     margins = [(-1 - n, index(pad[2 * n]), index(pad[2 * n + 1])) for n in range(len(pad) // 2)]
     _check_margins(input, margins, mode)
     if mode == "constant":
-        return in_format_of(input, _filled(input, margins, 0 if value is None else value))
+        return in_format_of(input, _filled(input, margins, 0 if value is None else as_number(value, "value")))
     if value:
         raise bad_argument(RuntimeError, "value", f"has no use in mode {mode!r}")
     if not 1 <= len(margins) <= 3 or input.ndim - len(margins) not in (1, 2):

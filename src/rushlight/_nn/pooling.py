@@ -118,7 +118,7 @@ def _means(input: Tensor, axes: Axes, counts_padding: bool = False, divisor: int
 
 def _adaptive_means(input: Tensor, rank: int, output_size: OutputSize) -> Tensor:
     axes = _adaptive(input, rank, output_size)
-    return input.mean(tuple(range(-rank, 0)), True) if axes[0].count == axes[-1].count == 1 else _means(input, axes)
+    return input.mean(tuple(range(-rank, 0)), True) if axes[0].windows == axes[-1].windows == 1 else _means(input, axes)
 
 
 @composite

@@ -21,10 +21,10 @@ _LARGEST_PLANE = 1 << 30  # positions are int32, and reach into the padding
 
 
 class Axis(NamedTuple):
-    """`count` windows along a dimension of `size` elements. Without a `length`, they share it out evenly."""
+    """So many `windows` along a dimension of `size` elements. Without a `length`, they share it out evenly."""
 
     size: int
-    count: int
+    windows: int
     length: int = 0
     stride: int = 1
     padding: int = 0
@@ -32,7 +32,7 @@ class Axis(NamedTuple):
     is_transposed: bool = False  # each window is the set of the original's windows that hold one element
 
     def transposed(self) -> "Axis":
-        return self._replace(size=self.count, count=self.size, is_transposed=not self.is_transposed)
+        return self._replace(size=self.windows, windows=self.size, is_transposed=not self.is_transposed)
 
 
 class Spans(NamedTuple):
@@ -83,21 +83,21 @@ def _fold(input: Tensor, axes: tuple[Axis, ...], sums: bool, *kinds: dtype) -> l
     """The axes are those of the last one or two dimensions."""
     down, across = (_ONE_ROW, *axes)[-2:]
     reach = max(axis.length * axis.dilation + axis.stride for axis in axes)
-    if max(down.size * across.size, down.count * across.count, reach) > _LARGEST_PLANE:
+    if max(down.size * across.size, down.windows * across.windows, reach) > _LARGEST_PLANE:
         raise bad_argument(NotImplementedError, "input", f"can have at most {_LARGEST_PLANE} elements in a channel")
-    shape = (*input.shape[: -len(axes)], *[axis.count for axis in axes])
+    shape = (*input.shape[: -len(axes)], *[axis.windows for axis in axes])
     if not input.numel() or 0 in shape:
         return [_core.full(shape, 0, kind) for kind in kinds]
     results = [_core.empty(shape, kind) for kind in kinds]
     rows, columns = spans_of(down), spans_of(across)
-    lanes = 1 << min(across.count, 16).bit_length() - 1
-    sizes = (input.numel(), down.size, across.size, down.count, across.count)
+    lanes = 1 << min(across.windows, 16).bit_length() - 1
+    sizes = (input.numel(), down.size, across.size, down.windows, across.windows)
     _core.launch(
         _kernel(sums, kinds, lanes, columns.stride),
         (input if input.is_contiguous() else _core.contiguous_copy(input), rows.table, columns.table, *results),
         (*sizes, down.dilation, across.dilation, columns.taps),
-        results[0].numel() // across.count,
-        across.count * rows.taps * columns.taps,
+        results[0].numel() // across.windows,
+        across.windows * rows.taps * columns.taps,
     )
     return results
 

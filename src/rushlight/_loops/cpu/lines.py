@@ -101,8 +101,10 @@ class Line(ABC):
 class _Along(Line):
     """One line. Its last vector overlaps the one before, so that no element is left to a scalar loop."""
 
+    passes = 0  # begun so far
+
     def _load(self, operand: Operand, position: Value) -> Value:
-        if operand.access == Access.DENSE:  # so that memory is kept busy with the next line during every pass
+        if self.passes == 2 and operand.access == Access.DENSE:  # this line is in cache, so memory would be idle
             operand.row(self.place + 1).at(position).prefetch()
         return operand.row(self.place).load(position, self.lanes)
 
@@ -110,6 +112,7 @@ class _Along(Line):
         operand.row(self.place).store(position, value)
 
     def _fold(self, combine: Combine, identity: Sequence[float], read: Callable[[Value], State]) -> State:
+        self.passes += 1
         lanes, start = self.lanes, self._vectors(identity)
         body, last = (self.length - 1) & -lanes, self.length - lanes
         is_new = lane_numbers(self.kind, lanes) >= cast(body - last, self.kind)
@@ -125,6 +128,7 @@ class _Along(Line):
         def result_at(position: Value) -> Value:
             return cast(function(*self._elements(inputs, position)), output.dtype)
 
+        self.passes += 1
         last = self.length - self.lanes
         ending = result_at(last)  # first, while the inputs there are still as they were
         for i in loop(0, last, self.lanes):
