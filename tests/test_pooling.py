@@ -101,6 +101,12 @@ def test_other_dtypes_and_channels_last(kind):
         assert rl.equal(function(images, 2), function(x, 2).to(kind))
 
 
+def test_a_meta_tensor_gives_a_shape_and_leaves_nothing_behind_for_real_ones():
+    for function in (F.max_pool2d, F.avg_pool2d):
+        assert function(rl.empty(1, 11, 13, device="meta"), 5).shape == (1, 2, 2)
+        assert function(rl.ones(1, 11, 13), 5).tolist() == [[[1, 1], [1, 1]]]
+
+
 def test_threads_do_not_change_the_result_or_the_gradient():
     x, results = rl.tensor(numbers(16, 64, 64) / 7, requires_grad=True), []
     for threads in (1, 3):

@@ -111,7 +111,8 @@ def _means(input: Tensor, axes: Axes, counts_padding: bool = False, divisor: int
     if divisor == 0:
         raise bad_argument(RuntimeError, "divisor_override", "must not be 0")
     sums = window_sums(input, axes)
-    divisors = divisor or (_divisors(axes, bool(counts_padding), sums.dtype) if sums.numel() else 1)
+    has_elements = sums.numel() and not sums.is_meta
+    divisors = divisor or (_divisors(axes, bool(counts_padding), sums.dtype) if has_elements else 1)
     means = sums.div_(divisors, rounding_mode="trunc") if input.dtype is int64 else sums.div_(divisors)
     return in_format_of(input, means.to(input.dtype))
 

@@ -86,7 +86,7 @@ def _fold(input: Tensor, axes: tuple[Axis, ...], sums: bool, *kinds: dtype) -> l
     if max(down.size * across.size, down.windows * across.windows, reach) > _LARGEST_PLANE:
         raise bad_argument(NotImplementedError, "input", f"can have at most {_LARGEST_PLANE} elements in a channel")
     shape = (*input.shape[: -len(axes)], *[axis.windows for axis in axes])
-    if not input.numel() or 0 in shape:
+    if not input.numel() or 0 in shape or input.is_meta:  # tables made for a meta tensor must not be cached
         return [_core.full(shape, 0, kind) for kind in kinds]
     results = [_core.empty(shape, kind) for kind in kinds]
     rows, columns = spans_of(down), spans_of(across)

@@ -40,6 +40,7 @@ from rushlight._nn.losses import (
     mse_loss,
     smooth_l1_loss,
 )
+from rushlight._nn.multi_head import multi_head_attention_forward
 from rushlight._nn.padding import pad
 from rushlight._nn.pooling import (
     adaptive_avg_pool1d,
@@ -95,6 +96,7 @@ __all__ = [
     "max_pool2d",
     "mish",
     "mse_loss",
+    "multi_head_attention_forward",
     "nll_loss",
     "normalize",
     "one_hot",
