@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.engine import accumulate, run_backward
+from rushlight._autograd.engine import run_backward
 from rushlight._autograd.graph import Edge, edge_of, keeper_of
 from rushlight._tensor import Tensor
 
@@ -29,24 +29,29 @@ def _edges(caller: str, name: str, tensors: Sequence[Tensor]) -> list[Edge]:
     return edges
 
 
+def seed_for(caller: str, output: Tensor, position: int = 0, given: Tensor | None = None) -> Tensor:
+    """The gradient of an output, with which a pass starts."""
+    if given is None:
+        if output.numel() != 1:
+            raise RuntimeError(
+                f"{caller}: output {position} has shape {list(output.shape)}, so its gradient must be given"
+            )
+        on_cpu = output._storage.backend is None
+        return _core.full(output.shape, 1, output.dtype) if on_cpu else output.new_ones(output.shape)
+    if not isinstance(given, Tensor):
+        raise TypeError(f"{caller}: a gradient must be a tensor or None, not {type(given).__name__}")
+    if given.shape != output.shape:
+        raise RuntimeError(
+            f"{caller}: output {position} has shape {list(output.shape)}, but its gradient has {list(given.shape)}"
+        )
+    return given
+
+
 def _seeds(caller: str, outputs: Sequence[Tensor], given: OptionalTensors) -> list[Tensor]:
-    seeds: list[Any] = [None] * len(outputs) if given is None else _listed(given)
+    seeds = [None] * len(outputs) if given is None else _listed(given)
     if len(seeds) != len(outputs):
         raise RuntimeError(f"{caller}: got {len(seeds)} gradients for {len(outputs)} outputs")
-    for position, (output, seed) in enumerate(zip(outputs, seeds, strict=True)):
-        if seed is None:
-            if output.numel() != 1:
-                raise RuntimeError(
-                    f"{caller}: output {position} has shape {list(output.shape)}, so its gradient must be given"
-                )
-            seeds[position] = _core.full(output.shape, 1, output.dtype)
-        elif not isinstance(seed, Tensor):
-            raise TypeError(f"{caller}: a gradient must be a tensor or None, not {type(seed).__name__}")
-        elif seed.shape != output.shape:
-            raise RuntimeError(
-                f"{caller}: output {position} has shape {list(output.shape)}, but its gradient has {list(seed.shape)}"
-            )
-    return seeds
+    return [seed_for(caller, output, position, seeds[position]) for position, output in enumerate(outputs)]
 
 
 def backward(
@@ -64,15 +69,11 @@ def backward(
     """
     outputs = _listed(tensors)
     roots, seeds = _edges("backward", "tensors", outputs), _seeds("backward", outputs, grad_tensors)
-    keepers = None
+    keepers: Any = None
     if inputs is not None:
         chosen = _listed(inputs)
         keepers = dict(zip(_edges("backward", "inputs", chosen), map(keeper_of, chosen), strict=True))
-    retain = create_graph if retain_graph is None else retain_graph
-    found = run_backward(roots, seeds, retain, create_graph, keepers)
-    if keepers is not None:  # a tensor that retains its gradient has been given it already
-        keepers = {edge: each for edge, each in keepers.items() if each not in (edge[0].hooks or {}).get(edge[1], ())}
-    accumulate(found, keepers, create_graph)
+    run_backward(roots, seeds, retain_graph, create_graph, keepers)
 
 
 def grad(
@@ -81,8 +82,9 @@ def grad(
     grad_outputs: OptionalTensors = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    only_inputs: bool = True,
     allow_unused: bool | None = None,
+    *,
     materialize_grads: bool = False,
 ) -> tuple[Any, ...]:
     """The gradient of `outputs` with respect to each of `inputs`. No leaf's `.grad` changes.
@@ -90,15 +92,17 @@ def grad(
     An input that the outputs do not depend on is an error, unless `allow_unused` asks for None
     or `materialize_grads` for zeros.
     """
+    if not only_inputs:
+        raise NotImplementedError("grad: 'only_inputs' must be True; use backward() to fill in .grad")
     if materialize_grads and allow_unused is False:
         raise ValueError("grad: 'materialize_grads' needs 'allow_unused' to be True or left out")
     results, sources = _listed(outputs), _listed(inputs)
     roots, wanted = _edges("grad", "outputs", results), _edges("grad", "inputs", sources)
-    retain = create_graph if retain_graph is None else retain_graph
-    found = run_backward(roots, _seeds("grad", results, grad_outputs), retain, create_graph, wanted)
+    seeds = _seeds("grad", results, grad_outputs)
+    found = run_backward(roots, seeds, retain_graph, create_graph, dict.fromkeys(wanted))
     for position, (edge, source) in enumerate(zip(wanted, sources, strict=True)):
         if edge not in found and materialize_grads:
-            found[edge] = _core.full(source.shape, 0, source.dtype).requires_grad_(create_graph)
+            found[edge] = source.new_zeros(source.shape).requires_grad_(create_graph)
         elif edge not in found and not allow_unused:
             raise RuntimeError(
                 f"grad: the outputs do not depend on element {position} of 'inputs'; pass allow_unused=True to get None"

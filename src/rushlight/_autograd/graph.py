@@ -10,14 +10,16 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from rushlight import _core
-from rushlight._core import Flag, Size, dtype
+from rushlight._core import Flag
+from rushlight._core.memory_formats import contiguous_format
 from rushlight._tensor import Tensor
 
 Edge: TypeAlias = tuple["Node", int]  # a node, and which of its outputs
 Gradients: TypeAlias = Sequence[Any]  # each a Tensor, a Partial on its way to an input, or None for zero
+Hooks: TypeAlias = dict[Any, Callable[[Tensor], Tensor | None] | None]
 
 REQUIRES_GRAD = int(Flag.REQUIRES_GRAD)
-_next_order = itertools.count().__next__
+next_turn = itertools.count(0, -1).__next__
 
 
 class Partial:
@@ -26,23 +28,38 @@ class Partial:
     All the slices taken from one tensor then share one buffer, so a loop over its rows stays linear.
     """
 
-    __slots__ = ("add_to",)
+    __slots__ = ("add_to", "values")
 
-    def __init__(self, add_to: Callable[[Tensor], object]) -> None:
-        self.add_to = add_to
+    def __init__(self, values: Tensor, add_to: Callable[[Tensor], object]) -> None:
+        self.values, self.add_to = values, add_to
+
+
+def in_window(grad: Tensor, window: Callable[[Tensor], Tensor]) -> Partial:
+    """The gradient of a tensor of which `window` took a view that shows no element twice."""
+
+    def add_to(total: Tensor) -> None:
+        if (part := window(total))._storage is total._storage:
+            part.add_(grad)
+        else:  # a back end whose views are copies
+            window(local := total.cpu()).add_(grad.cpu())
+            total.copy_(local)
+
+    return Partial(grad, add_to)
 
 
 class Node:
     """A recorded call. `backward` turns the gradients of its outputs into one for each edge."""
 
-    __slots__ = ("__weakref__", "edges", "hooks", "order", "outputs")
+    __slots__ = ("__weakref__", "edges", "hooks", "outputs", "turn")
+
+    views_can_be_retaken = True  # whether a result that is a view has the gradient of any such view
 
     def __init__(self, edges: Sequence[Edge | None]) -> None:
         self.edges = edges
-        self.order = _next_order()  # every node comes after the nodes of its inputs
-        self.outputs: list[tuple[Size, dtype] | None] = []
-        # By output: functions that see its gradient, and may return another.
-        self.hooks: dict[int, dict[Any, Callable[[Tensor], Tensor | None]]] | None = None
+        self.turn = next_turn()  # the backward pass goes from the lowest to the highest
+        self.outputs: list[Any] = []  # the shape and dtype of each, or None for one that has no gradient
+        # By output: functions that see its gradient, and may return another; and None for each keeper of it.
+        self.hooks: dict[int, Hooks] | None = None
 
     def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
         """`needs` is true for each edge whose gradient is wanted. A gradient of None is zero."""
@@ -68,7 +85,7 @@ class AccumulateGrad(Node):
     __slots__ = ("grad", "strides")
 
     def __init__(self, tensor: Tensor) -> None:
-        self.edges, self.order, self.hooks = (), -_next_order(), None
+        self.edges, self.turn, self.hooks = (), -next_turn(), None
         self.grad: Tensor | None = None
         self.describe(tensor)
 
@@ -84,9 +101,15 @@ class AccumulateGrad(Node):
             grad.is_contiguous() if self.strides is None else grad.stride() == self.strides
         ):
             self.grad = grad
+        elif self.strides is None:
+            self.grad = grad.clone(memory_format=contiguous_format)
         else:
-            copy = _core.place(None, _core.Storage(0), grad.dtype, grad.shape, self.strides, 0, True)
-            self.grad = copy.copy_(grad)
+            self.grad = with_strides(grad, self.strides)
+
+
+def with_strides(tensor: Tensor, strides: Sequence[int]) -> Tensor:
+    """A copy that is laid out so."""
+    return tensor.new_empty_strided(tensor.shape, strides).copy_(tensor)
 
 
 @cache
@@ -121,31 +144,41 @@ def edge_of(value: Any) -> Edge | None:
     """Where the gradient of an argument goes, or None if it needs none."""
     if not isinstance(value, Tensor) or not value.requires_grad:
         return None
-    base = value._base
-    if base is not None and base._history != value._history:
-        # The base was written to since this view was made, so take the view again.
-        value._history = base._history
-        if not base.requires_grad:
-            return None
-        again = with_recording(base.as_strided, value.shape, value.stride(), value.storage_offset())
-        replace_node(value, again._node, 0)
-    node = value._node
-    return (value._leaf, 0) if node is None else (node, value._output)
+    if value._base is not None and value._base._history != value._history:
+        _retake(value)
+        return edge_of(value)
+    return (value._leaf, 0) if value._node is None else (value._node, value._output)
+
+
+def base_of(tensor: Tensor) -> Any:
+    """The tensor that this is a view of, or itself. A base may have been given other memory, through `.data`."""
+    if tensor._base is not None and tensor._base._storage is not tensor._storage:
+        tensor._base = None
+    return tensor if tensor._base is None else tensor._base
+
+
+def _retake(view: Tensor) -> None:
+    """Takes a view again, after a write to its base."""
+    base = base_of(view)
+    if base is not view and base.requires_grad:
+        if view._node is not None and not view._node.views_can_be_retaken:
+            raise RuntimeError(
+                f"{view._node.name()}: returned a view of a tensor that has since been modified inplace; clone() it"
+            )
+        again = with_recording(base.as_strided, view.shape, view.stride(), view.storage_offset())
+        replace_node(view, again._node, 0)
+    view._history = base._history
 
 
 def replace_node(tensor: Tensor, node: Node, output: int) -> None:
     """Attaches a tensor that has been written to. `retain_grad` follows its new value."""
     old, keeper = tensor._node, tensor._leaf
-    if (
-        old is not None
-        and keeper is not None
-        and (retain := (old.hooks or {}).get(tensor._output, {}).pop(keeper, None))
-    ):
-        hooks_of(node, output)[keeper] = retain
+    if keeper is not None and old is not None and keeper in (hooks := hooks_of(old, tensor._output)):
+        hooks_of(node, output)[keeper] = hooks.pop(keeper)
     attach(tensor, node, output)
 
 
-def hooks_of(node: Node, output: int) -> dict[Any, Callable[[Tensor], Tensor | None]]:
+def hooks_of(node: Node, output: int) -> Hooks:
     if node.hooks is None:
         node.hooks = {}
     return node.hooks.setdefault(output, {})

@@ -5,16 +5,20 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._autograd.engine import conformed
-from rushlight._autograd.graph import Edge, Gradients, Node, edge_of, replace_node
+from rushlight._autograd.graph import Edge, Gradients, Node, Partial, base_of, edge_of, replace_node, with_strides
 from rushlight._tensor import Tensor
 
 
 def check_writable(target: Tensor, operator_name: str) -> None:
-    base = target if target._base is None else target._base
+    base = base_of(target)
     if base._node is None and base.requires_grad:
         what = "a leaf tensor" if base is target else "a view of a leaf tensor"
         raise RuntimeError(
             f"{operator_name}: {what} that requires grad cannot be changed in place; do it under no_grad()"
+        )
+    if base is not target and target._node is not None and not target._node.views_can_be_retaken:
+        raise RuntimeError(
+            f"{operator_name}: a view that {target._node.name()} returned cannot be modified inplace; clone() it first"
         )
 
 
@@ -32,9 +36,8 @@ class CopySlices(Node):
 
     def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
         (grad,) = grads
-        assert grad is not None
         self.shares_write |= _core.is_grad_enabled()  # a recorded pass may link its own graph to `write`
-        outside = _core.place(None, _core.Storage(0), grad.dtype, grad.shape, self.base_strides, 0, True).copy_(grad)
+        outside = with_strides(grad, self.base_strides)
         window = outside.as_strided(*self.view)
         inside = list(self.write.backward([window.clone()], needs[1:]))
         if needs[0]:
@@ -46,8 +49,9 @@ class CopySlices(Node):
                     and edge == self.old_value
                     and not edge[0].hooks
                     and (part := inside[position]) is not None
+                    and type(part) is not Partial
                 ):
-                    window.add_(conformed(part, *edge, self.write))
+                    window.add_(conformed(part, edge, self.write))
                     inside[position] = None
         return [outside, *inside]
 
@@ -59,10 +63,8 @@ class CopySlices(Node):
 def record_write(target: Tensor, node: Node, old_value: Edge | None) -> None:
     """Makes `node` the maker of what was just written to `target`, whose edge before that was `old_value`."""
     node.outputs.append((target.shape, target.dtype))
-    base = target._base
-    if base is None:
-        base = target
-    else:
+    base = base_of(target)
+    if base is not target:
         node = CopySlices(base, target, node, old_value)
-    replace_node(base, node, 0)
+    replace_node(base, node, len(node.outputs) - 1)
     base._history += 1

@@ -1,9 +1,10 @@
 """The elementary functions as kernels should call them: primitives that know their derivatives."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
-from rushlight._compiler import maths
+from rushlight._compiler import logarithms, maths
 from rushlight._compiler.arithmetic import sqrt
 from rushlight._compiler.control import patched
 from rushlight._compiler.derivatives import with_derivative
@@ -17,6 +18,22 @@ def exp(x: Value) -> Value:
 
 def log(x: Value) -> Value:
     return with_derivative(maths.log(x), (x, lambda change, y: change / x))
+
+
+def log2(x: Value) -> Value:
+    return with_derivative(logarithms.log2(x), (x, lambda change, y: change / (x * math.log(2))))
+
+
+def log10(x: Value) -> Value:
+    return with_derivative(logarithms.log10(x), (x, lambda change, y: change / (x * math.log(10))))
+
+
+def log1p(x: Value) -> Value:
+    return with_derivative(logarithms.log1p(x), (x, lambda change, y: change / (1 + x)))
+
+
+def expm1(x: Value) -> Value:
+    return with_derivative(logarithms.expm1(x), (x, lambda change, y: change * exp(x)))  # y + 1 would cancel
 
 
 def tanh(x: Value) -> Value:

@@ -8,7 +8,7 @@ from rushlight._compiler.control import Variable, repeat_while, require
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, constant, select
 from rushlight._compiler.lanes import any_lane
-from rushlight._core import Kind, bool_, dtype
+from rushlight._core import Kind, bool_, dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.element_functions import Arguments, to_common, to_float, to_integer, to_number
 from rushlight._ops.elementwise import elementwise
@@ -42,6 +42,49 @@ def sub(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
 def mul(input: Value, other: Value) -> Value:
     """input * other."""
     return input * other
+
+
+_THREE: dict[str, Any] = {"tensors": ("input", "tensor1", "tensor2"), "coefficients": ("value",), "checked": ("value",)}
+
+
+@elementwise(promote=to_number, **_THREE)
+def addcmul(input: Value, tensor1: Value, tensor2: Value, *, value: Value | None = None) -> Value:
+    """input + value * tensor1 * tensor2."""
+    return input + (tensor1 if value is None else value * tensor1) * tensor2
+
+
+def _floating_quotient(arguments: Arguments) -> dtype:
+    if not arguments["tensor1"].dtype.is_floating_point and not arguments["tensor2"].dtype.is_floating_point:
+        raise bad_call(RuntimeError, "needs 'tensor1' or 'tensor2' to be floating")
+    return to_common(arguments)
+
+
+@elementwise(promote=_floating_quotient, **_THREE)
+def addcdiv(input: Value, tensor1: Value, tensor2: Value, *, value: Value | None = None) -> Value:
+    """input + value * tensor1 / tensor2."""
+    return input + (tensor1 if value is None else value * tensor1) / tensor2
+
+
+def _one_floating_dtype(arguments: Arguments) -> dtype:
+    kind = arguments["input"].dtype
+    for name, argument in arguments.items():
+        if argument.dtype is not kind and (name == "end" or argument.kind == Kind.DIMENSIONED):
+            raise bad_argument(RuntimeError, name, f"must have dtype {kind._name}, but has {argument.dtype._name}")
+    if not kind.is_floating_point:
+        raise bad_call(NotImplementedError, f"is not defined for {kind._name} tensors")
+    return kind
+
+
+@elementwise(promote=_one_floating_dtype, tensors=("input", "end"), wide_numbers=True)
+def lerp(input: Value, end: Value, weight: Value) -> Value:
+    """input + weight * (end - input), counted from the nearer end so that both are exact."""
+    is_near = weight.__abs__() < 0.5
+    return with_derivative(
+        native.multiply_add(select(is_near, weight, weight - 1), end - input, select(is_near, input, end)),
+        (input, lambda change, _: change * (1 - weight)),
+        (end, lambda change, _: change * weight),
+        (weight, lambda change, _: change * (end - input)),
+    )
 
 
 @elementwise(symbol="neg", promote=_no_bools)
@@ -173,7 +216,7 @@ def pow(input: Value, exponent: Value) -> Value:
     return functions.power(input, exponent)
 
 
-@elementwise()
+@elementwise(promote=lambda arguments: int64 if (common := to_common(arguments)) is bool_ else common)
 def square(input: Value) -> Value:
     """input * input."""
     return input * input

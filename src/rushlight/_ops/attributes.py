@@ -6,6 +6,7 @@ from typing import Any
 from rushlight import _core
 from rushlight._core import Category, TensorBase
 from rushlight._devices import CPU, device, layout, strided
+from rushlight._ops.recording import composite
 from rushlight._ops.registry import attribute, function, method, operator, publish
 from rushlight._storage import UntypedStorage, wrapper_of
 from rushlight._tensor import Tensor
@@ -122,11 +123,12 @@ def __index__(input: Tensor) -> int:
     return int(input.item())
 
 
+@composite
 @method()
 def __iter__(input: Tensor) -> Iterator[Tensor]:
     if not input.ndim:
         raise TypeError("iteration over a 0-d tensor")
-    return map(input.__getitem__, range(len(input)))
+    return iter(input.unbind()) if input.requires_grad else map(input.__getitem__, range(len(input)))
 
 
 @method()

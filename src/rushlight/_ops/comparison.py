@@ -8,9 +8,11 @@ from rushlight._compiler.derivatives import Rule, with_derivative
 from rushlight._compiler.ir import Value, constant, select
 from rushlight._core import Category, Kind, bool_, check_same_dtype, dtype
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.dtype_info import finfo
 from rushlight._ops.element_functions import Arguments, to_common, to_float
 from rushlight._ops.elementwise import elementwise, private_elementwise
 from rushlight._ops.promotion import Argument, Number, common_dtype
+from rushlight._ops.recording import composite
 from rushlight._ops.registry import alias, method, operator
 from rushlight._tensor import Tensor
 
@@ -152,13 +154,19 @@ def _positions_where(*args: Any, **kwargs: Any) -> Any:
 
 
 @elementwise(
-    method=False, tensors=("condition",), masks=("condition",), checked=("input", "other"), overload=_positions_where
+    method=False,
+    tensors=("condition",),
+    masks=("condition",),
+    checked=("input", "other"),
+    wide_numbers=True,
+    overload=_positions_where,
 )
 def where(condition: Value, input: Value, other: Value) -> Value:
     """`input` where the condition holds, else `other`. `where(condition)` gives the positions where it holds."""
     return select(condition, input, other)
 
 
+@composite
 @method("where")
 def _where_method(input: Tensor, condition: Tensor, other: Tensor | Number) -> Tensor:
     """`input` where the condition holds, else `other`."""
@@ -178,6 +186,50 @@ def _to_filled(arguments: Arguments) -> dtype:
 def masked_fill(input: Value, mask: Value, value: Value) -> Value:
     """`value` where the mask holds, else the input."""
     return select(mask, value, input)
+
+
+@composite
+@operator("masked_fill")
+def _masked_fill_row_major(input: Tensor, mask: Tensor, value: Tensor | Number) -> Tensor:
+    """`value` where the mask holds, else the input. Unlike other elementwise results, this one is row-major."""
+    result = masked_fill(input, mask, value)
+    return result if result.is_contiguous() else result.contiguous()
+
+
+@private_elementwise()
+def _replace_unusual(input: Value, nan: Value, posinf: Value, neginf: Value) -> Value:
+    if not input.dtype.is_floating_point:
+        return input
+    return select(
+        native.isnan(input), nan, select(input == math.inf, posinf, select(input == -math.inf, neginf, input))
+    )
+
+
+@composite
+@operator()
+def nan_to_num(
+    input: Tensor,
+    nan: float | None = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """The input with NaN and the infinities replaced, by default with 0 and the dtype's largest and lowest numbers."""
+    if not input.dtype.is_floating_point:
+        return _replace_unusual(input, False, False, False, out=out)
+    limit = finfo(input.dtype).max
+    high, low = limit if posinf is None else float(posinf), -limit if neginf is None else float(neginf)
+    return _replace_unusual(input, 0.0 if nan is None else float(nan), high, low, out=out)
+
+
+@composite
+@operator()
+def nan_to_num_(
+    input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
+) -> Tensor:
+    """`nan_to_num` in place."""
+    return input.copy_(nan_to_num(input.clone() if input.requires_grad else input, nan, posinf, neginf))
 
 
 @private_elementwise(promote=to_float, coefficients=("rtol", "atol"), masks=("equal_nan",))

@@ -10,8 +10,9 @@ from rushlight._devices import DeviceLike, check_device, layout
 from rushlight._exchange.arrays import array_dtype, copy_of_array, from_numpy, is_shareable
 from rushlight._ops.factories import made
 from rushlight._ops.promotion import category_of, default_for, promote_types
+from rushlight._ops.recording import composite, without_gradient
 from rushlight._ops.registry import function, method
-from rushlight._tensor import Tensor, instance_of
+from rushlight._tensor import Tensor
 
 
 def _is_numpy(data: Any) -> bool:
@@ -25,7 +26,7 @@ def _from_sequences(data: Any, wanted: dtype | None) -> Tensor:
     def simplify(item: Any) -> tuple[Any, bool]:
         if isinstance(item, Tensor):
             found.add(item.dtype)
-            return item.tolist(), False
+            return item.item() if item.numel() == 1 else item.tolist(), False
         if _is_numpy(item):
             found.add(array_dtype(item))
             return item.tolist(), False
@@ -57,6 +58,7 @@ def _from_data(data: Any, wanted: dtype | None) -> Tensor:
     return copy_of_array(data, wanted) if _is_numpy(data) else _from_sequences(data, wanted)
 
 
+@without_gradient
 @function()
 def tensor(
     data: Any,
@@ -70,6 +72,7 @@ def tensor(
     return made(_from_data(data, dtype), None, None, device, requires_grad, pin_memory)
 
 
+@without_gradient
 @method()
 def new_tensor(
     input: Tensor,
@@ -85,6 +88,7 @@ def new_tensor(
     return made(_from_data(data, dtype or input.dtype), None, layout, device, requires_grad, pin_memory)
 
 
+@composite
 @function()
 def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None = None) -> Tensor:
     """Like `tensor`, but shares the memory of a tensor or an array where it can."""
@@ -97,7 +101,7 @@ def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None =
 def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
     """What `Tensor(...)` makes: an alias of a tensor, a copy of data, or an empty tensor of some sizes."""
     if len(args) == 1 and isinstance(args[0], Tensor):
-        return instance_of(Tensor, args[0])
+        return args[0].as_subclass(Tensor)
     if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], _core.Size):
         return _from_data(args[0], kind)
     return _core.empty(args or 0, kind)

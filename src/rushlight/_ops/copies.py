@@ -56,17 +56,17 @@ def copy_(input: Tensor, src: Tensor | Number, non_blocking: bool = False) -> Te
 
 
 @derivative(copy_, "src")
-def _copied_source_gradient(grad: Tensor) -> Tensor:
-    return grad
+def unchanged_gradient(grad: Tensor) -> Tensor:
+    return grad  # the engine sums away broadcasting, and converts the dtype
 
 
-def zero_gradient(shape: Sequence[int], kind: dtype) -> Tensor:
-    return _core.expand(_core.full((), 0, kind), shape)
+def zero_gradient(like: Tensor, shape: Sequence[int]) -> Tensor:
+    return like.new_zeros(()).expand(shape)
 
 
 @derivative(copy_, "input")
 def overwritten_gradient(grad: Tensor) -> Tensor:
-    return zero_gradient(grad.shape, grad.dtype)
+    return zero_gradient(grad, grad.shape)
 
 
 def as_number(value: Any, name: str) -> Any:
@@ -93,11 +93,7 @@ def zero_(input: Tensor) -> Tensor:
 
 
 derivative((fill_, zero_), "input")(overwritten_gradient)
-
-
-@derivative(fill_, "value")
-def _fill_value_gradient(grad: Tensor) -> Tensor:
-    return grad
+derivative(fill_, "value")(unchanged_gradient)
 
 
 def converted(input: Tensor, kind: dtype, wanted: memory_format | None = None, copy: bool = False) -> Tensor:
@@ -149,9 +145,7 @@ def cpu(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     return converted(input, input.dtype, memory_format)
 
 
-@derivative((clone, contiguous, to, type_as, cpu), "input")
-def _copy_gradient(grad: Tensor) -> Tensor:
-    return grad
+derivative((clone, contiguous, to, type_as, cpu), "input")(unchanged_gradient)
 
 
 def _define_cast(name: str, kind: dtype) -> None:
@@ -159,7 +153,7 @@ def _define_cast(name: str, kind: dtype) -> None:
         return converted(input, kind, memory_format)
 
     cast.__doc__ = f"The input as {kind._name}; itself if it already is."
-    derivative(method(name)(cast), "input")(_copy_gradient)
+    derivative(method(name)(cast), "input")(unchanged_gradient)
 
 
 for _name, _kind in {
@@ -208,7 +202,7 @@ def _joined_gradient(grad: Tensor, tensors_shape: list[_core.Size], dim: int) ->
     pieces, start = [], 0
     for shape in tensors_shape:
         if shape == (0,):  # which may join tensors of any shape
-            pieces.append(zero_gradient(shape, grad.dtype))
+            pieces.append(zero_gradient(grad, shape))
         else:
             pieces.append(grad.narrow(dim, start, shape[dim]))
             start += shape[dim]

@@ -33,6 +33,30 @@ def log(input: Value) -> Value:
 
 
 @elementwise(promote=to_float)
+def log2(input: Value) -> Value:
+    """The logarithm to base 2."""
+    return functions.log2(input)
+
+
+@elementwise(promote=to_float)
+def log10(input: Value) -> Value:
+    """The logarithm to base 10."""
+    return functions.log10(input)
+
+
+@elementwise(promote=to_float)
+def log1p(input: Value) -> Value:
+    """log(1 + input), accurate near zero."""
+    return functions.log1p(input)
+
+
+@elementwise(promote=to_float)
+def expm1(input: Value) -> Value:
+    """exp(input) - 1, accurate near zero."""
+    return functions.expm1(input)
+
+
+@elementwise(promote=to_float)
 def tanh(input: Value) -> Value:
     """The hyperbolic tangent."""
     return functions.tanh(input)

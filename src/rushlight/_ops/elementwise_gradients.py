@@ -6,19 +6,29 @@ That loop is an elementwise operator too, so higher derivatives need nothing mor
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from rushlight._autograd.graph import Gradients, Node, Saved, attach_results, edge_of, freed_error, named_node
+from rushlight._autograd.graph import (
+    REQUIRES_GRAD,
+    Gradients,
+    Node,
+    Saved,
+    attach_results,
+    edge_of,
+    freed_error,
+    named_node,
+)
 from rushlight._autograd.writes import check_writable, record_write
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.derivatives import dependencies, push_forward, with_derivative
 from rushlight._compiler.ir import Value, constant, tracing
 from rushlight._compiler.target import host
-from rushlight._core import Kind, bool_, full
+from rushlight._core import Kind, bool_, call_handling
 from rushlight._ops.element_functions import Definition
 from rushlight._ops.promotion import argument_for
-from rushlight._ops.recording import keep, refuse_out, unrecorded
+from rushlight._ops.rules import before_write, refuse_out
 from rushlight._tensor import Tensor
 
 Build = Callable[[Definition, str, str], Any]
+_NUMBERS = (int, float)
 
 
 class _Plan(NamedTuple):
@@ -27,9 +37,7 @@ class _Plan(NamedTuple):
     arguments: tuple[int, ...]  # the places of the arguments to keep
     results: tuple[int, ...]  # and of the results
     loop: Any  # takes the gradients of the results and then what was kept; None if there is nothing to compute
-    sources: tuple[
-        int | None, ...
-    ]  # for each gradient, which of the loop's results it is, or None for the incoming one
+    sources: tuple[int | None, ...]  # which of the loop's results each gradient is; None for the incoming one
 
 
 def _plan(op: Any, build: Build, values: Sequence[Any], needed: Sequence[int]) -> _Plan:
@@ -111,11 +119,11 @@ class _ElementwiseNode(Node):
             raise freed_error(self)
         if len(grads) > 1:
             model = next(each for each in grads if each is not None)
-            grads = [full((), 0, model.dtype) if each is None else each for each in grads]
+            grads = [model.new_zeros(()) if each is None else each for each in grads]
         results = loop(*grads, *[each.unpack(self) if type(each) is Saved else each for each in self.kept])
         if type(results) is not tuple:
             results = (results,)
-        return [grads[0] if source is None else results[source] for source in sources]
+        return results if None not in sources else [grads[0] if each is None else results[each] for each in sources]
 
     def release(self) -> None:
         if self.kept and Saved in map(type, self.kept):
@@ -135,48 +143,63 @@ class Recorder:
             if kwargs.get("out") is not None:
                 raise refuse_out(op)
             values = [*values, *map(kwargs.get, op.definition.names[len(values) :])]
-        edges, needed, key = [], [], []
-        for place, value in enumerate(values):
+        edges = []
+        key: tuple[Any, ...] = ()
+        for value in values:
             if isinstance(value, Tensor):
-                if edge := edge_of(value):
+                if needs_grad := value.requires_grad and (edge := edge_of(value)) is not None:
                     edges.append(edge)
-                    needed.append(place)
-                key.append((value.dtype, not value.ndim, not edge))
+                key += (value.dtype, not value.ndim, needs_grad)
+            elif isinstance(value, _NUMBERS):
+                key += (type(value),)
             elif value is None or type(value) is str:
-                key.append(value)
-            elif isinstance(value, int | float):
-                key.append(type(value))
+                key += (value,)
             else:  # the operator converts it and calls itself again, or refuses it
                 return op.implementation(*args, **kwargs)
 
-        written = args[0] if op.in_place else None
-        if written is not None:
-            check_writable(written, op.__name__)
-            old_value = edge_of(written)
-            if not written.dtype.is_floating_point:
-                return unrecorded(op, args, kwargs)
-        result = None if written is not None else unrecorded(op, args, kwargs)
-        if result is NotImplemented or (
-            written is None and not (result[0] if type(result) is tuple else result).dtype.is_floating_point
-        ):
-            return result
-
-        if (known := self.plans.get(signature := tuple(key))) is None:
-            known = self.plans[signature] = (
-                _plan(op, self.build, values, needed),
-                named_node(_ElementwiseNode, op.__name__),
-            )
-        plan, node_class = known
-        kept = [keep(values[place], written) for place in plan.arguments]
-        if written is not None:
-            result = unrecorded(op, args, kwargs)
+        if op.in_place:
+            return self._write(op, args, kwargs, values, edges, key)
+        result = call_handling(REQUIRES_GRAD, op, args, kwargs)
         results = result if type(result) is tuple else (result,)
+        if result is NotImplemented or not edges or not results[0].dtype.is_floating_point:
+            return result
+        plan, node_class = self.plans.get(key) or self._planned(op, values, key)
         node = node_class(edges)
-        node.plan, node.kept = plan, kept
-        for n in plan.results:
-            kept.append(Saved(results[n], n))
-        if written is None:
-            attach_results(results, node)
-        else:
-            record_write(written, node, old_value)
+        node.plan = plan
+        kept = node.kept = []
+        for place in plan.arguments:
+            kept.append(Saved(values[place]) if isinstance(values[place], Tensor) else values[place])
+        for place in plan.results:
+            kept.append(Saved(results[place], place))
+        attach_results(results, node)
+        return result
+
+    def _planned(self, op: Any, values: Sequence[Any], key: tuple[Any, ...]) -> tuple[_Plan, Any]:
+        needed = [place for place, value in enumerate(values) if edge_of(value)]
+        self.plans[key] = _plan(op, self.build, values, needed), named_node(_ElementwiseNode, op.__name__)
+        return self.plans[key]
+
+    def _write(
+        self,
+        op: Any,
+        args: tuple[Any, ...],
+        kwargs: dict[str, Any],
+        values: Sequence[Any],
+        edges: list[Any],
+        key: tuple[Any, ...],
+    ) -> Any:
+        written = values[0]
+        if not isinstance(written, Tensor) or not written.dtype.is_floating_point or not edges:
+            return call_handling(REQUIRES_GRAD, op, args, kwargs)
+        check_writable(written, op.__name__)
+        if key not in self.plans:  # let the operator refuse a bad call in its own words, before it is traced here
+            call_handling(REQUIRES_GRAD, op, (written.detach().clone(), *args[1:]), kwargs)
+        plan, node_class = self.plans.get(key) or self._planned(op, values, key)
+        old_value, kept = edge_of(written), [before_write(values[place], written) for place in plan.arguments]
+        result = call_handling(REQUIRES_GRAD, op, args, kwargs)
+        node = node_class(edges)
+        node.plan, node.kept = plan, [Saved(each) if isinstance(each, Tensor) else each for each in kept]
+        if plan.results:
+            node.kept.append(Saved(written, 0))
+        record_write(written, node, old_value)
         return result

@@ -15,8 +15,17 @@ from rushlight._ops.combiners import MAXIMUM, MINIMUM, Reduction
 from rushlight._ops.comparison import maximum, minimum
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import check_real
-from rushlight._ops.reductions import Dims, check_has_elements, fold_of, reduction_kernel
-from rushlight._ops.registry import operator
+from rushlight._ops.recording import composite, derivative, recorder
+from rushlight._ops.reductions import (
+    Dims,
+    check_has_elements,
+    fold_of,
+    names_no_dim,
+    reduction_kernel,
+    shared_among_ties,
+)
+from rushlight._ops.registry import operator, private
+from rushlight._ops.rules import refuse_out
 from rushlight._tensor import Tensor
 
 _MOST_DIMS = 64  # PyTorch refuses more in `amax` and `amin`
@@ -61,7 +70,7 @@ def _position_kernel(reduction: Reduction, source: dtype, with_values: bool) -> 
 
 
 def _values(reduction: Reduction, input: Tensor, dim: Dims, keepdim: bool, out: Tensor | None) -> Tensor:
-    if dim != () and input.ndim > _MOST_DIMS:
+    if input.ndim > _MOST_DIMS and not names_no_dim(dim):
         raise bad_argument(RuntimeError, "input", f"can have at most {_MOST_DIMS} dimensions when 'dim' is given")
     check_has_elements(input, dim)
     result = _core.reduce(_value_kernel(reduction, input.dtype), input, dim, keepdim)
@@ -78,6 +87,11 @@ def amax(input: Tensor, dim: Dims = (), keepdim: bool = False, *, out: Tensor | 
 def amin(input: Tensor, dim: Dims = (), keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
     """The smallest element over `dim`, by default over everything."""
     return _values(MINIMUM, input, dim, keepdim, out)
+
+
+@derivative((amax, amin), "input")
+def _extreme_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: Dims) -> Tensor:
+    return shared_among_ties(grad, input, result, dim)
 
 
 def _positions(reduction: Reduction, input: Tensor, dim: int | None, keepdim: bool, out: Tensor | None) -> Tensor:
@@ -104,49 +118,53 @@ def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out:
     return _positions(MINIMUM, input, dim, keepdim, out)
 
 
-def _extreme(
-    reduction: Reduction, input: Tensor, dim: int | Tensor | None, keepdim: bool, other: Tensor | None, out: Any
-) -> Any:
-    if isinstance(dim, Tensor) and other is None:
-        dim, other = None, dim
-    if (dim is None and keepdim) or (dim is not None and other is not None):
-        raise bad_call(TypeError, "takes either 'dim' with 'keepdim', or 'other', or neither")
-    if other is not None:
-        return (maximum if reduction is MAXIMUM else minimum)(input, other, out=out)
-    if dim is None:
-        return (amax if reduction is MAXIMUM else amin)(input, out=out)
-    along = _core.checked_dim(input, dim)
-    check_has_elements(input, along)
-    values, indices = _core.reduce(_position_kernel(reduction, input.dtype, True), input, along, keepdim)
-    if out is None:
-        return ValuesAndIndices(values, indices)
-    if not isinstance(out, Sequence) or len(out) != 2:
-        raise bad_argument(TypeError, "out", "must be a pair of tensors, for the values and the indices")
-    check_dtype(out[1], "out", int64)
-    return ValuesAndIndices(write_out(values, out[0]), write_out(indices, out[1]))
+def _define_extreme(reduction: Reduction, name: str, meaning: str) -> Any:
+    def extreme(
+        input: Tensor,
+        *args: Any,
+        dim: int | None = None,
+        keepdim: bool = False,
+        other: Tensor | None = None,
+        out: Any = None,
+    ) -> Any:
+        if args:
+            if len(args) > 2 or dim is not None or other is not None:
+                raise bad_call(TypeError, "takes either 'dim' with 'keepdim', or 'other', or neither")
+            dim, other = (None, args[0]) if isinstance(args[0], Tensor) else (args[0], None)
+            keepdim = args[1] if len(args) == 2 else keepdim
+        if (dim is None and keepdim) or (dim is not None and other is not None):
+            raise bad_call(TypeError, "takes either 'dim' with 'keepdim', or 'other', or neither")
+        if other is not None:
+            return (maximum if reduction is MAXIMUM else minimum)(input, other, out=out)
+        if dim is None:
+            return (amax if reduction is MAXIMUM else amin)(input, out=out)
+        return along(input, dim, keepdim, out)
+
+    @private(name)
+    def along(input: Tensor, dim: int, keepdim: bool, out: Any) -> ValuesAndIndices:
+        place = _core.checked_dim(input, dim)
+        check_has_elements(input, place)
+        values, indices = _core.reduce(_position_kernel(reduction, input.dtype, True), input, place, keepdim)
+        if out is None:
+            return ValuesAndIndices(values, indices)
+        if not isinstance(out, Sequence) or len(out) != 2:
+            raise bad_argument(TypeError, "out", "must be a pair of tensors, for the values and the indices")
+        check_dtype(out[1], "out", int64)
+        return ValuesAndIndices(write_out(values, out[0]), write_out(indices, out[1]))
+
+    @recorder(along)
+    def record(input: Tensor, dim: int, keepdim: bool, out: Any) -> ValuesAndIndices:
+        """Gathers the values again, so that only the indices are kept and the values may be changed in place."""
+        if out is not None:
+            raise refuse_out(along)
+        indices = along(input.detach(), dim, True, None).indices
+        values = input.gather(dim, indices)
+        return ValuesAndIndices(*((values, indices) if keepdim else (values.squeeze(dim), indices.squeeze(dim))))
+
+    extreme.__doc__ = (
+        f"The {meaning} element; with `dim`, the `(values, indices)` along it; with a second tensor, `{name}imum`."
+    )
+    return composite(operator(name)(extreme))
 
 
-@operator()
-def max(
-    input: Tensor,
-    dim: int | Tensor | None = None,
-    keepdim: bool = False,
-    *,
-    other: Tensor | None = None,
-    out: Any = None,
-) -> Any:
-    """The largest element; with `dim`, the `(values, indices)` along it; with a second tensor, `maximum`."""
-    return _extreme(MAXIMUM, input, dim, keepdim, other, out)
-
-
-@operator()
-def min(
-    input: Tensor,
-    dim: int | Tensor | None = None,
-    keepdim: bool = False,
-    *,
-    other: Tensor | None = None,
-    out: Any = None,
-) -> Any:
-    """The smallest element; with `dim`, the `(values, indices)` along it; with a second tensor, `minimum`."""
-    return _extreme(MINIMUM, input, dim, keepdim, other, out)
+max, min = _define_extreme(MAXIMUM, "max", "largest"), _define_extreme(MINIMUM, "min", "smallest")

@@ -149,6 +149,23 @@ def new_empty(
 
 
 @method()
+def new_empty_strided(
+    input: Tensor,
+    size: Sizes,
+    stride: Sizes,
+    *,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """`empty_strided`, by default in this tensor's dtype."""
+    result = _core.place(None, _core.Storage(0), dtype or input.dtype, size, stride, 0, True)
+    return made(result, None, layout, device, requires_grad, pin_memory)
+
+
+@method()
 def new_full(
     input: Tensor,
     size: Sizes,
@@ -310,5 +327,35 @@ def arange(
     return made(sequence(length, first, stride, kind), out, layout, device, requires_grad, pin_memory)
 
 
-for _op in (empty_like, zeros_like, ones_like, full_like, new_empty, new_zeros, new_ones, new_full, full, arange):
+@function()
+def linspace(
+    start: Number | Tensor,
+    end: Number | Tensor,
+    steps: int,
+    *,
+    out: Tensor | None = None,
+    dtype: dtype | None = None,
+    layout: layout | None = None,
+    device: DeviceLike | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
+) -> Tensor:
+    """`steps` evenly spaced numbers from `start` to `end`, both included."""
+    first, last = as_number(start, "start"), as_number(end, "end")
+    if isinstance(first + last, complex):
+        raise bad_call(RuntimeError, "'start' and 'end' must not be complex")
+    if (count := _core.Size([steps])[0]) < 0:
+        raise bad_argument(RuntimeError, "steps", f"must not be negative, but is {steps}")
+    kind = dtype_for(dtype, out, get_default_dtype())
+    if not kind.is_floating_point:
+        first, last = int(first), int(last)
+    # Each half counts from its own end, so that both ends are exact and the whole is symmetric.
+    step, upper = (last - first) / max(count - 1, 1), count // 2
+    halves = sequence(count - upper, float(first), step, kind), sequence(upper, float(last), -step, kind).flip(0)
+    return made(_core.concatenate(halves, 0, kind), out, layout, device, requires_grad, pin_memory)
+
+
+for _op in (empty, zeros, ones, full, eye, arange, linspace, empty_like, zeros_like, ones_like, full_like):
+    without_gradient(_op)
+for _op in (new_empty, new_empty_strided, new_zeros, new_ones, new_full):
     without_gradient(_op)

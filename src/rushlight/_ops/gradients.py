@@ -1,11 +1,11 @@
 """What a tensor shows of autograd."""
 
-import weakref
 from collections.abc import Callable, MutableMapping
 from typing import Any
 
 from rushlight import _core
 from rushlight._autograd import api, modes
+from rushlight._autograd.engine import run_backward
 from rushlight._autograd.graph import REQUIRES_GRAD, Node, edge_of, hooks_of, keeper_of
 from rushlight._core.errors import bad_argument
 from rushlight._ops.recording import composite, without_gradient
@@ -88,13 +88,13 @@ publish(_GRAD, "grad", function=False, method=True)
 @method()
 def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
     """Sets whether operators on this leaf are recorded."""
-    if not _is_leaf(input):
+    if input.requires_grad and not _is_leaf(input):
         if not requires_grad:
             raise bad_argument(RuntimeError, "input", "is not a leaf, so it cannot stop requiring grad; use detach()")
     elif not requires_grad:
         input._flags &= ~REQUIRES_GRAD
     elif input.dtype.is_floating_point:
-        keeper_of(input).describe(input)
+        keeper_of(input)
         input._flags |= REQUIRES_GRAD
         input._base = None  # the graph ends here, whatever this was a view of
     else:
@@ -132,7 +132,10 @@ def backward(
     inputs: Any = None,
 ) -> None:
     """Adds this tensor's gradient to the `.grad` of every leaf behind it. See `autograd.backward`."""
-    api.backward(input, gradient, retain_graph, create_graph, inputs=inputs)
+    if inputs is None and (edge := edge_of(input)) and (gradient is None or isinstance(gradient, Tensor)):
+        run_backward((edge,), (api.seed_for("backward", input, 0, gradient),), retain_graph, create_graph)
+    else:
+        api.backward(input, gradient, retain_graph, create_graph, inputs=inputs)
 
 
 def _hooks(input: Tensor) -> dict[Any, Any]:
@@ -145,6 +148,8 @@ def _hooks(input: Tensor) -> dict[Any, Any]:
 @method()
 def register_hook(input: Tensor, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
     """Calls `hook` with each gradient of this tensor. A tensor that it returns takes the gradient's place."""
+    if not callable(hook):
+        raise bad_argument(TypeError, "hook", f"must be callable, not {type(hook).__name__}")
     return RemovableHandle(_hooks(input), hook)
 
 
@@ -154,8 +159,7 @@ def retain_grad(input: Tensor) -> None:
     """Makes `backward` fill in `.grad` for this tensor, though it is not a leaf."""
     hooks = _hooks(input)
     if not _is_leaf(input):
-        keeper, tensor = keeper_of(input), weakref.ref(input)
-        hooks[keeper] = lambda grad: None if tensor() is None else keeper.accumulate(grad.clone())
+        hooks[keeper_of(input)] = None
 
 
 @attribute("retains_grad")

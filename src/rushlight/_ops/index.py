@@ -1,5 +1,6 @@
 """The `index_*` family, whose index names whole slices, and `take` and `put`, whose index is flat."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
@@ -8,12 +9,13 @@ from rushlight._compiler.casts import computed_in
 from rushlight._core import bool_, check_index_dtype, check_rank, check_same_dtype, check_slices, checked_dim
 from rushlight._core.errors import bad_argument
 from rushlight._ops.combiners import SUM, Reduction
-from rushlight._ops.copies import as_number
+from rushlight._ops.copies import as_number, unchanged_gradient, zero_gradient
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, chosen, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
-from rushlight._ops.recording import derivative
+from rushlight._ops.recording import derivative, only_when
 from rushlight._ops.registry import method, operator
+from rushlight._ops.scatter import Pair, linear_gradients, nonlinear_gradients
 from rushlight._tensor import Tensor
 
 SLICES = Indexing(IndexError, wraps=False)
@@ -49,7 +51,7 @@ def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None =
 
 @derivative(index_select, "input")
 def _selected_slices_gradient(grad: Tensor, dim: int, index: Tensor) -> Partial:
-    return Partial(lambda total: index_add_(total, dim, index, grad))
+    return Partial(grad, lambda total: index_add_(total, dim, index, grad))
 
 
 def _write_slices(
@@ -100,15 +102,23 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
     return _write_slices(input, _slices(input, dim, index, source), _scaled(source, alpha), SUM, True, None)
 
 
-@derivative(index_add, "input")
-def _added_to_gradient(grad: Tensor) -> Tensor:
-    return grad
+derivative(index_add, "input")(unchanged_gradient)
+
+
+def _source_gradient(grad: Tensor, dim: int, index: Tensor, source_shape: _core.Size) -> Tensor:
+    slices = index_select(_with_a_dim(grad), dim, index)
+    return slices if slices.shape == source_shape else slices.reshape(source_shape)
 
 
 @derivative(index_add, "source")
-def _added_slices_gradient(grad: Tensor, dim: int, index: Tensor, alpha: Number, source_shape: _core.Size) -> Tensor:
-    slices = index_select(_with_a_dim(grad), dim, index).reshape(source_shape)
-    return slices if alpha == 1 else slices * alpha
+def _added_slices_gradient(grad: Tensor, dim: int, index: Tensor, source_shape: _core.Size, alpha: Any) -> Tensor:
+    slices = _source_gradient(grad, dim, index, source_shape)
+    return slices if not isinstance(alpha, Tensor) and alpha == 1 else slices * alpha
+
+
+@derivative(index_add, "alpha")
+def _alpha_gradient(grad: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
+    return _source_gradient(grad, dim, index, source.shape) * source
 
 
 @operator()
@@ -152,6 +162,38 @@ def index_reduce_(
     )
 
 
+def _for_each_element(index: Tensor, dim: int, shape: _core.Size) -> Tensor:
+    """An index of slices as `scatter` takes it. It is expanded, so the loops still move whole rows."""
+    sizes = [1] * max(len(shape), 1)
+    sizes[dim] = index.numel()
+    return index.reshape(sizes).expand(shape or (1,))
+
+
+@derivative(index_reduce, "input", "source")
+@only_when("reduce", "mean")
+def _mean_gradients(
+    grad: Tensor, needs: Sequence[bool], dim: int, index: Tensor, source_shape: _core.Size, include_self: bool
+) -> Pair:
+    return linear_gradients(grad, needs, dim, _for_each_element(index, dim, source_shape), True, include_self)
+
+
+@derivative(index_reduce, "input", "source")
+@only_when("reduce", "prod", "amax", "amin")
+def _reduced_gradients(
+    grad: Tensor,
+    needs: Sequence[bool],
+    dim: int,
+    index: Tensor,
+    input: Tensor,
+    source: Tensor,
+    result: Tensor,
+    reduce: str,
+    include_self: bool,
+) -> Pair:
+    spread = _for_each_element(index, dim, source.shape)
+    return nonlinear_gradients(reduce, grad, needs, dim, spread, input, _with_a_dim(source), result, include_self)
+
+
 def _filled(input: Tensor, dim: int, index: Tensor) -> Places:
     return Places(WRAPPING, (checked_dim(input, dim),), (_vector(index, RuntimeError),), "value")
 
@@ -168,6 +210,20 @@ def index_fill_(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) 
     return _write_slices(input, _filled(input, dim, index), as_number(value, "value"), None, True, None)
 
 
+@derivative((index_copy, index_fill), "input")
+def _overwritten_slices_gradient(grad: Tensor, dim: int, index: Tensor) -> Tensor:
+    return index_fill(grad, dim, index, 0)
+
+
+derivative(index_copy, "source")(_source_gradient)
+
+
+@derivative(index_fill, "value")
+def _fill_value_gradient(grad: Tensor, dim: int, index: Tensor) -> Tensor:
+    """A slice that is named twice is filled once."""
+    return grad.where(index_fill_(grad.new_zeros(grad.shape, dtype=bool_), dim, index, True), 0)
+
+
 def _flat(input: Tensor, index: Tensor) -> Tensor:
     check_index_dtype(index, "index")
     return input.reshape(-1)
@@ -178,6 +234,11 @@ def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The elements at these positions of the flattened input, in the shape of `index`."""
     result = _core.gather_at(WRAPPING.gather, _flat(input, index), (0,), (index,), True)
     return result if out is None else write_out(result, out, input=input, index=index)
+
+
+@derivative(take, "input")
+def _taken_gradient(grad: Tensor, index: Tensor) -> Partial:
+    return Partial(grad, lambda total: put_(total, index, grad, True))
 
 
 def _put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool, in_place: bool) -> Tensor:
@@ -202,3 +263,13 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
 def put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
     """`put` in place."""
     return _put(input, index, source, accumulate, True)
+
+
+@derivative(put, "input")
+def _put_input_gradient(grad: Tensor, index: Tensor, accumulate: bool) -> Tensor:
+    return grad if accumulate else put(grad, index, zero_gradient(grad, index.shape))
+
+
+@derivative(put, "source")
+def _put_source_gradient(grad: Tensor, index: Tensor, source_shape: _core.Size) -> Tensor:
+    return take(grad, index).reshape(source_shape)

@@ -99,8 +99,9 @@ def scatter_to(
     in_place: bool,
     include_self: bool = True,
     mean: bool = False,
+    is_spare: bool = False,
 ) -> Tensor:
-    """Scatters into the input, or into a copy of it. A bad index leaves the input as it was."""
+    """Scatters into the input, or into a copy of it. A bad index leaves the input as it was, unless it `is_spare`."""
     kind = input.dtype
     working = kind if reduction is None else int64 if mean and not kind.is_floating_point else computed_in(kind)
     direct = in_place and working is kind and include_self and not mean
@@ -109,7 +110,7 @@ def scatter_to(
         _core.check_fits(values, kind, "value")
     if reduction is not None and not include_self:
         places.write(table, reduction.identity(kind), None, False)
-    places.write(table, values, reduction, direct)
+    places.write(table, values, reduction, direct and not is_spare)
     if mean:
         _mean_of(table, places.counts(table), int(include_self), out=table)
     if direct:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.graph import Partial, in_window
 from rushlight._compiler.ir import Value
 from rushlight._core import bool_, check_dtype, check_same_dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
@@ -12,9 +13,10 @@ from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.index import put_
 from rushlight._ops.outputs import write_out
+from rushlight._ops.recording import derivative
 from rushlight._ops.reductions import cumsum
 from rushlight._ops.registry import method, operator
-from rushlight._ops.views import broadcast_tensors
+from rushlight._ops.views import broadcast_shapes, broadcast_tensors
 from rushlight._tensor import Tensor
 
 _COUNT = kernel(count_chunks)
@@ -74,6 +76,11 @@ def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> 
     return result if out is None else write_out(result, out, input=input, mask=mask)
 
 
+@derivative(masked_select, "input")
+def _selected_gradient(grad: Tensor, input_shape: _core.Size, mask: Tensor) -> Tensor:
+    return masked_scatter_(grad.new_zeros(broadcast_shapes(input_shape, mask.shape)), mask, grad)
+
+
 @method()
 def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """`masked_scatter` in place."""
@@ -91,3 +98,14 @@ def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """A copy of the input in which the places where the mask holds take the elements of `source` in turn."""
     return masked_scatter_(broadcast_tensors(input, mask)[0].clone(memory_format=contiguous_format), mask, source)
+
+
+@derivative(masked_scatter, "input")
+def _unmasked_gradient(grad: Tensor, mask: Tensor) -> Tensor:
+    return grad.masked_fill(mask, 0)
+
+
+@derivative(masked_scatter, "source")
+def _source_gradient(grad: Tensor, mask: Tensor) -> Partial:
+    used = masked_select(grad, mask)
+    return in_window(used, lambda total: total.view(-1)[: len(used)])

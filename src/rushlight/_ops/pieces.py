@@ -35,8 +35,8 @@ def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) ->
 
 
 def _with_zeros(grads: Sequence[Tensor | None], shapes: list[_core.Size]) -> list[Tensor]:
-    kind = next(grad.dtype for grad in grads if grad is not None)
-    return [zero_gradient(shape, kind) if grad is None else grad for grad, shape in zip(grads, shapes, strict=True)]
+    like = next(grad for grad in grads if grad is not None)
+    return [zero_gradient(like, shape) if grad is None else grad for grad, shape in zip(grads, shapes, strict=True)]
 
 
 @derivative(split_with_sizes, "input")
@@ -51,7 +51,7 @@ def _split_method(input: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tenso
     if isinstance(split_size, list | tuple):
         return split_with_sizes(input, split_size, dim)
     along, length = _split_dim(input, dim)
-    size = split_size.__index__()  # type: ignore[union-attr]
+    (size,) = _core.Size([split_size])  # type: ignore[list-item]
     if size < 0 or (length and not size):
         raise bad_argument(RuntimeError, "split_size", f"must be positive, but is {size}")
     return split_with_sizes(input, [min(size, length - start) for start in range(0, length, size or 1)] or [0], along)

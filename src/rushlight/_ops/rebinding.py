@@ -1,12 +1,17 @@
 """Methods that change which memory a tensor shows, or in what shape, while it stays the same object."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.graph import base_of, replace_node
+from rushlight._autograd.writes import check_writable
 from rushlight._core import check_same_dtype
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import contiguous_format, format_strides, memory_format
 from rushlight._ops import strided_views, views
+from rushlight._ops.copies import unchanged_gradient
+from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import method, publish
 from rushlight._ops.views import Sizes, either
 from rushlight._storage import UntypedStorage
@@ -33,6 +38,8 @@ def set_(
         raise bad_call(TypeError, "needs 'storage_offset' and 'size' together")
     if source is None:
         return become(input, _core.empty(0, input.dtype))
+    if not isinstance(source, Tensor | UntypedStorage):
+        raise bad_argument(TypeError, "source", f"must be a tensor or a storage, not {type(source).__name__}")
     if isinstance(source, Tensor):
         check_same_dtype(source, "source", input, "input")
         if size is None or storage_offset is None:
@@ -58,48 +65,81 @@ def resize_(
     return _core.place(input, input._storage, input.dtype, shape, strides, input.storage_offset(), True)
 
 
+@composite
 @method()
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     """`resize_` to the shape of another tensor."""
     return resize_(input, the_template.shape, memory_format=memory_format)
 
 
+def _refuse_to_record(op: Any, args: Any, kwargs: Any) -> Any:
+    raise RuntimeError(f"{op.__name__}: cannot be used when an argument requires grad; use no_grad() or detach()")
+
+
+for _op in (set_, resize_):
+    vars(_op)["record"] = _refuse_to_record
+
+
+def _become_view(input: Tensor, name: str, take_view: Callable[..., Tensor], *args: Any) -> Tensor:
+    """Makes a tensor its own view. It takes that view's place in the graph too."""
+    is_recorded = input.requires_grad and _core.is_grad_enabled()
+    if is_recorded and input._base is None:
+        check_writable(input, name)
+    view = take_view(input, *args)
+    if not input._storage.read_only:
+        _core.begin_write(input, "input", True)  # a graph that saved this tensor counts on its shape
+    if is_recorded:
+        replace_node(input, view._node, view._output)
+    return become(input, view)
+
+
+@composite
 @method()
 def squeeze_(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     """`squeeze` in place."""
-    return become(input, views.squeeze(input, dim, *more))
+    return _become_view(input, "squeeze_", views.squeeze, dim, *more)
 
 
+@composite
 @method()
 def unsqueeze_(input: Tensor, dim: int) -> Tensor:
     """`unsqueeze` in place."""
-    return become(input, views.unsqueeze(input, dim))
+    return _become_view(input, "unsqueeze_", views.unsqueeze, dim)
 
 
+@composite
 @method()
 def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """`transpose` in place."""
-    return become(input, views.transpose(input, dim0, dim1))
+    return _become_view(input, "transpose_", views.transpose, dim0, dim1)
 
 
+@composite
 @method()
 def t_(input: Tensor) -> Tensor:
     """`t` in place."""
-    return become(input, views.t(input))
+    return _become_view(input, "t_", views.t)
 
 
+@composite
 @method()
 def as_strided_(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
     """`as_strided` in place."""
-    return become(input, strided_views.as_strided(input, size, stride, storage_offset))
+    return _become_view(input, "as_strided_", strided_views.as_strided, size, stride, storage_offset)
 
 
 @method()
 def as_subclass(input: Tensor, cls: type[Tensor]) -> Tensor:
-    """The same memory and geometry in an instance of `cls`."""
+    """A view of the whole input that is an instance of `cls`."""
     if not (isinstance(cls, type) and issubclass(cls, Tensor)):
         raise bad_argument(TypeError, "cls", "must be a subclass of Tensor")
-    return instance_of(cls, input)
+    result = instance_of(cls, input)
+    base = result._base = base_of(input)
+    result._history, result._uncounted = base._history, input._uncounted
+    return result
+
+
+derivative(as_subclass, "input")(unchanged_gradient)
 
 
 def _get_data(input: Tensor) -> Tensor:

@@ -3,23 +3,26 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from rushlight import _core
-from rushlight._compiler.arithmetic import sqrt
+from rushlight._compiler.arithmetic import isnan, sqrt
 from rushlight._compiler.casts import cast, computed_in
-from rushlight._compiler.ir import Value
+from rushlight._compiler.functions import power
+from rushlight._compiler.ir import Value, select
 from rushlight._core import Category, Kernel, bool_, dtype, float64, int16, int32, int64, uint8
 from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import reduce_elements, scan_elements
 from rushlight._loops.fold import Fold
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
+from rushlight._ops.copies import as_number
+from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import check_real, promote_types
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import method, operator
-from rushlight._ops.views import Sizes, either
+from rushlight._ops.views import Sizes, either, integers
 from rushlight._tensor import Tensor
 
 Dims: TypeAlias = int | Sequence[int] | None
@@ -95,7 +98,7 @@ def _sum_gradient(grad: Tensor, input_shape: _core.Size, dim: Dims) -> Tensor:
 def sum_to_size(input: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
     """Sums away what broadcasting a tensor of this size to the input's shape would add."""
     wanted = either(sizes, size, "size")
-    shape = tuple(wanted[0] if wanted and isinstance(wanted[0], Sequence) else wanted)
+    shape = integers(wanted)
     added = input.ndim - len(shape)
     dims = [dim for dim, have in enumerate(input.shape) if dim < added or have != shape[dim - added]]
     if added < 0 or [dim for dim in dims if dim >= added and shape[dim - added] != 1]:
@@ -116,6 +119,33 @@ def prod(
     if out is not None:
         return write_out(prod(input, dim, keepdim, dtype=dtype or out.dtype), out)
     return _core.reduce(total_kernel(PRODUCT, input.dtype, dtype), input, dim, keepdim)
+
+
+@private_elementwise()
+def split_off_zeros(input: Value) -> tuple[Value, Value]:
+    """The input with 1 for each zero, and with 0 for everything else. Both keep their gradients."""
+    return select(input == 0, 1, input), select(input == 0, input, 0)
+
+
+@private_elementwise()
+def product_of_others(input: Value, nonzero: Value, zeros: Value, count: Value) -> Value:
+    """Given the product of a group's non-zero factors, and the sum and count of its zeros.
+
+    That sum is 0, but its gradient makes the second derivative right beside one other zero.
+    """
+    is_zero = input == 0
+    others = select(is_zero, count - 1, count)
+    factor = select(others == 0, 1, select(others == 1, select(is_zero, zeros - input, zeros), 0))
+    return nonzero / select(is_zero, 1, input) * factor
+
+
+@derivative(prod, "input")
+def _product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: int | None) -> Tensor:
+    if result.all():
+        return with_reduced_dims(grad * result, input.shape, dim) / input
+    nonzero, zeros = split_off_zeros(input.to(result.dtype))
+    others = product_of_others(input, prod(nonzero, dim, True), sum(zeros, dim, True), sum(input == 0, dim, True))
+    return with_reduced_dims(grad, input.shape, dim) * others
 
 
 def _check_floating(source: dtype, wanted: dtype | None) -> dtype:
@@ -167,22 +197,30 @@ def _norm_kernel(p: float, result: dtype) -> Kernel:
     return reduction_kernel(fold, result)
 
 
+def names_no_dim(dim: Dims) -> bool:
+    return isinstance(dim, list | tuple) and not dim
+
+
 def _reduces_nothing(input: Tensor, dim: Dims) -> bool:
     """Whether some result would stand for no element."""
     if input.numel():
         return False
-    dims = [dim] if isinstance(dim, int) else dim
+    dims = () if dim is None else integers(dim)
     return not dims or 0 in [input.shape[_core.checked_dim(input, each)] for each in dims]
 
 
 def check_has_elements(input: Tensor, dim: Dims) -> None:
     """For reductions that have no identity."""
     if _reduces_nothing(input, dim):
-        if dim is None or dim in ((), []):
+        if dim is None or names_no_dim(dim):
             raise bad_argument(
                 RuntimeError, "input", "has no elements, so 'dim' must name a dimension that is not empty"
             )
         raise bad_argument(IndexError, "dim", "names a dimension of size 0, over which this has no value")
+
+
+def _order(p: Any) -> float:
+    return 2 if p is None or isinstance(p, str) else as_number(p, "p")
 
 
 @operator()
@@ -201,7 +239,7 @@ def norm(
         raise bad_argument(
             NotImplementedError if p == "nuc" else RuntimeError, "p", f"must be a number or 'fro', but is {p!r}"
         )
-    order = 2 if p is None or isinstance(p, str) else p
+    order = _order(p)
     _check_floating(input.dtype, None)
     result = _check_floating(input.dtype, dtype)
     if promote_types(input.dtype, result) is not result:
@@ -217,6 +255,44 @@ def norm(
     return (sum(input.to(computed_in(result)).abs() ** order, dim, keepdim) ** (1 / order)).to(result)
 
 
+@private_elementwise()
+def attains(input: Value, extreme: Value) -> Value:
+    return (input == extreme) | (isnan(input) & isnan(extreme))
+
+
+def shared_among_ties(grad: Tensor, input: Tensor, extreme: Tensor, dim: Dims) -> Tensor:
+    """The gradient of a largest or smallest element."""
+    hits = attains(input, with_reduced_dims(extreme, input.shape, dim))
+    share = with_reduced_dims(grad, input.shape, dim).to(computed_in(grad.dtype)) / sum(hits, dim, True)
+    return share.where(hits, 0)
+
+
+@private_elementwise(coefficients=("p",))
+def _norm_slope(input: Value, norm: Value, grad: Value, p: Value) -> Value:
+    lower = p - 1
+    lower.is_number = True
+    slope = power(abs(input) / norm, lower) * grad
+    return select((input == 0) | (norm == 0), 0, select(input < 0, -slope, slope))
+
+
+@private_elementwise()
+def _over_norm(input: Value, norm: Value) -> Value:
+    return select(norm == 0, 0, input / norm)
+
+
+@derivative(norm, "input")
+def _norm_gradient(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Dims) -> Tensor:
+    order = _order(p)
+    if abs(order) == math.inf:
+        return shared_among_ties(grad, input.abs(), result, dim) * input.sign()
+    if order == 2:
+        return input * with_reduced_dims(_over_norm(grad, result), input.shape, dim)
+    grad = with_reduced_dims(grad, input.shape, dim)
+    if order in (0, 1):
+        return grad * order * input.sign()
+    return _norm_slope(input, with_reduced_dims(result, input.shape, dim), grad, order)
+
+
 @cache
 def _truth_kernel(reduction: Reduction, source: dtype) -> Kernel:
     check_real(source)
@@ -225,7 +301,7 @@ def _truth_kernel(reduction: Reduction, source: dtype) -> Kernel:
 
 
 def _truth(reduction: Reduction, input: Tensor, dim: Dims, keepdim: bool, out: Tensor | None) -> Tensor:
-    if dim in ((), []):  # here, unlike in a sum, no dimensions means none
+    if names_no_dim(dim):  # here, unlike in a sum, no dimensions means none
         input, dim, keepdim = input.unsqueeze(0), 0, False
     result = _core.reduce(_truth_kernel(reduction, input.dtype), input, dim, keepdim)
     if out is not None and out.dtype not in (bool_, uint8):
@@ -273,6 +349,11 @@ def cumsum(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor |
     if out is not None:
         return write_out(cumsum(input, dim, dtype=dtype or out.dtype), out)
     return _core.scan(_scan_kernel(SUM, input.dtype, dtype), input, dim)
+
+
+@derivative(cumsum, "input")
+def _running_sum_gradient(grad: Tensor, dim: int) -> Tensor:
+    return cumsum(grad.flip(dim), dim).flip(dim)
 
 
 @method()

@@ -1,18 +1,21 @@
 """`gather` and the `scatter` family, whose index has an entry for each element moved."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.graph import Partial
-from rushlight._core import check_index_dtype, check_same_dtype, checked_dim
+from rushlight._autograd.graph import Partial, in_window
+from rushlight._compiler.casts import computed_in
+from rushlight._core import check_index_dtype, check_same_dtype, checked_dim, int32
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.combiners import PRODUCT, SUM, Reduction
-from rushlight._ops.copies import as_number, zero_gradient
+from rushlight._ops.copies import as_number, unchanged_gradient, zero_gradient
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, chosen, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
-from rushlight._ops.recording import derivative
-from rushlight._ops.registry import method, operator
+from rushlight._ops.recording import derivative, only_when, without_gradient
+from rushlight._ops.reductions import attains, product_of_others, split_off_zeros
+from rushlight._ops.registry import method, operator, private
 from rushlight._tensor import Tensor
 
 ALONG = Indexing(RuntimeError, wraps=False)
@@ -33,7 +36,7 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False,
 
 @derivative(gather, "input")
 def _gather_gradient(grad: Tensor, dim: int, index: Tensor) -> Partial:
-    return Partial(lambda total: scatter_add_(total, dim, index, grad))
+    return Partial(grad, lambda total: scatter_add_(total, dim, index, grad))
 
 
 def _scatter(
@@ -146,22 +149,155 @@ def scatter_reduce_(
     return _scatter(input, dim, index, _check_tensor(src), reduction, True, None, include_self, reduce == "mean")
 
 
-def _gathered(grad: Tensor, dim: int, index: Tensor, src_shape: _core.Size) -> Tensor | Partial:
-    """The gradient of a source, of which only the corner that the index covers was used."""
-    return in_corner(gather(grad, dim, index), src_shape)
+# The gradients of the input and of the source, for each kind of reduction. `index_reduce` shares them.
+Pair = tuple[Any, Any]
 
 
-@derivative(scatter_add, "input")
-def _added_to_gradient(grad: Tensor) -> Tensor:
-    return grad
+def _corner(index: Tensor) -> tuple[slice, ...]:
+    return tuple(map(slice, index.shape or (1,)))
 
 
-derivative(scatter_add, "src")(_gathered)
+def _used(src: Tensor, index: Tensor) -> Tensor:
+    """The corner of a source that the index covers."""
+    if not index.numel():
+        return src.new_zeros(index.shape)
+    return (src if src.numel() == index.numel() else src[_corner(index)]).reshape(index.shape)
 
 
-def in_corner(grad: Tensor, shape: _core.Size) -> Tensor | Partial:
-    if not grad.numel():
-        return zero_gradient(shape, grad.dtype)
-    if grad.numel() == shape.numel():
-        return grad.reshape(shape)
-    return Partial(lambda total: total[tuple(map(slice, grad.shape or (1,)))].add_(grad))
+def _source_gradient(used: Tensor | None, shape: _core.Size) -> Tensor | Partial | None:
+    if used is None or used.shape == shape:
+        return used
+    if not used.numel():
+        return zero_gradient(used, shape)
+    return used.reshape(shape) if used.numel() == shape.numel() else in_window(used, lambda total: total[_corner(used)])
+
+
+@without_gradient
+@private("scatter_reduce_backward")
+def _counts(own: Tensor, dim: int, index: Tensor, marks: Tensor | None = None) -> Tensor:
+    """How many updates reach each element; or how many marked ones, and the element's `own` mark."""
+    places = Places(ALONG, checked_dim(own, dim), index)
+    if marks is None:
+        return places.counts(own)
+    counts = _core.contiguous_copy(own, int32)
+    places.write(counts, marks, SUM, False)
+    return counts
+
+
+def _widened(grad: Tensor) -> Tensor:
+    """So that a count that divides it is not rounded."""
+    return grad.to(computed_in(grad.dtype))
+
+
+def linear_gradients(
+    grad: Tensor, needs: Sequence[bool], dim: int, index: Tensor, mean: bool, include_self: bool
+) -> Pair:
+    if mean:
+        grad = _widened(grad) / (_counts(grad, dim, index) + include_self).clamp_min(1)
+    return (
+        (grad if include_self else scatter(grad, dim, index, 0)) if needs[0] else None,
+        gather(grad, dim, index) if needs[1] else None,
+    )
+
+
+def _extreme_gradients(
+    grad: Tensor,
+    needs: Sequence[bool],
+    dim: int,
+    index: Tensor,
+    input: Tensor,
+    src: Tensor,
+    result: Tensor,
+    include_self: bool,
+) -> Pair:
+    """The values that tie for an element share its gradient."""
+    own, hits = attains(input, result), attains(src, gather(result.detach(), dim, index))
+    if not include_self:
+        scatter_(own, dim, index, False)
+    share = _widened(grad) / _counts(own, dim, index, hits)
+    return share.where(own, 0) if needs[0] else None, gather(share, dim, index).where(hits, 0) if needs[1] else None
+
+
+def _product_gradients(
+    grad: Tensor,
+    needs: Sequence[bool],
+    dim: int,
+    index: Tensor,
+    input: Tensor,
+    src: Tensor,
+    result: Tensor,
+    include_self: bool,
+) -> Pair:
+    own = input if include_self else scatter(input, dim, index, 1)
+    if result.all():  # no factor is zero
+        scaled = grad * result
+        of_own, of_src = scaled / own, gather(scaled, dim, index) / src if needs[1] else None
+    else:
+        (own_nonzero, own_zeros), (nonzero, zeros) = split_off_zeros(own), split_off_zeros(src)
+        group = (
+            scatter_reduce(own_nonzero, dim, index, nonzero, "prod"),
+            scatter_add(own_zeros, dim, index, zeros),
+            _counts(own == 0, dim, index, src == 0),
+        )
+        of_own = grad * product_of_others(own, *group)
+        of_src = gather(grad, dim, index) * product_of_others(src, *(gather(each, dim, index) for each in group))
+    return of_own if include_self else scatter(of_own, dim, index, 0), of_src
+
+
+def nonlinear_gradients(reduce: str, *arguments: Any) -> Pair:
+    return (_product_gradients if reduce == "prod" else _extreme_gradients)(*arguments)
+
+
+derivative(scatter_add, "input")(unchanged_gradient)
+
+
+@derivative(scatter_add, "src")
+def _added_gradient(grad: Tensor, dim: int, index: Tensor, src_shape: _core.Size) -> Any:
+    return _source_gradient(gather(grad, dim, index), src_shape)
+
+
+@derivative(scatter, "input", "src", "value")
+@only_when("reduce", None, "add")
+def _scatter_gradients(
+    grad: Tensor, needs: Sequence[bool], dim: int, index: Tensor, src_shape: _core.Size, reduce: str | None
+) -> tuple[Any, ...]:
+    of_input, used = linear_gradients(grad, (needs[0], any(needs[1:])), dim, index, False, reduce is not None)
+    return of_input, _source_gradient(used, src_shape) if needs[1] else None, used
+
+
+@derivative(scatter, "input", "src", "value")
+@only_when("reduce", "multiply")
+def _multiplied_gradients(
+    grad: Tensor, dim: int, index: Tensor, input: Tensor, src: Any, value: Any, result: Tensor
+) -> tuple[Any, ...]:
+    is_tensor = isinstance(src, Tensor)
+    factors = _used(src, index) if is_tensor else input.new_empty(index.shape).fill_(value if src is None else src)
+    of_input, used = _product_gradients(grad, (True, True), dim, index, input, factors, result, True)
+    return of_input, _source_gradient(used, src.shape) if is_tensor else None, used
+
+
+@derivative(scatter_reduce, "input", "src")
+@only_when("reduce", "sum", "mean")
+def _linear_scatter_gradients(
+    grad: Tensor, needs: Sequence[bool], dim: int, index: Tensor, src_shape: _core.Size, reduce: str, include_self: bool
+) -> Pair:
+    of_input, used = linear_gradients(grad, needs, dim, index, reduce == "mean", include_self)
+    return of_input, _source_gradient(used, src_shape)
+
+
+@derivative(scatter_reduce, "input", "src")
+@only_when("reduce", "prod", "amax", "amin", "max", "min")
+def _nonlinear_scatter_gradients(
+    grad: Tensor,
+    needs: Sequence[bool],
+    dim: int,
+    index: Tensor,
+    input: Tensor,
+    src: Tensor,
+    result: Tensor,
+    reduce: str,
+    include_self: bool,
+) -> Pair:
+    used = src if src.shape == index.shape else _used(src, index)
+    of_input, of_used = nonlinear_gradients(reduce, grad, needs, dim, index, input, used, result, include_self)
+    return of_input, _source_gradient(of_used, src.shape)

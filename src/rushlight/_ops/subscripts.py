@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.graph import Partial
+from rushlight._autograd.graph import Partial, in_window
 from rushlight._core import (
     MAX_INDICES,
     Operator,
@@ -25,7 +25,7 @@ from rushlight._ops.index import WRAPPING
 from rushlight._ops.indexed_loops import Places, scatter_to
 from rushlight._ops.masks import masked_select, positions_of
 from rushlight._ops.recording import composite, derivative, recorded, recorder
-from rushlight._ops.registry import METHODS, describe, operator, private, publish
+from rushlight._ops.registry import METHODS, describe, method, operator, private, publish
 from rushlight._tensor import Tensor
 
 Dims = Sequence[int]
@@ -103,10 +103,10 @@ def _as_value(table: Tensor, value: Any) -> Any:
     )
 
 
-def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: bool) -> Tensor:
+def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: bool, is_spare: bool = False) -> Tensor:
     is_tensor = isinstance(values, Tensor)
     if is_tensor and not values.ndim:
-        values = values.to(table.dtype)
+        values = values.to(table.dtype, copy=values._storage is table._storage)
     elif is_tensor:
         check_same_dtype(values, "values", table, "input")
     mask = indices[0]
@@ -125,7 +125,8 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
     if not all(index.numel() for index in indices):
         _read(located, dims, indices)  # checks that they broadcast
     if all(index.numel() for index in indices) or is_tensor:
-        scatter_to(located, Places(WRAPPING, dims, indices, "values"), values, SUM if accumulate else None, True)
+        places = Places(WRAPPING, dims, indices, "values")
+        scatter_to(located, places, values, SUM if accumulate else None, True, is_spare=is_spare)
     return table
 
 
@@ -134,12 +135,12 @@ _recorded_read, _recorded_put = private("index")(_read), private("index_put_")(_
 
 @derivative(_recorded_read, "table")
 def _read_gradient(grad: Tensor, dims: Dims, indices: Indices) -> Partial:
-    return Partial(lambda total: _recorded_put(total, dims, indices, grad, True))
+    return Partial(grad, lambda total: _recorded_put(total, dims, indices, grad, True, is_spare=True))
 
 
 @derivative(_recorded_put, "table")
 def _put_table_gradient(grad: Tensor, dims: Dims, indices: Indices, accumulate: bool) -> Tensor:
-    return grad if accumulate else _recorded_put(grad.clone(), dims, indices, 0, False)
+    return grad if accumulate else _recorded_put(grad.clone(), dims, indices, 0, False, is_spare=True)
 
 
 @derivative(_recorded_put, "values")
@@ -159,15 +160,14 @@ def _assign(view: Tensor, value: Any) -> None:
         view.fill_(value)
 
 
-@composite
-@operator()
-def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
-    """`input[indices] = values`. With `accumulate`, every update is added, repeated indices too."""
+def _index_put(input: Tensor, indices: Sequence[Any], values: Tensor, accumulate: bool, is_spare: bool) -> Tensor:
     if not isinstance(indices, list | tuple):
         raise bad_argument(TypeError, "indices", f"must be a tuple of tensors, not {type(indices).__name__}")
     check_same_dtype(values, "values", input, "input")
     table, dims, given, dim = input, [], [], 0
     for index in indices:
+        if index is not None and not isinstance(index, Tensor):
+            raise bad_argument(TypeError, "indices", f"must hold tensors or None, but holds a {type(index).__name__}")
         is_mask = index is not None and index.dtype in (bool_, uint8)
         if index is not None:
             if is_mask and not index.ndim:
@@ -177,15 +177,27 @@ def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, 
         dim += index.ndim if index is not None and is_mask else 1
     if dim > table.ndim or not given:
         raise bad_argument(IndexError, "indices", f"must index between 1 and {input.ndim} dimensions, not {dim}")
-    _recorded_put(table, dims, given, values, accumulate)
+    _recorded_put(table, dims, given, values, accumulate, is_spare)
     return input
+
+
+@composite
+@operator()
+def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
+    """`input[indices] = values`. With `accumulate`, every update is added, repeated indices too."""
+    return _index_put(input, indices, values, accumulate, False)
 
 
 @composite
 @operator()
 def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
     """`index_put_` on a copy of the input."""
-    return index_put_(input.clone(), indices, values, accumulate)
+    return _index_put(input.clone(), indices, values, accumulate, True)
+
+
+@method()
+def __delitem__(input: Tensor, index: Any) -> None:
+    raise TypeError("a tensor's elements cannot be deleted")
 
 
 hooks.read_indexed, hooks.write_indexed, hooks.assign = _read, _write, _assign
@@ -203,7 +215,7 @@ def _split_recorded(tensor: Tensor, index: Any) -> tuple[Tensor, Dims, Indices]:
     else:
         model = _core.split_index(_core.empty(tensor.shape, uint8), index)[0]
         place = model.shape, model.stride(), model.storage_offset()
-    recorded(view, tensor, "slice", lambda grad: Partial(lambda total: total.as_strided(*place).add_(grad)))
+    recorded(view, tensor, "slice", lambda grad: in_window(grad, lambda total: total.as_strided(*place)))
     return view, dims, indices
 
 

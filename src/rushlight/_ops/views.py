@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.graph import Partial
+from rushlight._autograd.graph import Partial, in_window
 from rushlight._core import check_rank, checked_dim, dtype
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.recording import composite, derivative, recorded, recorder, unrecorded
@@ -20,6 +20,20 @@ def either(positional: tuple[Any, ...], keyword: Any, name: str) -> Any:
     if bool(positional) == (keyword is not None):
         raise bad_call(TypeError, f"needs '{name}' exactly once")
     return positional or keyword
+
+
+def integers(given: Any) -> tuple[int, ...]:
+    """One int, a sequence of them, or what `either` returns."""
+    if isinstance(given, Sequence) and len(given) == 1 and isinstance(given[0], Sequence):
+        given = given[0]
+    return tuple(_core.Size(given if isinstance(given, Sequence) else (given,)))
+
+
+def distinct_dims(input: Tensor, dims: Any, name: str) -> list[int]:
+    found = [checked_dim(input, each, name) for each in integers(dims)]
+    if len(set(found)) < len(found):
+        raise bad_argument(RuntimeError, name, "names a dimension twice")
+    return found
 
 
 def _reinterpreted(input: Tensor, kind: dtype) -> Tensor:
@@ -162,6 +176,9 @@ def broadcast_shapes(*shapes: Sizes) -> _core.Size:
 @function()
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     """The tensors, each expanded to the shape that they broadcast to."""
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor):
+            raise bad_argument(TypeError, "tensors", f"must all be tensors, but one is a {type(tensor).__name__}")
     shape = broadcast_shapes(*(tensor.shape for tensor in tensors))
     return tuple(tensor if tensor.shape == shape else broadcast_to(tensor, shape) for tensor in tensors)
 
@@ -174,7 +191,7 @@ def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
 
 @derivative(permute, "input")
 def _permuted_gradient(grad: Tensor, dims: Any) -> Tensor:
-    order = _core.Size(dims[0] if dims and isinstance(dims[0], Sequence) else dims)
+    order = integers(dims)
     return permute(grad, sorted(range(grad.ndim), key=lambda place: order[place] % grad.ndim))
 
 
@@ -183,6 +200,19 @@ def _permuted_gradient(grad: Tensor, dims: Any) -> Tensor:
 def _permute_method(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> Tensor:
     """The dimensions in a new order."""
     return permute(input, either(order, dims, "dims"))
+
+
+@composite
+@operator("movedim", "moveaxis")
+def movedim(input: Tensor, source: Sizes, destination: Sizes) -> Tensor:
+    """Moves the dimensions `source` to the places `destination`. The others keep their order."""
+    moved, places = distinct_dims(input, source, "source"), distinct_dims(input, destination, "destination")
+    if len(moved) != len(places):
+        raise bad_argument(RuntimeError, "destination", f"must have {len(moved)} entries, like 'source'")
+    order = [dim for dim in range(input.ndim) if dim not in moved]
+    for place, dim in sorted(zip(places, moved, strict=True)):
+        order.insert(place, dim)
+    return permute(input, order[: input.ndim])
 
 
 @operator("transpose", "swapdims")
@@ -237,7 +267,7 @@ def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
 def _record_narrow(input: Tensor, dim: int, start: Any, length: int) -> Tensor:
     result = unrecorded(narrow, (input, dim, start, length), {})
     place = int(dim), int(start), int(length)  # a tensor among them might change later
-    return recorded(result, input, "narrow", lambda grad: Partial(lambda total: narrow(total, *place).add_(grad)))
+    return recorded(result, input, "narrow", lambda grad: in_window(grad, lambda total: narrow(total, *place)))
 
 
 @operator()
@@ -248,7 +278,7 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
 
 @derivative(select, "input")
 def _selected_gradient(grad: Tensor, dim: int, index: int) -> Partial:
-    return Partial(lambda total: select(total, dim, index).add_(grad))
+    return in_window(grad, lambda total: select(total, dim, index))
 
 
 @operator()
@@ -258,10 +288,7 @@ def squeeze(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
         return _core.squeeze(input, range(input.ndim))
     if not more and not isinstance(dim, list | tuple):
         return _core.squeeze(input, (checked_dim(input, dim),))
-    dims = [checked_dim(input, each) for each in (dim if isinstance(dim, list | tuple) and not more else (dim, *more))]
-    if len(set(dims)) < len(dims):
-        raise bad_argument(RuntimeError, "dim", "names a dimension twice")
-    return _core.squeeze(input, dims)
+    return _core.squeeze(input, distinct_dims(input, (dim, *more), "dim"))
 
 
 @operator()

@@ -2,5 +2,20 @@
 
 from rushlight._autograd.api import backward, grad
 from rushlight._autograd.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
+from rushlight.autograd import function
+from rushlight.autograd._checking import GradcheckError, gradcheck, gradgradcheck
+from rushlight.autograd.function import Function
 
-__all__ = ["backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "Function",
+    "GradcheckError",
+    "backward",
+    "enable_grad",
+    "function",
+    "grad",
+    "gradcheck",
+    "gradgradcheck",
+    "inference_mode",
+    "no_grad",
+    "set_grad_enabled",
+]

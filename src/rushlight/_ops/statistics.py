@@ -1,0 +1,135 @@
+"""Variances, standard deviations and `logsumexp`."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from rushlight._compiler import arithmetic as native
+from rushlight._compiler import functions
+from rushlight._compiler.casts import computed_in
+from rushlight._compiler.derivatives import with_derivative
+from rushlight._compiler.ir import Value, select
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.copies import as_number
+from rushlight._ops.elementwise import private_elementwise
+from rushlight._ops.outputs import write_out
+from rushlight._ops.promotion import floating
+from rushlight._ops.recording import composite, derivative, without_recorded_out
+from rushlight._ops.reductions import Dims, with_reduced_dims
+from rushlight._ops.registry import function, operator, private
+from rushlight._tensor import Tensor
+
+
+@private_elementwise()
+def _squared_distance(input: Value, centre: Value) -> Value:
+    return (input - centre) * (input - centre)
+
+
+@private_elementwise()
+def _scaled_distance(input: Value, centre: Value, scale: Value) -> Value:
+    return (input - centre) * scale
+
+
+@private_elementwise()
+def _root(input: Value) -> Value:
+    """A spread of zero has a gradient of zero, as at the corner of `abs`."""
+    return with_derivative(native.sqrt(input), (input, lambda change, y: select(y == 0, 0, change / (2 * y))))
+
+
+@private("var")
+def _squares_about(input: Tensor, mean: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    """The sum of squared distances from the input's own mean. Two passes lose nothing to a large mean."""
+    return _squared_distance(input, mean).sum(dim, keepdim)
+
+
+@derivative(_squares_about, "input")  # the sum is least at the mean, so none flows there
+def _squares_gradient(grad: Tensor, input: Tensor, mean: Tensor, dim: Dims) -> Tensor:
+    return _scaled_distance(input, mean, 2 * with_reduced_dims(grad, input.shape, dim))
+
+
+def _moments(
+    input: Tensor, dim: Any, unbiased: bool | None, keepdim: bool, correction: Any, rooted: bool
+) -> tuple[Tensor, Tensor]:
+    """The variance or its root, and the mean with the reduced dimensions kept. Both are at least float32."""
+    if isinstance(dim, bool) and unbiased is None:
+        dim, unbiased = None, dim
+    if unbiased is not None and correction is not None:
+        raise bad_call(TypeError, "takes only one of 'unbiased' and 'correction'")
+    if not input.dtype.is_floating_point:
+        raise bad_argument(RuntimeError, "input", f"must be floating, but is {input.dtype._name}")
+    mean = input.mean(dim, True, dtype=computed_in(input.dtype))
+    lost = as_number(correction, "correction") if correction is not None else unbiased is None or unbiased
+    freedom = max(input.numel() // (mean.numel() or 1) - lost, 0)
+    if not freedom and mean.numel():
+        warnings.warn("the degrees of freedom are <= 0: there are no more elements than 'correction'", stacklevel=3)
+    variance = _squares_about(input, mean, dim, keepdim) / freedom
+    return _root(variance) if rooted else variance, mean
+
+
+def _define_spread(name: str, rooted: bool, meaning: str) -> tuple[Callable[..., Any], ...]:
+    def spread(
+        input: Tensor,
+        dim: Dims | bool = None,
+        unbiased: bool | None = None,
+        keepdim: bool = False,
+        *,
+        correction: float | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        result = _moments(input, dim, unbiased, keepdim, correction, rooted)[0].to(input.dtype)
+        return result if out is None else write_out(without_recorded_out(result, out), out, casts=True)
+
+    def with_mean(
+        input: Tensor,
+        dim: Dims | bool = None,
+        unbiased: bool | None = None,
+        keepdim: bool = False,
+        *,
+        correction: float | None = None,
+    ) -> tuple[Tensor, Tensor]:
+        result, mean = _moments(input, dim, unbiased, keepdim, correction, rooted)
+        return result.to(input.dtype), mean.view(result.shape).to(input.dtype, copy=True)
+
+    spread.__doc__ = f"The {meaning} over `dim`. The divisor is the count less `correction`, by default 1."
+    with_mean.__doc__ = f"`{name}` and `mean` together."
+    return composite(operator(name)(spread)), composite(function(f"{name}_mean")(with_mean))
+
+
+var, var_mean = _define_spread("var", False, "variance")
+std, std_mean = _define_spread("std", True, "standard deviation")
+
+
+def _finite_or_zero(value: Value) -> Value:
+    return select(abs(value) == math.inf, 0, value)
+
+
+@private_elementwise()
+def _exp_below(input: Value, peak: Value) -> Value:
+    return functions.exp(input - _finite_or_zero(peak))
+
+
+@private_elementwise()
+def _log_above(input: Value, peak: Value) -> Value:
+    return functions.log(input) + _finite_or_zero(peak)
+
+
+@private_elementwise()
+def _share_of(input: Value, total: Value, grad: Value) -> Value:
+    return grad * functions.exp(input - total)
+
+
+@operator()
+def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """log(sum(exp(input))) over `dim`, without overflow."""
+    kind = floating(input.dtype)
+    wide = input.to(computed_in(kind))
+    peak = wide.amax(dim, True) if input.numel() else wide.sum(dim, True)
+    total = _exp_below(wide, peak).sum(dim, keepdim)
+    result = _log_above(total, peak.view(total.shape)).to(kind)
+    return result if out is None else write_out(result, out, casts=True)
+
+
+@derivative(logsumexp, "input")
+def _logsumexp_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: Dims) -> Tensor:
+    return _share_of(input, with_reduced_dims(result, input.shape, dim), with_reduced_dims(grad, input.shape, dim))

@@ -1,0 +1,95 @@
+"""The older way to name a dtype: `FloatTensor` and its kin, and `Tensor.type`."""
+
+from typing import Any
+
+from rushlight import _core
+from rushlight._core import dtype
+from rushlight._core.errors import bad_argument
+from rushlight._ops.construction import legacy_tensor
+from rushlight._ops.recording import composite
+from rushlight._ops.registry import export, method
+from rushlight._tensor import Tensor
+
+_NAMES = {
+    _core.bool_: "Bool",
+    _core.uint8: "Byte",
+    _core.int8: "Char",
+    _core.int16: "Short",
+    _core.int32: "Int",
+    _core.int64: "Long",
+    _core.float16: "Half",
+    _core.bfloat16: "BFloat16",
+    _core.float32: "Float",
+    _core.float64: "Double",
+    _core.complex64: "ComplexFloat",
+    _core.complex128: "ComplexDouble",
+}
+_BY_NAME = {f"{package}.{name}Tensor": kind for kind, name in _NAMES.items() for package in ("rushlight", "torch")}
+
+
+class _TensorType(type):
+    """A class that stands for the tensors of one dtype. It has no instances of its own."""
+
+    dtype: dtype
+
+    def __call__(cls, *args: Any) -> Tensor:
+        if len(args) == 1 and isinstance(args[0], Tensor) and args[0].dtype is not cls.dtype:
+            raise TypeError(f"{cls.__name__}: takes a tensor of dtype {cls.dtype._name}, not {args[0].dtype._name}")
+        return legacy_tensor(args, cls.dtype)
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, Tensor) and instance.dtype is cls.dtype
+
+
+@export
+class BoolTensor(metaclass=_TensorType):
+    """`Tensor(...)` for bool."""
+
+    dtype = _core.bool_
+
+
+@export
+class IntTensor(metaclass=_TensorType):
+    """`Tensor(...)` for int32."""
+
+    dtype = _core.int32
+
+
+@export
+class LongTensor(metaclass=_TensorType):
+    """`Tensor(...)` for int64."""
+
+    dtype = _core.int64
+
+
+@export
+class FloatTensor(metaclass=_TensorType):
+    """`Tensor(...)` for float32."""
+
+    dtype = _core.float32
+
+
+@export
+class DoubleTensor(metaclass=_TensorType):
+    """`Tensor(...)` for float64."""
+
+    dtype = _core.float64
+
+
+@composite
+@method("type")
+def _type(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """The name of this tensor's type; or the tensor in another, given as a dtype, a class or such a name."""
+    if dtype is None:
+        return f"rushlight.{_NAMES[input.dtype]}Tensor"
+    if isinstance(dtype, str):
+        if dtype not in _BY_NAME:
+            raise bad_argument(ValueError, "dtype", f"is {dtype!r}, which names no type of tensor")
+        dtype = _BY_NAME[dtype]
+    elif dtype is Tensor:
+        dtype = _core.get_default_dtype()
+    elif isinstance(dtype, _TensorType):
+        dtype = dtype.dtype
+    elif not isinstance(dtype, _core.dtype):
+        raise bad_argument(TypeError, "dtype", f"must be a dtype, a tensor type or its name, not {dtype!r}")
+    return input.to(dtype)
