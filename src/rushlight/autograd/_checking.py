@@ -148,6 +148,8 @@ def gradgradcheck(
     def gradients(*values: Any) -> tuple[Tensor, ...]:
         given, seeds = values[: len(arguments)], values[len(arguments) :]
         outputs = _varying(_tupled(func(*given)))
-        return grad(outputs, _varying(given), seeds, create_graph=True, materialize_grads=True) if outputs else ()
+        found = grad(outputs, _varying(given), seeds, create_graph=True, materialize_grads=True) if outputs else ()
+        # One that has no graph is checked all the same: it claims to be constant.
+        return tuple(each if each.requires_grad else each.detach().requires_grad_() for each in found)
 
     return gradcheck(gradients, (*arguments, *_tupled(grad_outputs)), **options)
