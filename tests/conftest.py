@@ -24,15 +24,10 @@ CALL = re.compile(r"^\s+(?:bl|b|callq|jmp)\s+\*?([A-Za-z_]\w*)", re.MULTILINE)
 # Tests that state the right answer for a fault that is still open. Remove an entry with its fix.
 OPEN_FAULTS = (
     "test_an_element_of_the_target_may_stand_for_a_number",
-    "test_the_shape_and_dtype_come_from_the_data[data15-",
     "test_python_types_stand_for_dtypes",
-    "test_values[square-bool]",
     "[rl.Tensor.neg_(2)]",
-    "[x.split(1.5)]",
     "[rl.zeros(2, dtype='float32')]",
     "test_bad_data_is_refused_at_once[only text]",
-    *(f"test_a_dim_may_be_a_numpy_integer_or_be_called_axis[{name}]" for name in ("amax", "amin", "any", "all")),
-    "test_a_masked_fill_is_contiguous",
 )
 
 

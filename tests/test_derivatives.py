@@ -23,7 +23,7 @@ for path in sorted(Path(__file__).with_name("derivative_rows").glob("[!_]*.py"))
 CASES = [pytest.param(*row, id=f"{name}-{n}") for name, rows in ROWS.items() for n, row in enumerate(rows)]
 NEVER_FLOATING = {"all", "any", "argmax", "argmin", "count_nonzero", "isclose", "nonzero", "randperm"}
 NEVER_FLOATING |= {"bool", "byte", "char", "short", "int", "long"}
-LEAVES_THE_LIBRARY = {"numpy", "__array__", "__array_wrap__", "__dlpack__", "tolist"}
+LEAVES_THE_LIBRARY = {"numpy", "__array__", "__array_wrap__", "__dlpack__", "to_dlpack", "tolist"}
 # These decide what is recorded, or refuse to be, and test_autograd.py checks how.
 STEERS_AUTOGRAD = {"detach", "detach_", "requires_grad_", "set_", "resize_", "resize_as_"}
 # Finite differences do not survive a narrow dtype, so these have a test of their own.
@@ -58,6 +58,8 @@ def identity_of(op):
 def may_return_floats(name, op):
     if isinstance(op, _core.Elementwise):
         definition = op.definition
+        if op.in_place:
+            return may_return_floats(name, METHODS[definition.function.__name__])
         operands = [rl.ones(1, dtype=rl.bool if each in definition.masks else rl.float64) for each in definition.names]
         try:
             return op(*operands[: op.required]).dtype.is_floating_point

@@ -51,6 +51,8 @@ def power(x, y):
 OPERATORS = {
     "abs": Row(np.abs, "x", NUMBERS, symbol=operator.abs),
     "add": Row(np.add, "xx", symbol=operator.add),
+    "addcdiv": Row(lambda x, a, b: x + a / b, "xxx", FLOATS),
+    "addcmul": Row(lambda x, a, b: x + a * b, "xxx", NUMBERS),
     "bitwise_and": Row(np.bitwise_and, "xx", BITS, symbol=operator.and_),
     "bitwise_left_shift": Row(np.left_shift, "xx", INTEGERS, symbol=operator.lshift),
     "bitwise_not": Row(np.invert, "x", BITS, symbol=operator.invert),
@@ -66,6 +68,7 @@ OPERATORS = {
     "eq": Row(np.equal, "xx", result=truth, symbol=operator.eq),
     "erf": Row(np.vectorize(math.erf), "x", result=floating, exact=False),
     "exp": Row(np.exp, "x", result=floating, exact=False),
+    "expm1": Row(np.expm1, "x", result=floating, exact=False),
     "floor": Row(np.floor, "x", NUMBERS),
     "floor_divide": Row(np.floor_divide, "xd", NUMBERS, symbol=operator.floordiv),
     "fmod": Row(np.fmod, "xd", NUMBERS),
@@ -76,7 +79,11 @@ OPERATORS = {
     "isinf": Row(np.isinf, "x", result=truth),
     "isnan": Row(np.isnan, "x", result=truth),
     "le": Row(np.less_equal, "xx", result=truth, symbol=operator.le),
+    "lerp": Row(lambda a, b, w: np.where(abs(w) < 0.5, a + w * (b - a), b + (w - 1) * (b - a)), "xxs", FLOATS),
     "log": Row(np.log, "x", result=floating, exact=False),
+    "log10": Row(np.log10, "x", result=floating, exact=False),
+    "log1p": Row(np.log1p, "x", result=floating, exact=False),
+    "log2": Row(np.log2, "x", result=floating, exact=False),
     "logical_and": Row(np.logical_and, "xx", result=truth),
     "logical_not": Row(np.logical_not, "x", result=truth),
     "logical_or": Row(np.logical_or, "xx", result=truth),
@@ -129,7 +136,8 @@ def arguments_for(row, dtype):
 
 
 def test_every_elementwise_operator_has_a_row():
-    assert {op.__name__.removesuffix("_") for op in vars(rl).values() if hasattr(op, "definition")} == set(OPERATORS)
+    defined = [*vars(rl).values(), rl.Tensor.masked_fill_]  # `masked_fill` itself is a front, for its layout
+    assert {op.__name__.removesuffix("_") for op in defined if hasattr(op, "definition")} == set(OPERATORS)
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=name_of)

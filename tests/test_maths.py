@@ -11,6 +11,10 @@ pytestmark = [pytest.mark.kernels, pytest.mark.filterwarnings("ignore::RuntimeWa
 FUNCTIONS = {
     "exp": np.exp,
     "log": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "log1p": np.log1p,
+    "expm1": np.expm1,
     "tanh": np.tanh,
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "sin": np.sin,

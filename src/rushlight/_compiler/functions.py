@@ -28,14 +28,6 @@ def log10(x: Value) -> Value:
     return with_derivative(logarithms.log10(x), (x, lambda change, y: change / (x * math.log(10))))
 
 
-def log1p(x: Value) -> Value:
-    return with_derivative(logarithms.log1p(x), (x, lambda change, y: change / (1 + x)))
-
-
-def expm1(x: Value) -> Value:
-    return with_derivative(logarithms.expm1(x), (x, lambda change, y: change * exp(x)))  # y + 1 would cancel
-
-
 def tanh(x: Value) -> Value:
     return with_derivative(maths.tanh(x), (x, lambda change, y: change * (1 - y * y)))
 

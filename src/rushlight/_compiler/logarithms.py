@@ -1,13 +1,12 @@
-"""Logarithms to other bases, and the forms of `log` and `exp` that stay accurate near zero."""
+"""Logarithms to other bases."""
 
 import math
 
-from rushlight._compiler import coefficients, maths
-from rushlight._compiler.arithmetic import multiply_add, polynomial
+from rushlight._compiler import maths
+from rushlight._compiler.arithmetic import multiply_add
 from rushlight._compiler.casts import bitcast, cast
-from rushlight._compiler.control import patched
 from rushlight._compiler.ir import Value, select
-from rushlight._compiler.maths import _FORMATS, _power_of_two
+from rushlight._compiler.maths import _FORMATS
 from rushlight._core import int32
 
 # Each constant as a few leading bits, which every float holds exactly, and the rest.
@@ -35,23 +34,3 @@ def log2(x: Value) -> Value:
 
 def log10(x: Value) -> Value:
     return _to_base(x, _LOG10_OF_E, _LOG10_OF_2)
-
-
-def log1p(x: Value) -> Value:
-    rounded = 1 + x
-    lost = select((rounded > 0) & (x < math.inf), (x - (rounded - 1)) / rounded, 0)
-    return select(x == 0, x, maths.log(rounded) + lost)
-
-
-def expm1(x: Value) -> Value:
-    form, size = _FORMATS[x.dtype], x.dtype.itemsize
-    bounded = select(x < -40, -40, x)  # by then it has rounded to -1
-    shifted = multiply_add(bounded, 1 / math.log(2), form.rounder)
-    n = shifted - form.rounder
-    high, low = multiply_add(n, -coefficients.LOG_2[size][0], bounded), n * -coefficients.LOG_2[size][1]
-    r = high + low
-    tail = multiply_add(r * r, polynomial(r, coefficients.EXP[size]), low)
-    # 2**n * (1 + high + tail) - 1, in which the terms that cancel are exact.
-    scale = _power_of_two(bitcast(shifted, form.integer), x.dtype)
-    result = multiply_add(scale, tail, multiply_add(scale, high, scale - 1))
-    return select(x == 0, x, patched(result, x > 40, lambda: maths.exp(x)))

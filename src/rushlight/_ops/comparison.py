@@ -190,10 +190,12 @@ def masked_fill(input: Value, mask: Value, value: Value) -> Value:
 
 @composite
 @operator("masked_fill")
-def _masked_fill_row_major(input: Tensor, mask: Tensor, value: Tensor | Number) -> Tensor:
+def _masked_fill_row_major(input: Tensor, mask: Tensor, value: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """`value` where the mask holds, else the input. Unlike other elementwise results, this one is row-major."""
+    if out is not None:
+        return masked_fill(input, mask, value, out=out)
     result = masked_fill(input, mask, value)
-    return result if result.is_contiguous() else result.contiguous()
+    return result.contiguous() if isinstance(result, Tensor) and not result.is_contiguous() else result
 
 
 @private_elementwise()

@@ -1,7 +1,7 @@
 """Elementary functions. Integer inputs are computed in the default floating dtype."""
 
 from rushlight._compiler import arithmetic as native
-from rushlight._compiler import functions
+from rushlight._compiler import functions, special
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value
 from rushlight._ops.element_functions import to_float
@@ -47,13 +47,13 @@ def log10(input: Value) -> Value:
 @elementwise(promote=to_float)
 def log1p(input: Value) -> Value:
     """log(1 + input), accurate near zero."""
-    return functions.log1p(input)
+    return special.log1p(input)
 
 
 @elementwise(promote=to_float)
 def expm1(input: Value) -> Value:
     """exp(input) - 1, accurate near zero."""
-    return functions.expm1(input)
+    return special.expm1(input)
 
 
 @elementwise(promote=to_float)

@@ -20,7 +20,7 @@ from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number, category_of, check_real, default_for
 from rushlight._ops.recording import without_gradient
 from rushlight._ops.registry import function, method
-from rushlight._ops.views import Sizes, either
+from rushlight._ops.views import Sizes, either, integers
 from rushlight._tensor import Tensor
 
 
@@ -344,7 +344,7 @@ def linspace(
     first, last = as_number(start, "start"), as_number(end, "end")
     if isinstance(first + last, complex):
         raise bad_call(RuntimeError, "'start' and 'end' must not be complex")
-    if (count := _core.Size([steps])[0]) < 0:
+    if (count := integers([steps], "steps")[0]) < 0:
         raise bad_argument(RuntimeError, "steps", f"must not be negative, but is {steps}")
     kind = dtype_for(dtype, out, get_default_dtype())
     if not kind.is_floating_point:

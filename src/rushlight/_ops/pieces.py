@@ -8,7 +8,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._ops.copies import cat, stack, zero_gradient
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import function, method, operator
-from rushlight._ops.views import Sizes
+from rushlight._ops.views import Sizes, integers
 from rushlight._tensor import Tensor
 
 
@@ -51,7 +51,7 @@ def _split_method(input: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tenso
     if isinstance(split_size, list | tuple):
         return split_with_sizes(input, split_size, dim)
     along, length = _split_dim(input, dim)
-    (size,) = _core.Size([split_size])  # type: ignore[list-item]
+    (size,) = integers(split_size, "split_size")
     if size < 0 or (length and not size):
         raise bad_argument(RuntimeError, "split_size", f"must be positive, but is {size}")
     return split_with_sizes(input, [min(size, length - start) for start in range(0, length, size or 1)] or [0], along)

@@ -36,14 +36,14 @@ def _flipped_gradient(grad: Tensor, dims: Sequence[int]) -> Tensor:
 @method("flip")
 def _flip_method(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> Tensor:
     """A copy with the order along each of `dims` reversed."""
-    return flip(input, integers(either(order, dims, "dims")))
+    return flip(input, integers(either(order, dims, "dims"), "dims"))
 
 
 @composite
 @operator()
 def roll(input: Tensor, shifts: Sizes, dims: Sizes = ()) -> Tensor:
     """A copy with the elements moved on by `shifts` along `dims`, or else in the flattened input, wrapping round."""
-    moves, along = integers(shifts), integers(() if dims is None else dims)
+    moves, along = integers(shifts, "shifts"), integers(() if dims is None else dims, "dims")
     if not moves or len(moves) != (len(along) or 1):
         raise bad_argument(RuntimeError, "shifts", f"must have {len(along) or 1} entries, but has {len(moves)}")
     if not along:
@@ -65,7 +65,7 @@ def _define_triangle(name: str, side: str) -> Callable[..., Tensor]:
         if input.ndim < 2:
             raise bad_argument(RuntimeError, "input", f"must have at least 2 dimensions, but has {input.ndim}")
         rows, columns = input.shape[-2:]
-        edge = sequence(rows, max(-rows, min(integers(diagonal)[0], columns)), 1, int64).unsqueeze(1)
+        edge = sequence(rows, max(-rows, min(integers([diagonal], "diagonal")[0], columns)), 1, int64).unsqueeze(1)
         column = sequence(columns, 0, 1, int64)
         result = _kept(
             input, column <= edge if side == "below" else column >= edge, out=_core.empty(input.shape, input.dtype)
@@ -104,7 +104,7 @@ def diag(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tens
 @function()
 def tile(input: Tensor, dims: Sequence[int]) -> Tensor:
     """`repeat`, in which leading counts of 1 may be left out."""
-    counts = integers(dims)
+    counts = integers(dims, "dims")
     return repeat(input, (1,) * (input.ndim - len(counts)) + counts)
 
 
@@ -112,7 +112,7 @@ def tile(input: Tensor, dims: Sequence[int]) -> Tensor:
 @method("tile")
 def _tile_method(input: Tensor, *counts: Sizes, dims: Sequence[int] | None = None) -> Tensor:
     """`repeat`, in which leading counts of 1 may be left out."""
-    return tile(input, integers(either(counts, dims, "dims")))
+    return tile(input, integers(either(counts, dims, "dims"), "dims"))
 
 
 def _repeated_positions(counts: Tensor) -> Tensor:
@@ -143,7 +143,7 @@ def repeat_interleave(
         if repeats.shape != (length,):
             raise bad_argument(RuntimeError, "repeats", f"must have shape [1] or [{length}], not {list(repeats.shape)}")
         result = source.index_select(along, _repeated_positions(repeats))
-    elif (count := integers([repeats])[0]) < 0:
+    elif (count := integers([repeats], "repeats")[0]) < 0:
         raise bad_argument(RuntimeError, "repeats", f"must not be negative, but is {count}")
     else:
         spread = source.unsqueeze(along + 1).expand(*source.shape[: along + 1], count, *source.shape[along + 1 :])

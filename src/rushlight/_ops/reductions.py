@@ -98,12 +98,12 @@ def _sum_gradient(grad: Tensor, input_shape: _core.Size, dim: Dims) -> Tensor:
 def sum_to_size(input: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
     """Sums away what broadcasting a tensor of this size to the input's shape would add."""
     wanted = either(sizes, size, "size")
-    shape = integers(wanted)
+    shape = integers(wanted, "size")
     added = input.ndim - len(shape)
     dims = [dim for dim, have in enumerate(input.shape) if dim < added or have != shape[dim - added]]
     if added < 0 or [dim for dim in dims if dim >= added and shape[dim - added] != 1]:
         raise bad_argument(RuntimeError, "size", f"is {list(shape)}, which does not broadcast to {list(input.shape)}")
-    return sum(input, dims, True).view(shape) if dims else input
+    return sum(input, dims, True).view(shape) if dims or not shape else input
 
 
 @operator()
@@ -205,7 +205,7 @@ def _reduces_nothing(input: Tensor, dim: Dims) -> bool:
     """Whether some result would stand for no element."""
     if input.numel():
         return False
-    dims = () if dim is None else integers(dim)
+    dims = () if dim is None else integers(dim, "dim")
     return not dims or 0 in [input.shape[_core.checked_dim(input, each)] for each in dims]
 
 

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from operator import index as as_int
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.graph import Partial, in_window
+from rushlight._autograd.graph import in_window
 from rushlight._core import check_rank, checked_dim, dtype
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.recording import composite, derivative, recorded, recorder, unrecorded
@@ -22,15 +23,18 @@ def either(positional: tuple[Any, ...], keyword: Any, name: str) -> Any:
     return positional or keyword
 
 
-def integers(given: Any) -> tuple[int, ...]:
+def integers(given: Any, name: str) -> tuple[int, ...]:
     """One int, a sequence of them, or what `either` returns."""
     if isinstance(given, Sequence) and len(given) == 1 and isinstance(given[0], Sequence):
         given = given[0]
-    return tuple(_core.Size(given if isinstance(given, Sequence) else (given,)))
+    try:
+        return tuple(map(as_int, given if isinstance(given, Sequence) else (given,)))
+    except TypeError:
+        raise bad_argument(TypeError, name, f"must be an int or a sequence of ints, but is {given!r}") from None
 
 
 def distinct_dims(input: Tensor, dims: Any, name: str) -> list[int]:
-    found = [checked_dim(input, each, name) for each in integers(dims)]
+    found = [checked_dim(input, each, name) for each in integers(dims, name)]
     if len(set(found)) < len(found):
         raise bad_argument(RuntimeError, name, "names a dimension twice")
     return found
@@ -191,7 +195,7 @@ def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
 
 @derivative(permute, "input")
 def _permuted_gradient(grad: Tensor, dims: Any) -> Tensor:
-    order = integers(dims)
+    order = integers(dims, "dims")
     return permute(grad, sorted(range(grad.ndim), key=lambda place: order[place] % grad.ndim))
 
 
@@ -276,9 +280,11 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
     return _core.select(input, dim, index)
 
 
-@derivative(select, "input")
-def _selected_gradient(grad: Tensor, dim: int, index: int) -> Partial:
-    return in_window(grad, lambda total: select(total, dim, index))
+@recorder(select)
+def _record_select(input: Tensor, dim: int, index: int) -> Tensor:
+    result = unrecorded(select, (input, dim, index), {})
+    place = int(dim), int(index)
+    return recorded(result, input, "select", lambda grad: in_window(grad, lambda total: select(total, *place)))
 
 
 @operator()
