@@ -92,7 +92,8 @@ def run_layer(
     step, direction = CELLS[mode][0], -1 if backwards else 1
     inputs = linear(data, weights.weight_ih, weights.bias_ih).split(list(batch_sizes))
     state, rows = initial, batch_sizes[0]
-    outputs, ended = [], []
+    outputs: list[Tensor] = []
+    ended = []
     for input, size in zip(inputs[::direction], batch_sizes[::direction], strict=True):
         if size < rows:
             if outputs:

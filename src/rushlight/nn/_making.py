@@ -1,7 +1,7 @@
 """What the constructors of layers share."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import rushlight
@@ -13,7 +13,7 @@ from rushlight.nn.parameter import Parameter
 
 Device: TypeAlias = DeviceLike | None
 Dtype: TypeAlias = rushlight.dtype | None
-Sizes: TypeAlias = int | Iterable[int]
+Sizes: TypeAlias = int | Sequence[int]
 
 
 def add_parameter(

@@ -35,7 +35,7 @@ class Members(dict[str, Any]):
         if (owner := self._owner()) is not None:
             vars(owner).pop(name, None)
 
-    def pop(self, name: str, *default: Any) -> Any:  # type: ignore[override]
+    def pop(self, name: str, *default: Any) -> Any:
         if name not in self:
             return super().pop(name, *default)
         value = self[name]

@@ -29,7 +29,7 @@ class Parameter(Tensor):
 
         result = memo[id(self)] = Parameter.__new__(type(self), self.detach().clone(), self.requires_grad)
         vars(result).update(deepcopy(vars(self), memo))
-        return result  # type: ignore[return-value]
+        return result
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{self.detach().requires_grad_(self.requires_grad)!r}"

@@ -102,7 +102,7 @@ class Adam(FusedOptimizer):
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         lr, (beta1, beta2), decay, shrink = float(group["lr"]), map(float, group["betas"]), _weight_decay(group), None
         if decay and (group["decoupled_weight_decay"] or isinstance(self, AdamW)):
-            decay, shrink = None, 1 - lr * decay
+            shrink, decay = 1 - lr * decay, None
         step_size, root_correction = lr / (1 - beta1**step), math.sqrt(1 - beta2**step)
         return decay, shrink, step_size, 1 - beta1, beta2, 1 - beta2, root_correction, float(group["eps"])
 

@@ -69,7 +69,7 @@ class FusedOptimizer(Optimizer):
             for parameter in group["params"]:
                 if (grad := parameter.grad) is None:
                     continue
-                state = self.state.get(parameter, {})
+                state: Any = self.state.get(parameter, {})
                 tensors = list(map(state.get, names))
                 is_new = sum([tensor is None for tensor in tensors]) > unused
                 if is_new or (self._counts_steps and not isinstance(state.get("step"), Tensor)):
@@ -105,7 +105,8 @@ class FusedOptimizer(Optimizer):
             return f"the settings {missing} are missing"
         wanted = [name for name in self._state_names(group) if name is not None] + ["step"] * self._counts_steps
         for number, parameter in enumerate(group["params"]):
-            for name in wanted if (own := state.get(parameter)) else ():
+            own = state.get(parameter, {})
+            for name in wanted if own else ():
                 if name not in own:
                     return f"parameter {number} has no '{name}'"
                 value, shape = own[name], () if name == "step" else parameter.shape

@@ -70,6 +70,9 @@ class LRScheduler:
     def _current(self) -> list[float]:
         return [group["lr"] for group in self.optimizer.param_groups]
 
+    def _first_rates(self) -> list[Any]:
+        return [group.get("initial_lr", group["lr"]) for group in self.optimizer.param_groups]
+
     def _set(self, rates: Iterable[float]) -> None:
         for group, rate in zip(self.optimizer.param_groups, rates, strict=False):  # a later group keeps its rate
             group["lr"] = rate
@@ -494,7 +497,7 @@ class SequentialLR(_Combined):
         self.last_epoch += 1
         scheduler = self._schedulers[bisect_right(self._milestones, self.last_epoch)]
         if self.last_epoch in (0, *self._milestones):
-            self._set(group.get("initial_lr", group["lr"]) for group in self.optimizer.param_groups)
+            self._set(self._first_rates())
             scheduler._restart()
         else:
             scheduler.step()

@@ -111,7 +111,7 @@ class Optimizer:
         sizes, saved_sizes = ([len(group["params"]) for group in each] for each in (self.param_groups, saved_groups))
         if sizes != saved_sizes:
             raise refuse(f"the saved parameter groups have sizes {saved_sizes}, but the optimizer's have {sizes}")
-        groups, parameters = [], {}
+        groups, parameters = [], dict[Any, Tensor]()
         for own, saved in zip(self.param_groups, saved_groups, strict=True):
             parameters.update(zip(saved["params"], own["params"], strict=True))
             names = {"param_names": own["param_names"]} if "param_names" in own else {}
