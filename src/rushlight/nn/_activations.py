@@ -13,7 +13,7 @@ class _Activation(Module):
         self.inplace = inplace
 
     def extra_repr(self) -> str:
-        return ", ".join(filter(None, [super().extra_repr(), *self._changed(inplace=False)]))
+        return ", ".join(filter(None, [super().extra_repr(), *self._changed_settings(inplace=False)]))
 
 
 class ReLU(_Activation):
@@ -33,7 +33,7 @@ class ReLU6(_Activation):
 class LeakyReLU(_Activation):
     """The input, times `negative_slope` where it is negative."""
 
-    _shown = ("negative_slope",)
+    _repr_attributes = ("negative_slope",)
 
     def __init__(self, negative_slope: float = 0.01, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -46,7 +46,7 @@ class LeakyReLU(_Activation):
 class ELU(_Activation):
     """The input, or alpha * (exp(input) - 1) where it is negative."""
 
-    _shown = ("alpha",)
+    _repr_attributes = ("alpha",)
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -59,7 +59,7 @@ class ELU(_Activation):
 class CELU(_Activation):
     """The input, or alpha * (exp(input / alpha) - 1) where it is negative."""
 
-    _shown = ("alpha",)
+    _repr_attributes = ("alpha",)
 
     def __init__(self, alpha: float = 1.0, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -93,7 +93,7 @@ class Mish(_Activation):
 class Hardtanh(_Activation):
     """The input clamped to [`min_val`, `max_val`]."""
 
-    _shown = ("min_val", "max_val")
+    _repr_attributes = ("min_val", "max_val")
 
     def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -120,7 +120,7 @@ class Hardswish(_Activation):
 class Threshold(_Activation):
     """The input where it is above `threshold`, and `value` elsewhere."""
 
-    _shown = ("threshold", "value")
+    _repr_attributes = ("threshold", "value")
 
     def __init__(self, threshold: float, value: float, inplace: bool = False) -> None:
         super().__init__(inplace)
@@ -133,7 +133,7 @@ class Threshold(_Activation):
 class GELU(Module):
     """The input times the normal distribution function of it. `approximate` is "none" or "tanh"."""
 
-    _shown = ("approximate",)
+    _repr_attributes = ("approximate",)
 
     def __init__(self, approximate: str = "none") -> None:
         super().__init__()
@@ -167,7 +167,7 @@ class LogSigmoid(Module):
 class Softplus(Module):
     """log(1 + exp(beta * input)) / beta, or the input where beta * input is above `threshold`."""
 
-    _shown = ("beta", "threshold")
+    _repr_attributes = ("beta", "threshold")
 
     def __init__(self, beta: float = 1.0, threshold: float = 20.0) -> None:
         super().__init__()
@@ -187,7 +187,7 @@ class Softsign(Module):
 class GLU(Module):
     """The first half of the input along `dim`, times the sigmoid of the second."""
 
-    _shown = ("dim",)
+    _repr_attributes = ("dim",)
 
     def __init__(self, dim: int = -1) -> None:
         super().__init__()
@@ -200,7 +200,7 @@ class GLU(Module):
 class Softmax(Module):
     """Exponentials that sum to 1 along `dim`."""
 
-    _shown = ("dim",)
+    _repr_attributes = ("dim",)
 
     def __init__(self, dim: int | None = None) -> None:
         super().__init__()
@@ -213,7 +213,7 @@ class Softmax(Module):
 class LogSoftmax(Module):
     """The logarithm of the softmax along `dim`."""
 
-    _shown = ("dim",)
+    _repr_attributes = ("dim",)
 
     def __init__(self, dim: int | None = None) -> None:
         super().__init__()
@@ -226,7 +226,7 @@ class LogSoftmax(Module):
 class Softmin(Module):
     """The softmax of minus the input along `dim`."""
 
-    _shown = ("dim",)
+    _repr_attributes = ("dim",)
 
     def __init__(self, dim: int | None = None) -> None:
         super().__init__()
@@ -239,7 +239,7 @@ class Softmin(Module):
 class PReLU(Module):
     """A leaky rectifier that learns its slope: one in all, or one for each channel."""
 
-    _shown = ("num_parameters",)
+    _repr_attributes = ("num_parameters",)
 
     def __init__(self, num_parameters: int = 1, init: float = 0.25, device: Device = None, dtype: Dtype = None) -> None:
         super().__init__()
@@ -255,7 +255,7 @@ class PReLU(Module):
 
 
 class _Dropout(Module):
-    _shown = ("p", "inplace")
+    _repr_attributes = ("p", "inplace")
 
     def __init__(self, p: float = 0.5, inplace: bool = False) -> None:
         super().__init__()

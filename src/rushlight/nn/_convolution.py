@@ -66,9 +66,9 @@ class _Convolution(Module):
         return ", ".join(
             [
                 f"{self.in_channels}, {self.out_channels}, kernel_size={self.kernel_size}, stride={self.stride}",
-                *self._changed(padding=zeros, dilation=ones, output_padding=zeros, groups=1),
+                *self._changed_settings(padding=zeros, dilation=ones, output_padding=zeros, groups=1),
                 *(["bias=False"] if self.bias is None else []),
-                *self._changed(padding_mode="zeros"),
+                *self._changed_settings(padding_mode="zeros"),
             ]
         )
 

@@ -58,7 +58,10 @@ class _BackwardHooks:
 
     def __init__(self, module: Any, args: Values) -> None:
         self.module = module
-        self.before, self.after = hooks_for(module._hooks, "pre backward"), hooks_for(module._hooks, "backward")
+        self.before, self.after = (
+            hooks_for(module._hooks_on_call, "pre backward"),
+            hooks_for(module._hooks_on_call, "backward"),
+        )
         self.absent = None if _differentiable(args) else (None,) * len(args)
         self.output_grads: Values | None = None
 
@@ -86,7 +89,7 @@ class _BackwardHooks:
 
 
 def _before_forward(module: Any, args: Values, kwargs: dict[str, Any]) -> tuple[Values, dict[str, Any]]:
-    for hook, options in hooks_for(module._hooks, "pre forward"):
+    for hook, options in hooks_for(module._hooks_on_call, "pre forward"):
         if not options["with_kwargs"]:
             if (changed := hook(module, args)) is not None:
                 args = changed if isinstance(changed, tuple) else (changed,)
@@ -106,18 +109,18 @@ def call_with_hooks(module: Any, args: Values, kwargs: dict[str, Any]) -> Any:
     try:
         args, kwargs = _before_forward(module, args, kwargs)
         versions = {}
-        if _core.is_grad_enabled() and any(when.endswith("backward") for when, _, _ in module._hooks.values()):
+        if _core.is_grad_enabled() and any(when.endswith("backward") for when, _, _ in module._hooks_on_call.values()):
             backward = _BackwardHooks(module, args)
             args = backward.watch_arguments(args)
             versions = {place: args[place]._version for place in _differentiable(args)}
         result = module.forward(*args, **kwargs)
         if any(args[place]._version != version for place, version in versions.items()):
             raise RuntimeError(f"{type(module).__name__}: has a backward hook, so it must not change its input inplace")
-        pending = hooks_for(module._hooks, "forward")
+        pending = hooks_for(module._hooks_on_call, "forward")
         while pending:
             result = run(*pending.pop(0))
     except Exception:
-        for hook, options in hooks_for(module._hooks, "forward") if pending is None else pending:
+        for hook, options in hooks_for(module._hooks_on_call, "forward") if pending is None else pending:
             if options["always_call"]:
                 run(hook, options)
         raise

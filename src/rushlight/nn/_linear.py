@@ -24,7 +24,7 @@ class Identity(Module):
 class Flatten(Module):
     """Merges the dimensions from `start_dim` to `end_dim`."""
 
-    _shown = ("start_dim", "end_dim")
+    _repr_attributes = ("start_dim", "end_dim")
 
     def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class Flatten(Module):
 class Unflatten(Module):
     """Splits one dimension into several."""
 
-    _shown = ("dim", "unflattened_size")
+    _repr_attributes = ("dim", "unflattened_size")
 
     def __init__(self, dim: int, unflattened_size: Sequence[int]) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ class Linear(Module):
 class Bilinear(Module):
     """input1 @ weight[k] @ input2 + bias[k], for each output feature k."""
 
-    _shown = ("in1_features", "in2_features", "out_features")
+    _repr_attributes = ("in1_features", "in2_features", "out_features")
 
     def __init__(
         self,
@@ -161,5 +161,5 @@ class Embedding(Module):
         )
 
     def extra_repr(self) -> str:
-        changed = self._changed(padding_idx=None, max_norm=None, norm_type=2, scale_grad_by_freq=False)
+        changed = self._changed_settings(padding_idx=None, max_norm=None, norm_type=2, scale_grad_by_freq=False)
         return ", ".join([f"{self.num_embeddings}, {self.embedding_dim}", *changed])

@@ -48,7 +48,7 @@ def check_own_entries(
     for name, tensor in own.items():
         if (key := prefix + name) in state and (problem := _problem(key, tensor, state[key], assign)):
             problems.append(problem)
-    expected = [*own, EXTRA_STATE] if module._overrides("set_extra_state") else list(own)
+    expected = [*own, EXTRA_STATE] if module._overrides_method("set_extra_state") else list(own)
     keys.missing_keys.extend(prefix + name for name in expected if prefix + name not in state)
     for key in state:
         name, dot, _ = key.removeprefix(prefix).partition(".")
@@ -71,7 +71,7 @@ def write_own_entries(module: Any, state: dict[str, Any], prefix: str, assign: b
             setattr(module, name, value.requires_grad_(tensor.requires_grad))
         else:
             setattr(module, name, Parameter(value, tensor.requires_grad))
-    if prefix + EXTRA_STATE in state and module._overrides("set_extra_state"):
+    if prefix + EXTRA_STATE in state and module._overrides_method("set_extra_state"):
         module.set_extra_state(state[prefix + EXTRA_STATE])
 
 
@@ -81,19 +81,7 @@ def load(root: Any, state_dict: Mapping[str, Any], strict: bool, assign: bool) -
     if not all(isinstance(key, str) for key in state_dict):
         raise TypeError("load_state_dict: argument 'state_dict' must have only strings as keys")
     all_metadata = getattr(state_dict, "_metadata", None) or {}
-    keys, problems, writes, finished = IncompatibleKeys([], []), list[str](), [], []
-
-    def check(module: Any, state: dict[str, Any], prefix: str) -> None:
-        metadata = {**all_metadata.get(prefix[:-1], {}), "assign_to_params_buffers": assign}
-        for hook, _ in hooks_for(module._state_hooks, "pre load"):
-            hook(module, state, prefix, metadata, True, *keys, problems)
-        writes.append((module, dict(state), prefix, metadata))
-        module._load_from_state_dict(state, prefix, metadata | {"check_only": True}, True, *keys, problems)
-        for name, child in module._modules.items():
-            if child is not None:
-                inner = f"{prefix}{name}."
-                check(child, {key: value for key, value in state.items() if key.startswith(inner)}, inner)
-        finished.append(module)
+    keys, problems = IncompatibleKeys([], []), list[str]()
 
     def refuse_if_wrong() -> None:
         listed = [
@@ -105,12 +93,23 @@ def load(root: Any, state_dict: Mapping[str, Any], strict: bool, assign: bool) -
             heading = f"Error(s) in loading state_dict for {type(root).__name__}:"
             raise RuntimeError("\n\t".join([heading, *listed, *problems]))
 
-    check(root, dict(state_dict), "")
+    pending, writes = [(root, dict(state_dict), "")], []
+    while pending:
+        module, state, prefix = pending.pop()
+        metadata = {**all_metadata.get(prefix[:-1], {}), "assign_to_params_buffers": assign}
+        for hook, _ in hooks_for(module._hooks_on_state, "pre load"):
+            hook(module, state, prefix, metadata, True, *keys, problems)
+        writes.append((module, dict(state), prefix, metadata))
+        module._load_from_state_dict(state, prefix, metadata | {"check_only": True}, True, *keys, problems)
+        for name, child in reversed(module._modules.items()):
+            if child is not None:
+                inner = f"{prefix}{name}."
+                pending.append((child, {key: value for key, value in state.items() if key.startswith(inner)}, inner))
     refuse_if_wrong()
     for module, state, prefix, metadata in writes:
         module._load_from_state_dict(state, prefix, metadata, True, [], [], [])
-    for module in finished:
-        for hook, _ in hooks_for(module._state_hooks, "load"):
+    for module, *_ in reversed(writes):  # children before their parents
+        for hook, _ in hooks_for(module._hooks_on_state, "load"):
             hook(module, keys)
     refuse_if_wrong()
     return keys

@@ -35,27 +35,28 @@ def _joined(prefix: str, name: str) -> str:
 class Module:
     """Holds parameters, buffers and other modules. A subclass assigns them in `__init__`, and defines `forward`."""
 
+    # Private names are long, so that they do not meet those of a subclass.
     training: bool
     _parameters: dict[str, Any]
     _buffers: dict[str, Any]
     _modules: dict[str, Any]
     _non_persistent_buffers_set: set[str]
-    _hooks: OrderedDict[Any, Hook]
-    _state_hooks: OrderedDict[Any, Hook]
+    _hooks_on_call: OrderedDict[Any, Hook]
+    _hooks_on_state: OrderedDict[Any, Hook]
     _version: ClassVar[int] = 1  # of the class's entries in a state dict
-    _shown: ClassVar[tuple[str, ...]] = ()  # the attributes in its repr
+    _repr_attributes: ClassVar[tuple[str, ...]] = ()  # the attributes in its repr
 
     def __init__(self) -> None:
         vars(self).update(
             {table: Members(self) for table in _TABLES},
             training=True,
             _non_persistent_buffers_set=set(),
-            _hooks=OrderedDict(),
-            _state_hooks=OrderedDict(),
+            _hooks_on_call=OrderedDict(),
+            _hooks_on_state=OrderedDict(),
         )
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        if self._hooks:
+        if self._hooks_on_call:
             return call_with_hooks(self, args, kwargs)
         return self.forward(*args, **kwargs) if kwargs else self.forward(*args)
 
@@ -70,12 +71,12 @@ class Module:
             """What calling the module computes."""
             raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')
 
-    def _overrides(self, method: str) -> bool:
+    def _overrides_method(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Module, method)
 
     # Members
 
-    def _put(self, table: str, name: str, value: Any) -> None:
+    def _put_member(self, table: str, name: str, value: Any) -> None:
         vars(self)[table][name] = value
         show(self, name, value)  # the table may have come from another module's `__dict__`
 
@@ -93,24 +94,24 @@ class Module:
                 f"cannot assign '{type(value).__name__}' as {kind} '{name}' ({wanted.__name__} or None expected)"
             )
 
-    def _register(self, table: str, name: str, value: Any) -> None:
+    def _register_member(self, table: str, name: str, value: Any) -> None:
         self._check_member(table, name, value)
         if name not in vars(self)[table] and hasattr(self, name):
             raise KeyError(f"attribute '{name}' already exists")
-        self._put(table, name, value)
+        self._put_member(table, name, value)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Adds a parameter. None keeps its place, but is not listed."""
-        self._register("_parameters", name, param)
+        self._register_member("_parameters", name, param)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Adds a tensor that is not trained. Unless `persistent`, it is left out of the state dict."""
-        self._register("_buffers", name, tensor)
+        self._register_member("_buffers", name, tensor)
         self._set_persistent(name, persistent)
 
     def add_module(self, name: str, module: "Module | None") -> None:
         """Adds a child."""
-        self._register("_modules", name, module)
+        self._register_member("_modules", name, module)
 
     register_module = add_module
 
@@ -136,7 +137,7 @@ class Module:
             self._check_member(table, name, value)
             if held_in not in (None, table):
                 delattr(self, name)
-            self._put(table, name, value)
+            self._put_member(table, name, value)
             if isinstance(value, Buffer):
                 self._set_persistent(name, value.persistent)
         elif name in _TABLES:
@@ -161,7 +162,7 @@ class Module:
     def __dir__(self) -> list[str]:
         return [name for name in super().__dir__() if not name[0].isdigit()]
 
-    def _member(self, target: str, wanted: type[Any]) -> Any:
+    def _member_at(self, target: str, wanted: type[Any]) -> Any:
         path, _, name = target.rpartition(".")
         if not isinstance(found := getattr(self.get_submodule(path), name), wanted):
             raise AttributeError(f"'{target}' is not a {wanted.__name__}")
@@ -169,7 +170,7 @@ class Module:
 
     def get_submodule(self, target: str) -> "Module":
         """The module at a dotted path, such as "blocks.0.norm"."""
-        return self._member(target, Module) if target else self
+        return self._member_at(target, Module) if target else self
 
     def set_submodule(self, target: str, module: "Module", strict: bool = False) -> None:
         """Puts a module at a dotted path. With `strict`, there must be one there already."""
@@ -183,7 +184,7 @@ class Module:
 
     def get_parameter(self, target: str) -> Parameter:
         """The parameter at a dotted path."""
-        return self._member(target, Parameter)
+        return self._member_at(target, Parameter)
 
     def get_buffer(self, target: str) -> Tensor:
         """The buffer at a dotted path."""
@@ -211,7 +212,9 @@ class Module:
         """This module and all below it, parents first."""
         return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
 
-    def _named(self, table: str, prefix: str, recurse: bool, remove_duplicate: bool) -> Iterator[tuple[str, Any]]:
+    def _named_in_table(
+        self, table: str, prefix: str, recurse: bool, remove_duplicate: bool
+    ) -> Iterator[tuple[str, Any]]:
         seen = set()
         for path, module in self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]:
             for name, member in module.__dict__[table].items():
@@ -222,7 +225,7 @@ class Module:
 
     def named_children(self) -> "Iterator[tuple[str, Module]]":
         """The modules directly below this one, each once, with their names."""
-        return self._named("_modules", "", False, True)
+        return self._named_in_table("_modules", "", False, True)
 
     def children(self) -> "Iterator[Module]":
         """The modules directly below this one, each once."""
@@ -232,7 +235,7 @@ class Module:
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """The parameters with their dotted paths. A shared one comes under its first."""
-        return self._named("_parameters", prefix, recurse, remove_duplicate)
+        return self._named_in_table("_parameters", prefix, recurse, remove_duplicate)
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """The parameters of this module and of all below it, each once."""
@@ -242,7 +245,7 @@ class Module:
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         """The buffers with their dotted paths. A shared one comes under its first."""
-        return self._named("_buffers", prefix, recurse, remove_duplicate)
+        return self._named_in_table("_buffers", prefix, recurse, remove_duplicate)
 
     def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
         """The buffers of this module and of all below it, each once."""
@@ -289,7 +292,7 @@ class Module:
 
         `with_kwargs` makes that `hook(module, args, kwargs)`, which may return the pair.
         """
-        return _added(self._hooks, "pre forward", hook, prepend, with_kwargs=with_kwargs)
+        return _added(self._hooks_on_call, "pre forward", hook, prepend, with_kwargs=with_kwargs)
 
     def register_forward_hook(
         self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
@@ -298,37 +301,37 @@ class Module:
 
         `with_kwargs` passes `kwargs` after `args`. With `always_call` it runs even if `forward` raises.
         """
-        return _added(self._hooks, "forward", hook, prepend, with_kwargs=with_kwargs, always_call=always_call)
+        return _added(self._hooks_on_call, "forward", hook, prepend, with_kwargs=with_kwargs, always_call=always_call)
 
     def register_full_backward_pre_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(module, grad_output)` when the outputs' gradients are known. It may return others."""
-        return _added(self._hooks, "pre backward", hook, prepend)
+        return _added(self._hooks_on_call, "pre backward", hook, prepend)
 
     def register_full_backward_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(module, grad_input, grad_output)` when the arguments' gradients are known.
 
         It may return another `grad_input`.
         """
-        return _added(self._hooks, "backward", hook, prepend)
+        return _added(self._hooks_on_call, "backward", hook, prepend)
 
     def register_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(module, prefix, keep_vars)` before the module's entries are made."""
-        return _added(self._state_hooks, "pre save", hook)
+        return _added(self._hooks_on_state, "pre save", hook)
 
     def register_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(module, state_dict, prefix, local_metadata)` after the module's entries are made."""
-        return _added(self._state_hooks, "save", hook)
+        return _added(self._hooks_on_state, "save", hook)
 
     def register_load_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls a hook that may change the entries before they are checked.
 
         It is given `(module, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)`.
         """
-        return _added(self._state_hooks, "pre load", hook)
+        return _added(self._hooks_on_state, "pre load", hook)
 
     def register_load_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(module, incompatible_keys)` after a state dict has been accepted and loaded."""
-        return _added(self._state_hooks, "load", hook)
+        return _added(self._hooks_on_state, "load", hook)
 
     # State
 
@@ -343,7 +346,7 @@ class Module:
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, keep_vars: bool) -> None:
         for name, tensor in _loading.saved_tensors(self):
             destination[prefix + name] = tensor if keep_vars else tensor.detach()
-        if self._overrides("get_extra_state"):
+        if self._overrides_method("get_extra_state"):
             destination[prefix + _loading.EXTRA_STATE] = self.get_extra_state()
 
     def state_dict(self, *, destination: Any = None, prefix: str = "", keep_vars: bool = False) -> dict[str, Any]:
@@ -352,13 +355,13 @@ class Module:
             destination = OrderedDict()
             vars(destination)["_metadata"] = OrderedDict()
         metadata = getattr(destination, "_metadata", {})[prefix[:-1]] = {"version": self._version}
-        for hook, _ in hooks_for(self._state_hooks, "pre save"):
+        for hook, _ in hooks_for(self._hooks_on_state, "pre save"):
             hook(self, prefix, keep_vars)
         self._save_to_state_dict(destination, prefix, keep_vars)
         for name, child in self._modules.items():
             if child is not None:
                 child.state_dict(destination=destination, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
-        for hook, _ in hooks_for(self._state_hooks, "save"):
+        for hook, _ in hooks_for(self._hooks_on_state, "save"):
             hook(self, destination, prefix, metadata)
         return destination
 
@@ -395,13 +398,13 @@ class Module:
     def _get_name(self) -> str:
         return type(self).__name__
 
-    def _changed(self, **defaults: Any) -> list[str]:
+    def _changed_settings(self, **defaults: Any) -> list[str]:
         """The settings that differ from these defaults, as a repr shows them."""
         return [f"{name}={value}" for name, default in defaults.items() if (value := getattr(self, name)) != default]
 
     def extra_repr(self) -> str:
         """What a repr shows between the parentheses, before the children."""
-        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._shown)
+        return ", ".join(f"{name}={getattr(self, name)!r}" for name in self._repr_attributes)
 
     def _labelled_children(self) -> list[str]:
         return [f"({name}): {child!r}" for name, child in self._modules.items()]
@@ -426,7 +429,7 @@ class Module:
                         parameter.grad.data = fn(parameter.grad)
         for name, buffer in self._buffers.items():
             if buffer is not None:
-                self._put("_buffers", name, fn(buffer))
+                self._put_member("_buffers", name, fn(buffer))
         return self
 
     def to(self, *args: Any, memory_format: rushlight.memory_format | None = None, **kwargs: Any) -> Self:

@@ -53,7 +53,7 @@ class LayerNorm(_Affine):
 class RMSNorm(Module):
     """Brings the last dimensions, of shape `normalized_shape`, to a root mean square of 1."""
 
-    _shown = ("eps", "elementwise_affine")
+    _repr_attributes = ("eps", "elementwise_affine")
 
     def __init__(
         self,
@@ -83,7 +83,7 @@ class RMSNorm(Module):
 class GroupNorm(_Affine):
     """Brings each of `num_groups` groups of channels of each sample to mean 0 and variance 1."""
 
-    _shown = ("eps", "affine")
+    _repr_attributes = ("eps", "affine")
 
     def __init__(
         self,
@@ -111,7 +111,7 @@ class GroupNorm(_Affine):
 
 class _BatchNorm(_Affine):
     _version = 2  # which added `num_batches_tracked`
-    _shown = ("eps", "momentum", "affine")
+    _repr_attributes = ("eps", "momentum", "affine")
     _ranks: ClassVar[tuple[int, ...]]
 
     def __init__(

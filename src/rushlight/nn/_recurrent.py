@@ -151,7 +151,9 @@ class RNNBase(_Recurrent):
         return output, state if self.mode == "LSTM" else state[0]
 
     def extra_repr(self) -> str:
-        changed = self._changed(proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False)
+        changed = self._changed_settings(
+            proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
+        )
         return ", ".join([f"{self.input_size}, {self.hidden_size}", *changed])
 
 
@@ -261,7 +263,7 @@ class _Cell(_Recurrent):
 
     def extra_repr(self) -> str:
         relu = ["nonlinearity=relu"] if self.mode == "RNN_RELU" else []
-        return ", ".join([f"{self.input_size}, {self.hidden_size}", *self._changed(bias=True), *relu])
+        return ", ".join([f"{self.input_size}, {self.hidden_size}", *self._changed_settings(bias=True), *relu])
 
 
 class RNNCell(_Cell):

@@ -9,7 +9,7 @@ from rushlight.nn._module import Module
 
 
 class _MaxPool(Module):
-    _shown = ("kernel_size", "stride", "padding", "dilation", "ceil_mode")
+    _repr_attributes = ("kernel_size", "stride", "padding", "dilation", "ceil_mode")
     _function: ClassVar[Any]
 
     def __init__(
@@ -46,7 +46,7 @@ class MaxPool2d(_MaxPool):
 class AvgPool1d(Module):
     """The mean of each window of a sequence."""
 
-    _shown = ("kernel_size", "stride", "padding")
+    _repr_attributes = ("kernel_size", "stride", "padding")
 
     def __init__(
         self,
@@ -68,7 +68,7 @@ class AvgPool1d(Module):
 class AvgPool2d(Module):
     """The mean of each window of an image."""
 
-    _shown = ("kernel_size", "stride", "padding")
+    _repr_attributes = ("kernel_size", "stride", "padding")
 
     def __init__(
         self,
@@ -96,7 +96,7 @@ class AvgPool2d(Module):
 
 
 class _AdaptiveAvgPool(Module):
-    _shown = ("output_size",)
+    _repr_attributes = ("output_size",)
     _function: ClassVar[Any]
 
     def __init__(self, output_size: Any) -> None:
@@ -108,7 +108,7 @@ class _AdaptiveAvgPool(Module):
 
 
 class _AdaptiveMaxPool(Module):
-    _shown = ("output_size",)
+    _repr_attributes = ("output_size",)
     _function: ClassVar[Any]
 
     def __init__(self, output_size: Any, return_indices: bool = False) -> None:

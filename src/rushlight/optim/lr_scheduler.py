@@ -51,7 +51,7 @@ class LRScheduler:
         self.step()
         self._is_initial = False
 
-    def _restart(self) -> None:
+    def _start_over(self) -> None:
         """Goes back to the beginning, as if it had just been made for the rates that the groups have now."""
         self.last_epoch = -1
         self._initial_step()
@@ -67,16 +67,16 @@ class LRScheduler:
         self._require(len(values) == count, argument, f"have one entry for each of {count} groups, not {len(values)}")
         return values
 
-    def _current(self) -> list[float]:
+    def _current_rates(self) -> list[float]:
         return [group["lr"] for group in self.optimizer.param_groups]
 
     def _first_rates(self) -> list[Any]:
         return [group.get("initial_lr", group["lr"]) for group in self.optimizer.param_groups]
 
-    def _set(self, rates: Iterable[float]) -> None:
+    def _set_rates(self, rates: Iterable[float]) -> None:
         for group, rate in zip(self.optimizer.param_groups, rates, strict=False):  # a later group keeps its rate
             group["lr"] = rate
-        self._last_lr = self._current()
+        self._last_lr = self._current_rates()
 
     def get_lr(self) -> list[float]:
         """The rate of each group for `last_epoch`. Only `step` should call it."""
@@ -94,7 +94,7 @@ class LRScheduler:
         """Moves on by one, or jumps to `epoch`."""
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
-        self._set(self.get_lr() if epoch is None else self._from_base())
+        self._set_rates(self.get_lr() if epoch is None else self._from_base())
 
     def state_dict(self) -> dict[str, Any]:
         """Everything but the optimiser."""
@@ -144,8 +144,8 @@ class MultiplicativeLR(_ByFunctions):
 
     def get_lr(self) -> list[float]:
         if self._is_initial:
-            return self._current()
-        pairs = zip(self._current(), self.lr_lambdas, strict=False)
+            return self._current_rates()
+        pairs = zip(self._current_rates(), self.lr_lambdas, strict=False)
         return [rate * function(self.last_epoch) for rate, function in pairs]
 
 
@@ -162,7 +162,7 @@ class _ByFactor(LRScheduler):
 
     def get_lr(self) -> list[float]:
         ratio = self._ratio(self.last_epoch)
-        return [rate * ratio for rate in self._current()]
+        return [rate * ratio for rate in self._current_rates()]
 
     def _from_base(self) -> list[float]:
         return [base * self._factor(self.last_epoch) for base in self.base_lrs]
@@ -278,12 +278,12 @@ class CosineAnnealingLR(LRScheduler):
 
     def get_lr(self) -> list[float]:
         if self._is_initial:
-            return self._current()
+            return self._current_rates()
         before, now = (_between(1, 0, epoch / self.T_max) for epoch in (self.last_epoch - 1, self.last_epoch))
         if not before:  # no ratio leads up from the bottom
-            pairs = zip(self._current(), self.base_lrs, strict=False)
+            pairs = zip(self._current_rates(), self.base_lrs, strict=False)
             return [rate + (base - self.eta_min) * now for rate, base in pairs]
-        return [self.eta_min + (rate - self.eta_min) * now / before for rate in self._current()]
+        return [self.eta_min + (rate - self.eta_min) * now / before for rate in self._current_rates()]
 
 
 class CosineAnnealingWarmRestarts(LRScheduler):
@@ -304,7 +304,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
     def get_lr(self) -> list[float]:
         return [_between(base, self.eta_min, self.T_cur / self.T_i) for base in self.base_lrs]
 
-    def _restart(self) -> None:
+    def _start_over(self) -> None:
         self.step(0)
 
     def step(self, epoch: Any = None) -> None:
@@ -317,7 +317,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
             self.T_cur %= self.T_i
         while self.T_cur >= self.T_i:
             self.T_cur, self.T_i = self.T_cur - self.T_i, self.T_i * self.T_mult
-        self._set(self.get_lr())
+        self._set_rates(self.get_lr())
 
 
 class OneCycleLR(LRScheduler):
@@ -424,7 +424,7 @@ class ReduceLROnPlateau(LRScheduler):
         self.threshold, self.threshold_mode = threshold, threshold_mode
         self.best = self.mode_worse = math.inf if mode == "min" else -math.inf
         self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
-        self._last_lr = self._current()
+        self._last_lr = self._current_rates()
 
     @property
     def in_cooldown(self) -> bool:
@@ -437,7 +437,7 @@ class ReduceLROnPlateau(LRScheduler):
 
     def step(self, metrics: Any, epoch: int | None = None) -> None:  # type: ignore[override]
         """Takes the latest value of the metric."""
-        metric, rates = float(metrics), self._current()
+        metric, rates = float(metrics), self._current_rates()
         if self.default_min_lr is not None:  # groups may have been added
             self.min_lrs += [self.default_min_lr] * (len(rates) - len(self.min_lrs))
         self._per_group("min_lr", self.min_lrs, self.optimizer)
@@ -449,7 +449,7 @@ class ReduceLROnPlateau(LRScheduler):
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
             lowered = [max(rate * self.factor, floor) for rate, floor in zip(rates, self.min_lrs, strict=True)]
             rates = [new if old - new > self.eps else old for old, new in zip(rates, lowered, strict=True)]
-        self._set(rates)
+        self._set_rates(rates)
 
 
 class _Combined(LRScheduler):
@@ -484,11 +484,11 @@ class SequentialLR(_Combined):
         self._combine(schedulers, optimizer)
         self._require(len(milestones) == len(schedulers) - 1, "milestones", "have one entry fewer than 'schedulers'")
         self._milestones = list(milestones)
-        self._restart()
+        self._start_over()
         for _ in range(last_epoch + 1):
             self.step()
 
-    def _restart(self) -> None:
+    def _start_over(self) -> None:
         self.last_epoch = -1
         self.step()
 
@@ -497,11 +497,11 @@ class SequentialLR(_Combined):
         self.last_epoch += 1
         scheduler = self._schedulers[bisect_right(self._milestones, self.last_epoch)]
         if self.last_epoch in (0, *self._milestones):
-            self._set(self._first_rates())
-            scheduler._restart()
+            self._set_rates(self._first_rates())
+            scheduler._start_over()
         else:
             scheduler.step()
-        self._last_lr = self._current()
+        self._last_lr = self._current_rates()
 
 
 class ChainedScheduler(_Combined):
@@ -509,14 +509,14 @@ class ChainedScheduler(_Combined):
 
     def __init__(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None = None) -> None:
         self._combine(schedulers, optimizer)
-        self._last_lr = self._current()
+        self._last_lr = self._current_rates()
 
-    def _restart(self) -> None:
+    def _start_over(self) -> None:
         for scheduler in self._schedulers:
-            scheduler._restart()
+            scheduler._start_over()
 
     def step(self) -> None:  # type: ignore[override]
         """Moves each on by one."""
         for scheduler in self._schedulers:
             scheduler.step()
-        self._last_lr = self._current()
+        self._last_lr = self._current_rates()
