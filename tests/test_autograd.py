@@ -144,6 +144,7 @@ class TestBackward:
         assert grad(x.max(), x)[0].tolist() == [0.5, 0, 0.5]
         assert grad(x.max(0).values, x)[0].tolist() == [1, 0, 0]
 
+    @pytest.mark.kernels
     @given(st.integers(1, 3), st.integers(1, 90), st.sampled_from([1, 3, 19]), st.data())
     def test_overlapping_windows_of_every_kind_add_up(self, outer, length, inner, data):
         size = data.draw(st.integers(1, length))
@@ -206,6 +207,14 @@ class TestWhatIsRecorded:
         with pytest.raises(RuntimeError, match="grad"):
             call(x)
         assert x.tolist() == [1, 2]
+
+    def test_a_leaf_that_is_given_new_data_gets_gradients_to_match(self):
+        x = leaf(1, 2)
+        x.data = rl.ones(3)
+        assert grad(x.sum(), x)[0].dtype == rl.float32
+        with rl.no_grad():
+            x.resize_(1)
+        assert grad(x.sum(), x)[0].shape == (1,)
 
     def test_detach_in_place_cuts_the_graph(self):
         y = leaf(1) * 2

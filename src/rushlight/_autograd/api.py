@@ -5,7 +5,7 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._autograd.engine import run_backward
-from rushlight._autograd.graph import Edge, edge_of, keeper_of
+from rushlight._autograd.graph import REQUIRES_GRAD, Edge, edge_of, keeper_of
 from rushlight._tensor import Tensor
 
 Tensors = Tensor | Iterable[Tensor]
@@ -36,8 +36,8 @@ def seed_for(caller: str, output: Tensor, position: int = 0, given: Tensor | Non
             raise RuntimeError(
                 f"{caller}: output {position} has shape {list(output.shape)}, so its gradient must be given"
             )
-        on_cpu = output._storage.backend is None
-        return _core.full(output.shape, 1, output.dtype) if on_cpu else output.new_ones(output.shape)
+        is_plain = output._flags == REQUIRES_GRAD  # and so on the CPU
+        return _core.full(output.shape, 1, output.dtype) if is_plain else output.new_ones(output.shape)
     if not isinstance(given, Tensor):
         raise TypeError(f"{caller}: a gradient must be a tensor or None, not {type(given).__name__}")
     if given.shape != output.shape:

@@ -130,6 +130,13 @@ def attach(tensor: Tensor, node: Node, output: int = 0) -> None:
     tensor._flags |= REQUIRES_GRAD
 
 
+def attach_result(result: Tensor, node: Node) -> None:
+    """`attach_results` for the commonest case, one floating tensor."""
+    node.outputs.append((result.shape, result.dtype))
+    result._node = node
+    result._flags |= REQUIRES_GRAD
+
+
 def attach_results(results: Sequence[Any], node: Node) -> None:
     """Makes `node` the maker of the floating tensors among a call's results."""
     for output, result in enumerate(results):

@@ -25,7 +25,9 @@ class _Mode:
     """A context manager that also decorates functions and generators, with or without parentheses."""
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        return cls()(args[0]) if args and callable(args[0]) else super().__new__(cls)
+        if args and callable(args[0]):
+            return cls()(args[0])  # type: ignore[call-arg]
+        return super().__new__(cls)
 
     def __init__(self, records: bool, inference: bool | None = None) -> None:
         self._records, self._inference = records, inference

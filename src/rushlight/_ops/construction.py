@@ -14,6 +14,8 @@ from rushlight._ops.recording import composite, without_gradient
 from rushlight._ops.registry import function, method
 from rushlight._tensor import Tensor
 
+_NUMBER_TYPES: tuple[Any, ...] = (bool, int, float, complex)
+
 
 def _is_numpy(data: Any) -> bool:
     numpy = sys.modules.get("numpy")
@@ -30,7 +32,7 @@ def _from_sequences(data: Any, wanted: dtype | None) -> Tensor:
         if _is_numpy(item):
             found.add(array_dtype(item))
             return item.tolist(), False
-        for kind in (bool, int, float, complex):
+        for kind in _NUMBER_TYPES:
             if isinstance(item, kind):
                 return kind(item), True
         if isinstance(item, str | bytes | dict) or not (hasattr(item, "__len__") and hasattr(item, "__getitem__")):

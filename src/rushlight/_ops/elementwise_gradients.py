@@ -11,6 +11,7 @@ from rushlight._autograd.graph import (
     Gradients,
     Node,
     Saved,
+    attach_result,
     attach_results,
     edge_of,
     freed_error,
@@ -171,7 +172,10 @@ class Recorder:
             kept.append(Saved(values[place]) if isinstance(values[place], Tensor) else values[place])
         for place in plan.results:
             kept.append(Saved(results[place], place))
-        attach_results(results, node)
+        if type(result) is tuple:
+            attach_results(results, node)
+        else:
+            attach_result(result, node)
         return result
 
     def _planned(self, op: Any, values: Sequence[Any], key: tuple[Any, ...]) -> tuple[_Plan, Any]:

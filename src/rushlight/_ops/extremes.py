@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from rushlight import _core
 from rushlight._compiler.arithmetic import isnan
@@ -13,6 +13,7 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.fold import Fold, State
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, Reduction
 from rushlight._ops.comparison import maximum, minimum
+from rushlight._ops.named_results import ValuesAndIndices as ValuesAndIndices
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import check_real
 from rushlight._ops.recording import composite, derivative, recorder
@@ -29,11 +30,6 @@ from rushlight._ops.rules import refuse_out
 from rushlight._tensor import Tensor
 
 _MOST_DIMS = 64  # PyTorch refuses more in `amax` and `amin`
-
-
-class ValuesAndIndices(NamedTuple):
-    values: Tensor
-    indices: Tensor
 
 
 def _working_dtype(source: dtype) -> dtype:

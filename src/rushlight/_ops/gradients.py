@@ -6,7 +6,7 @@ from typing import Any
 from rushlight import _core
 from rushlight._autograd import api, modes
 from rushlight._autograd.engine import run_backward
-from rushlight._autograd.graph import REQUIRES_GRAD, Node, edge_of, hooks_of, keeper_of
+from rushlight._autograd.graph import REQUIRES_GRAD, AccumulateGrad, Node, edge_of, hooks_of, keeper_of
 from rushlight._core.errors import bad_argument
 from rushlight._ops.recording import composite, without_gradient
 from rushlight._ops.registry import FUNCTIONS, attribute, export, method, operator, publish
@@ -94,7 +94,10 @@ def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
     elif not requires_grad:
         input._flags &= ~REQUIRES_GRAD
     elif input.dtype.is_floating_point:
-        keeper_of(input)
+        if input._leaf is None:
+            input._leaf = AccumulateGrad(input)
+        else:
+            input._leaf.describe(input)
         input._flags |= REQUIRES_GRAD
         input._base = None  # the graph ends here, whatever this was a view of
     else:

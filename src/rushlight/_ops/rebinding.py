@@ -18,11 +18,16 @@ from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
 
 
-def become(input: Tensor, source: Tensor) -> Tensor:
-    _core.place(input, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
+def _described(input: Tensor) -> Tensor:
+    """Tells the keeper of `.grad` of a new geometry."""
     if input._leaf is not None:
         input._leaf.describe(input)
     return input
+
+
+def become(input: Tensor, source: Tensor) -> Tensor:
+    _core.place(input, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
+    return _described(input)
 
 
 @method()
@@ -49,7 +54,7 @@ def set_(
         storage_offset += source.storage_offset()
     elif size is None:
         storage_offset, size = 0, [source.nbytes() // input.dtype.itemsize]
-    return _core.place(input, source._storage, input.dtype, size, stride or None, storage_offset, True)
+    return _described(_core.place(input, source._storage, input.dtype, size, stride or None, storage_offset or 0, True))
 
 
 @method()
@@ -62,7 +67,7 @@ def resize_(
     if shape == input.shape and memory_format is None:
         return input
     strides = format_strides(shape, memory_format or contiguous_format)
-    return _core.place(input, input._storage, input.dtype, shape, strides, input.storage_offset(), True)
+    return _described(_core.place(input, input._storage, input.dtype, shape, strides, input.storage_offset(), True))
 
 
 @composite

@@ -7,12 +7,13 @@ Each operator that can return a floating tensor declares one of `derivative`, `c
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from rushlight._autograd.graph import REQUIRES_GRAD, Gradients, Node, attach, edge_of, named_node
+from rushlight._autograd.graph import REQUIRES_GRAD, Gradients, Node, attach_result, edge_of, named_node
 from rushlight._autograd.writes import check_writable
 from rushlight._core import call_handling, hooks, is_grad_enabled
 from rushlight._core.errors import bad_argument
 from rushlight._ops.registry import METHODS
-from rushlight._ops.rules import Rule, RuleRecorder, refuse_out, writes_in_place
+from rushlight._ops.rules import Rule, RuleRecorder, writes_in_place
+from rushlight._ops.rules import refuse_out as refuse_out
 from rushlight._tensor import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -75,8 +76,9 @@ def derivative(ops: Any, *inputs: str) -> Callable[[Function], Function]:
     """
 
     def decorate(function: Function) -> Function:
+        op: Any
         for op in ops if isinstance(ops, tuple) else (ops,):
-            vars(op).setdefault("rules", []).append(Rule(function, inputs))
+            op.rules = [*getattr(op, "rules", ()), Rule(function, inputs)]
         return function
 
     return decorate
@@ -106,8 +108,7 @@ def recorded(result: Tensor, input: Tensor, operator_name: str, gradient: Callab
     if edge := edge_of(input):
         node = named_node(_ClosureNode, operator_name)((edge,))
         node.gradient = gradient
-        node.outputs.append((result.shape, result.dtype))
-        attach(result, node)
+        attach_result(result, node)
     return result
 
 

@@ -10,6 +10,7 @@ from rushlight._autograd.graph import (
     Gradients,
     Node,
     Saved,
+    attach_result,
     attach_results,
     edge_of,
     freed_error,
@@ -203,7 +204,9 @@ class RuleRecorder:
                 elif read is Saved:
                     kept[place] = value
             steps.append((rule, kept, places))
-        if written is None:
+        if written is None and type(result) is Tensor and result._base is None and result.dtype.is_floating_point:
+            attach_result(result, node)
+        elif written is None:
             results = result if isinstance(result, tuple) else (result,)
             for each in results:
                 # A view of one of the operator's own temporaries is, to everyone else, a tensor of its own.

@@ -68,7 +68,7 @@ def _with_few_indices(table: Tensor, dims: Dims, indices: Indices) -> tuple[Tens
     place = dims[0] if dims[-1] - dims[0] == len(dims) - 1 else 0
     kept = [(size, stride) for dim, (size, stride) in enumerate(zip(sizes, strides, strict=True)) if dim not in dims]
     kept.insert(place, (span, 1))
-    return table.as_strided(*zip(*kept, strict=True)), [place], [offset]
+    return table.as_strided([size for size, _ in kept], [stride for _, stride in kept]), [place], [offset]
 
 
 def _located(table: Tensor, dims: Dims, indices: Indices) -> tuple[Tensor, Dims, Indices]:

@@ -97,14 +97,15 @@ def view_as(input: Tensor, other: Tensor) -> Tensor:
 def reshape(input: Tensor, shape: Sizes) -> Tensor:
     """The same elements in a new shape: a view if strides allow, else a copy."""
     result = _core.view_or_none(input, shape)
-    return _core.view_or_none(_core.contiguous_copy(input), shape) if result is None else result
+    return _core.contiguous_copy(input).view(shape) if result is None else result
 
 
 @composite
 @method("reshape")
 def _reshape_method(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) -> Tensor:
     """The same elements in a new shape: a view if strides allow, else a copy."""
-    return reshape(input, sizes if sizes and shape is None else either(sizes, shape, "shape"))
+    wanted: Any = sizes if sizes and shape is None else either(sizes, shape, "shape")
+    return reshape(input, wanted)
 
 
 @composite
@@ -132,8 +133,9 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Splits one dimension into several of these sizes, of which one may be -1."""
     along, shape, sizes = checked_dim(input, dim), tuple(input.shape), list(sizes)
-    if sizes.count(-1) == 1 and math.prod(sizes) and shape:
-        sizes[sizes.index(-1)] = shape[along] // -math.prod(sizes)
+    known = -math.prod(sizes)
+    if sizes.count(-1) == 1 and known and shape:
+        sizes[sizes.index(-1)] = shape[along] // known
     if not sizes or not shape or math.prod(sizes) != shape[along]:
         raise bad_argument(RuntimeError, "sizes", f"must multiply to the size of dimension {along} of {list(shape)}")
     return view(input, (*shape[:along], *sizes, *shape[along + 1 :]))
