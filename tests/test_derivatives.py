@@ -23,7 +23,8 @@ for path in sorted(Path(__file__).with_name("derivative_rows").glob("[!_]*.py"))
 CASES = [pytest.param(*row, id=f"{name}-{n}") for name, rows in ROWS.items() for n, row in enumerate(rows)]
 NEVER_FLOATING = {"all", "any", "argmax", "argmin", "count_nonzero", "isclose", "nonzero", "randperm"}
 NEVER_FLOATING |= {"bool", "byte", "char", "short", "int", "long"}
-LEAVES_THE_LIBRARY = {"numpy", "__array__", "__array_wrap__", "__dlpack__", "to_dlpack", "tolist"}
+EXCHANGES = {"numpy", "__array__", "__array_wrap__", "__dlpack__", "to_dlpack", "tolist"}
+EXCHANGES |= {"from_dlpack", "from_numpy", "frombuffer"}
 # These decide what is recorded, or refuse to be, and test_autograd.py checks how.
 STEERS_AUTOGRAD = {"detach", "detach_", "requires_grad_", "set_", "resize_", "resize_as_"}
 # Finite differences do not survive a narrow dtype, so these have a test of their own.
@@ -76,7 +77,7 @@ def takes_a_tensor(op):
     return any(
         word in each
         for name, each in annotations.items()
-        for word in ("Tensor", "Value")
+        for word in ("Tensor", "Value", "Any")
         if name not in ("return", "out")
     )
 
@@ -92,7 +93,7 @@ def lacking_rows(rows):
         name
         for name, op in entries
         if identity_of(op) not in covered
-        and name not in STEERS_AUTOGRAD | LEAVES_THE_LIBRARY | CASTS.keys()
+        and name not in STEERS_AUTOGRAD | EXCHANGES | CASTS.keys()
         and not is_without_gradient(op)
         and takes_a_tensor(op)
         and may_return_floats(name, op)
