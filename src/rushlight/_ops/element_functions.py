@@ -51,11 +51,15 @@ class Definition(NamedTuple):
     choices: tuple[str, ...] = ()  # the strings that an option may be; each gets its own kernel
     wide_numbers: bool = False  # a number is not rounded to half precision on its way to float32
     parameters: tuple[str, ...] = ()  # for a function that takes them all as `**keywords`
+    converts: bool = True  # if not, arguments and results keep their own dtypes
 
     @property
     def names(self) -> tuple[str, ...]:
         code = self.function.__code__
         return self.parameters or code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+
+    def is_option(self, name: str) -> bool:
+        return bool(self.choices) and "str" in str(self.function.__annotations__.get(name))
 
     def common_dtype(self, arguments: Arguments, options: dict[str, str]) -> dtype:
         for name in self.masks:
@@ -71,7 +75,9 @@ class Definition(NamedTuple):
 
     def conversion(self, name: str, argument: Argument, common: dtype) -> Conversion:
         is_wide = name in self.coefficients or (self.wide_numbers and argument.kind != Kind.DIMENSIONED)
-        steps = () if name in self.masks else (computed_in(common),) if is_wide else (common, computed_in(common))
+        steps: tuple[dtype, ...] = ()
+        if self.converts and name not in self.masks:
+            steps = (computed_in(common),) if is_wide else (common, computed_in(common))
 
         def convert(value: Value) -> Value:
             for kind in steps:
@@ -87,7 +93,8 @@ class Definition(NamedTuple):
 
     def evaluate(self, values: dict[str, Value], options: dict[str, str], common: dtype) -> list[Value]:
         """The results: bools as they are, and anything else rounded to the common dtype."""
-        return [each if each.dtype is bool_ else cast(each, common) for each in self.results(values, options)]
+        results = self.results(values, options)
+        return [each if each.dtype is bool_ or not self.converts else cast(each, common) for each in results]
 
     def inline(self, given: dict[str, Any]) -> Any:
         """The operator applied to traced values, inside another kernel."""

@@ -1,6 +1,7 @@
 """`@elementwise`: from what happens to one element, to a function, methods and Python operators."""
 
 import sys
+import threading
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,13 +9,13 @@ from typing import Any
 from rushlight import _core
 from rushlight._compiler.casts import cast
 from rushlight._compiler.ir import Value
-from rushlight._core import Elementwise
+from rushlight._core import Elementwise, Kernel, Kind, float64, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.map import map_elements
 from rushlight._ops.element_functions import Definition
 from rushlight._ops.elementwise_gradients import Recorder
-from rushlight._ops.promotion import check_real
+from rushlight._ops.promotion import Argument, argument_for, check_real
 from rushlight._ops.registry import describe, publish
 from rushlight._tensor import Tensor
 
@@ -31,30 +32,36 @@ def _plain(value: Any) -> Any:
     return value
 
 
-def _convert_or_refuse(
-    op: Any, definition: Definition, is_symbol: bool, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> Any:
-    """Takes the calls that the compiled front does not understand."""
-    code = definition.function.__code__
-    names = definition.names
-    if op.reflected:
-        args = args[::-1]
-    given = dict(zip(names, args, strict=False))
-    known = (*names, "out") if op.takes_out else names
-    if len(args) > code.co_argcount:
-        raise bad_call(TypeError, f"takes at most {code.co_argcount} positional arguments, but got {len(args)}")
+class _UserTrace(threading.local):
+    # While this thread traces a user's kernel, what takes the calls `(op, args, kwargs)` that have no tensor.
+    call: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any] | None = None
+
+
+user_trace = _UserTrace()
+
+
+def by_name(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+    """The arguments of a call, under the names of the element function's parameters."""
+    names = op.definition.names
+    if len(args) > op.positional:
+        raise bad_call(TypeError, f"takes at most {op.positional} positional arguments, but got {len(args)}")
+    given = dict(zip(names, args[::-1] if op.reflected else args, strict=False))
     for name, value in kwargs.items():
-        if name in given or name not in known:
+        if name in given or (name not in names and not (op.takes_out and name == "out")):
             raise bad_call(
                 TypeError, f"got {'two values for' if name in given else 'an unexpected keyword'} argument '{name}'"
             )
         given[sys.intern(name)] = value
-    if any(isinstance(value, Value) for value in given.values()):
-        return definition.inline(given)
-    given = {name: _plain(value) if name != "out" else value for name, value in given.items()}
-    for position, name in enumerate(known):
-        value = given.get(name)
-        is_option = "str" in str(definition.function.__annotations__.get(name))
+    return given
+
+
+def checked_arguments(op: Any, given: dict[str, Any]) -> dict[str, Any] | None:
+    """The same as tensors, numbers and options, less those that are None. None if a Python operator should pass."""
+    definition: Definition = op.definition
+    checked = {}
+    for position, name in enumerate((*definition.names, "out")):
+        value = given.get(name) if name == "out" else _plain(given.get(name))
+        is_option = definition.is_option(name)
         if value is None and position >= op.required:
             continue
         if is_option and isinstance(value, str):
@@ -65,29 +72,72 @@ def _convert_or_refuse(
         elif isinstance(value, complex):
             raise bad_argument(RuntimeError, name, "is complex, which is not supported")
         elif is_option or not isinstance(value, Tensor if name == "out" else Tensor | int | float):
-            if is_symbol:
-                return NotImplemented
+            if op.__name__.startswith("__"):
+                return None
             wanted = "a string" if is_option else "a tensor" if name == "out" else "a tensor or a number"
             raise bad_argument(
                 TypeError, name, f"must be {wanted}, not {type(value).__name__}" if name in given else "is missing"
             )
-    operands = [given.pop(name) for name in names[: len(args)]]
+        checked[name] = value
+    return _within_int64(definition, checked)
+
+
+def _within_int64(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
+    """Turns larger ints into floats, where the computation is floating anyway."""
+    for name, value in given.items():
+        if isinstance(value, int) and not -(2**63) <= value < 2**63:
+            options = {key: each for key, each in given.items() if isinstance(each, str)}
+            arguments = {  # ranks have no say in whether it is floating
+                key: Argument(Kind.ZERO_DIM, each.dtype) if isinstance(each, Tensor) else argument_for(each)
+                for key, each in given.items()
+                if key not in (*options, "out")
+            }
+            common = definition.common_dtype(arguments, options)
+            _core.check_fits(value, float64 if common.is_floating_point else int64, name)
+            given[name] = float(value)
+    return given
+
+
+def _convert_or_refuse(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Takes the calls that the compiled front does not understand."""
+    definition: Definition = op.definition
+    named = by_name(op, args, kwargs)
+    if any(isinstance(value, Value) for value in named.values()):
+        return definition.inline(named)
+    if (given := checked_arguments(op, named)) is None:
+        return NotImplemented
+    only_numbers = not any(isinstance(given.get(name), Tensor) for name in definition.names)
+    if only_numbers and user_trace.call is not None:
+        return user_trace.call(op, args, kwargs)
+    first = definition.names[0]
+    if only_numbers and definition.takes_only_numbers and not op.in_place:
+        given[first] = _core.full((), given[first], argument_for(given[first]).dtype)
+    elif only_numbers or (op.in_place and not isinstance(given[first], Tensor)):
+        raise bad_argument(TypeError, first, "must be a tensor, not a number" if first in given else "is missing")
+    operands = [given.pop(name, None) for name in definition.names[: len(args)]]
     return op(*(operands[::-1] if op.reflected else operands), **given)
 
 
-def _build(definition: Definition, name: str, form: str, overload: Callable[..., Any] | None = None) -> Any:
-    function, is_symbol = definition.function, name.startswith("__")
+def _build(
+    definition: Definition,
+    name: str,
+    form: str,
+    overload: Callable[..., Any] | None = None,
+    front: type[Elementwise] = Elementwise,
+    resolve: Callable[..., Kernel] | None = None,
+) -> Any:
+    function = definition.function
 
     def unusual_call(*args: Any, **kwargs: Any) -> Any:
         if overload is not None and (result := overload(*args, **kwargs)) is not NotImplemented:
             return result
-        return _convert_or_refuse(op, definition, is_symbol, args, kwargs)
+        return _convert_or_refuse(op, args, kwargs)
 
     positional = len(definition.parameters) or function.__code__.co_argcount
     required = positional - len(function.__defaults__ or ())
-    options = tuple("str" in str(function.__annotations__.get(each)) for each in definition.names)
-    resolve = partial(definition.resolve, in_place=form == "in place")
-    op = Elementwise(unusual_call, resolve, definition.names, options, positional, required, definition.choices, form)
+    options = tuple(map(definition.is_option, definition.names))
+    resolve = resolve or partial(definition.resolve, in_place=form == "in place")
+    op = front(unusual_call, resolve, definition.names, options, positional, required, definition.choices, form)
     vars(op).update(definition=definition, record=Recorder(_build))
     return describe(op, name, function, form == "function")
 
