@@ -48,18 +48,25 @@ def isnan(x: Value) -> Value:
     return x != x
 
 
+def _unless_nan(x: Value, otherwise: Value) -> Value:
+    if not x.dtype.is_floating_point:
+        return otherwise
+    if x.lanes > 1:
+        return select(isnan(x), x, otherwise)
+    # LLVM would merge two scalar selects into one branch on the data, which cannot be predicted.
+    return otherwise + select(isnan(x), x, -0.0)
+
+
 def maximum(a: Operand, b: Operand) -> Value:
     """NaN if either is."""
     a, b = unified(a, b)
-    larger = select(a < b, b, a)
-    return select(isnan(b), b, larger) if a.dtype.is_floating_point else larger
+    return _unless_nan(b, select(a < b, b, a))
 
 
 def minimum(a: Operand, b: Operand) -> Value:
     """NaN if either is."""
     a, b = unified(a, b)
-    smaller = select(b < a, b, a)
-    return select(isnan(b), b, smaller) if a.dtype.is_floating_point else smaller
+    return _unless_nan(b, select(b < a, b, a))
 
 
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:

@@ -2,6 +2,7 @@
 
 import cython
 from cython import NULL, address, cast
+from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow
 from cython.cimports.rushlight._core.copying import apart_from, converted, deliver
 from cython.cimports.rushlight._core.dispatch import Operator, make_vectorcallable
 from cython.cimports.rushlight._core.dtypes import BOOL, FLOAT64, INT64, default_floating, dtype
@@ -24,7 +25,7 @@ from cython.cimports.rushlight._core.native import (
 )
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
 from cython.cimports.rushlight._core.overlap import Overlap, begin_write, overlap
-from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty, packing_of
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, is_tensor, new_empty, packing_of
 
 from rushlight._core.dtypes import ALL
 from rushlight._core.errors import bad_argument, bad_call
@@ -84,6 +85,8 @@ class Elementwise(Operator):
         clear_key(key)
         key.bytes[CALL_BYTE] = default_floating._code
         last = len(self.names) - 1
+        has_tensor: cython.bint = False
+        overflow: cython.int = 0
         for slot in range(last + 1):
             value = cast(object, slots[slot]) if slots[slot] else None
             if value is None and slot >= self.required:
@@ -93,14 +96,19 @@ class Elementwise(Operator):
                     return False
                 key.bytes[slot] = self.choices.index(value) << 3 | Kind.CHOICE
                 slots[slot] = NULL
-            elif isinstance(value, TensorBase):
+            elif is_tensor(value):
                 tensor = cast(TensorBase, value)
+                has_tensor |= slot < last
                 key.bytes[slot] = tensor.dtype._code << 3 | (Kind.DIMENSIONED if tensor.ndim else Kind.ZERO_DIM)
             elif slot < last and isinstance(value, (int, float)):
                 key.bytes[slot] = dtype_of_number(value)._code << 3 | Kind.NUMBER
+                if not isinstance(value, float):
+                    PyLong_AsLongLongAndOverflow(value, address(overflow))
+                    if overflow:
+                        return False
             else:
                 return False
-        return True
+        return has_tensor
 
     def kernel_for(self, key: KeyPointer) -> Kernel:
         found = self.kernels.find(key)
@@ -171,7 +179,7 @@ def map_dense(kernel: Kernel, names: tuple, slots: Arguments) -> object:
         if not slots[slot]:
             continue
         value = cast(object, slots[slot])
-        if isinstance(value, TensorBase):
+        if is_tensor(value):
             tensor = cast(TensorBase, value)
             if tensor.ndim:
                 model = model if model else slots[slot]
@@ -228,7 +236,7 @@ def add_inputs(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase |
         if not slots[slot]:
             continue
         value, name = cast(object, slots[slot]), cast(str, names[slot])
-        if isinstance(value, TensorBase):
+        if is_tensor(value):
             tensor = cast(TensorBase, value)
             iterator.add_input(tensor if out is None else apart_from(tensor, out, name, True), name)
         else:

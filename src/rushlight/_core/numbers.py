@@ -96,6 +96,8 @@ def store_number(place: cython.p_char, kind: dtype, number: object) -> cython.in
         store_number(place, part, number.real)
         store_number(place + part.itemsize, part, number.imag)
     elif not isinstance(number, (float, int)):
+        if not isinstance(number, complex):
+            raise bad_call(TypeError, f"expected a Python number, not {type(number).__name__}")
         if number.imag:
             raise bad_call(RuntimeError, f"cannot convert {number} to {kind._name} without losing its imaginary part")
         store_number(place, kind, number.real)

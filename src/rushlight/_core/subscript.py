@@ -57,7 +57,7 @@ def items_of(index: object) -> tuple:
 
 
 @cython.cfunc
-def apply_basic(tensor: TensorBase, items: tuple, dims: list, indices: list) -> TensorBase:
+def apply_basic(tensor: TensorBase, items: tuple, dims: list | None, indices: list | None) -> TensorBase:
     """Makes the view. Tensor items go to `indices`, and the view's first dimension for each to `dims`."""
     sizes = cython.declare(Dims)
     strides = cython.declare(Dims)
@@ -134,8 +134,14 @@ def is_repeated_part(value: TensorBase, view: TensorBase) -> cython.bint:
 
 
 def get_item(tensor: TensorBase, index: object, /) -> object:
+    items = items_of(index)
+    for item in items:
+        if not is_basic(item):
+            break
+    else:
+        return apply_basic(tensor, items, None, None)
     dims, indices = [], []
-    view = apply_basic(tensor, items_of(index), dims, indices)
+    view = apply_basic(tensor, items, dims, indices)
     return hooks.read_indexed(view, dims, indices) if indices else view
 
 

@@ -3,27 +3,20 @@
 from typing import Any
 
 from rushlight._core import TensorBase, dtype, hooks
-from rushlight._core.errors import bad_argument, fault_of
+from rushlight._core.errors import bad_argument, fault_of, worded
 
 # Annotations that a wrong argument is recognised by. No call pays for this unless it fails.
 _CHECKED_TYPES: dict[str, Any] = {"Tensor": TensorBase, "dtype": dtype, "int": int, "str": str}
 
 
-def _position(op: Any, name: str) -> str | None:
-    """How the schema places an argument, or None if it has none of that name."""
+def _position(op: Any, name: str | None) -> int | None:
+    """Where the schema takes an argument by position, counting from 1."""
     import inspect
 
-    try:
-        parameters = inspect.signature(op).parameters
-    except ValueError:
-        return None
-    if name not in parameters:
-        return None
-    return (
-        ""
-        if parameters[name].kind is inspect.Parameter.KEYWORD_ONLY
-        else f" (position {list(parameters).index(name) + 1})"
-    )
+    for position, parameter in enumerate(inspect.signature(op).parameters.values(), 1):
+        if parameter.name == name and parameter.kind is not parameter.KEYWORD_ONLY:
+            return position
+    return None
 
 
 def _wrong_type(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> TypeError | None:
@@ -64,8 +57,7 @@ def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, 
             finally:
                 del clearer  # its traceback holds this frame, and the cycle would keep the arguments alive
         return
-    subject = "" if fault.argument is None else f"argument '{fault.argument}'{_position(op, fault.argument) or ''} "
-    error.args = (f"{_spoken_name(op.__name__)}: {subject}{fault.problem}",)
+    error.args = (worded(_spoken_name(op.__name__), fault, _position(op, fault.argument)),)
 
 
 hooks.explain = explain

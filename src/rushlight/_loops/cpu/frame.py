@@ -63,13 +63,15 @@ class Frame:
     def parameter(self, position: int) -> Value:
         return argument("parameters")[position]
 
-    def along_row(self, lanes: int, written: Row | None = None) -> Iterator[tuple[Value | int, int, bool]]:
+    def along_row(
+        self, lanes: int | tuple[int, ...], written: Row | None = None
+    ) -> Iterator[tuple[Value | int, int, bool]]:
         """Covers the inner dimension: a position, how many lanes to take there, and whether to stream them."""
         if width := self.mode & Mode.WIDTH:
             yield 0, width, False
             return
         if not self.mode & Mode.STREAM or written is None:
-            for position, width in in_steps(0, self.inner, lanes, 1):
+            for position, width in in_steps(0, self.inner, *((lanes,) if isinstance(lanes, int) else lanes), 1):
                 yield position, width, False
             return
         itemsize = written.start.dtype.itemsize

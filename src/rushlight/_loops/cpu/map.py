@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rushlight._compiler.casts import cast
 from rushlight._compiler.control import in_steps, loop
-from rushlight._compiler.ir import Value, constant, current, splat
+from rushlight._compiler.ir import Value, constant, current, splat, tracing
 from rushlight._compiler.lanes import transposed
 from rushlight._compiler.memory import Pointer, scratch
 from rushlight._core import Access, bool_, dtype, float32, int64, uint8
@@ -13,6 +13,7 @@ from rushlight._loops.cpu.frame import Frame, Operand, lanes_for
 
 Conversion = Callable[[Value], Value]
 _INSTRUCTIONS_PER_COST = 32
+_LONG, _TOO_LONG = 40, 400  # instructions; beyond the second, registers run out and compiling takes long
 
 
 def _staged(frame: Frame, operand: Operand) -> Operand:
@@ -35,6 +36,15 @@ def _staged(frame: Frame, operand: Operand) -> Operand:
     return Operand(Pointer(tile.address, operand.dtype), Access.DENSE, operand.inner_stride, row_bytes)
 
 
+def _length(frame: Frame, conversions: Sequence[Conversion], function: Callable[..., Sequence[Value]]) -> int:
+    """How many instructions one element takes."""
+    with tracing(current().target) as rehearsal:
+        function(
+            *(convert(constant(0, each.dtype)) for convert, each in zip(conversions, frame.operands, strict=False))
+        )
+    return len(rehearsal.instructions)
+
+
 def map_elements(
     frame: Frame, conversions: Sequence[Conversion], function: Callable[..., Sequence[Value]], widest: dtype = uint8
 ) -> int:
@@ -50,17 +60,18 @@ def map_elements(
     outputs = frame.operands[len(conversions) :]
     moving = [each for each in frame.operands if each.access != Access.BROADCAST]
     lanes = max(lanes_for(widest, *(each.dtype for each in moving)), lanes_for(float32))
+    length = _length(frame, conversions, function)
+    # A long function is one chain of dependent instructions, so two vectors at once hide its latency.
+    widths = (2 * lanes, lanes) if _LONG <= length <= _TOO_LONG else (lanes,)
     for j in loop(0, frame.outer):
         sources = [(each.row(j), convert) for each, convert in zip(inputs, conversions, strict=True)]
         held = [convert(row.load(0)) if row.access == Access.BROADCAST else None for row, convert in sources]
         targets = [each.row(j) for each in outputs]
-        for i, width, streaming in frame.along_row(lanes, targets[-1] if targets else None):
-            before = len(current().instructions)
+        for i, width, streaming in frame.along_row(widths, targets[-1] if targets else None):
             values = [
                 convert(row.load(i, width)) if value is None else value
                 for (row, convert), value in zip(sources, held, strict=True)
             ]
             for target, result in zip(targets, function(*values), strict=True):
                 target.store(i, splat(cast(result, target.start.dtype), width), streaming)
-            length = len(current().instructions) - before
     return 1 + length // _INSTRUCTIONS_PER_COST + sum(each.access != Access.DENSE for each in moving)
