@@ -6,9 +6,9 @@ BIN := $(VENV)/bin
 # PyTorch and the other peers live in an environment on top of the first, which therefore never has them.
 PEERS := .venv-peers
 CORE := $(wildcard src/rushlight/_core/*.py src/rushlight/_core/*.pxd)
-GROUPS_TO_TIME := calls elementwise reduce scatter
+GROUPS_TO_TIME := calls elementwise reduce scatter matmul nn backward
 
-.PHONY: demo test lint stubs conformance opinfo pitfalls bench clean
+.PHONY: demo test lint stubs conformance opinfo pitfalls iterator bench clean
 .NOTPARALLEL:
 
 # Ranks a graph by PageRank: `make demo EDGES=links.txt`, or the standard library's imports.
@@ -30,19 +30,25 @@ lint: $(VENV)/built $(VENV)/has-lint
 stubs: $(VENV)/built
 	$(BIN)/python tools/generate_stubs.py
 
-conformance: opinfo pitfalls
+conformance: opinfo pitfalls iterator
 
+OPINFO = $(PEERS)/bin/python conformance/opinfo/opinfo.py --min-pass 1
 opinfo: $(VENV)/built $(PEERS)/has-conformance
-	$(PEERS)/bin/python conformance/opinfo/opinfo.py --group core --checks values,errors,out,inplace,method \
-		--dtypes bool,uint8,int32,int64,float16,bfloat16,float32,float64 --noncontiguous --min-pass 1 $(ARGS)
+	$(OPINFO) --group core matmul --checks all --noncontiguous \
+		--dtypes bool,uint8,int32,int64,float16,bfloat16,float32,float64 $(ARGS)
 
 pitfalls: $(VENV)/built $(VENV)/has-test
-	cd conformance/pitfalls && ../../$(BIN)/python -m pytest -q test_core.py test_process.py $(ARGS)
+	cd conformance/pitfalls && ../../$(BIN)/python -m pytest -q $(ARGS)
+
+iterator: $(VENV)/built $(PEERS)/has-conformance
+	$(PEERS)/bin/python -m pytest -q conformance/test_iterator.py $(ARGS)
 
 # Run it on an idle machine. benchmarks/README.md says how to run one part, and the workloads.
 bench: $(VENV)/built $(PEERS)/has-conformance $(PEERS)/has-bench
 	for group in $(GROUPS_TO_TIME); do $(PEERS)/bin/python benchmarks/speed/speed.py $$group $(ARGS) || exit; done
 	$(PEERS)/bin/python benchmarks/speed/first_time.py
+	$(PEERS)/bin/python benchmarks/extending.py
+	$(PEERS)/bin/python benchmarks/graphs.py
 
 clean:
 	rm -rf $(VENV) $(PEERS) build dist src/*.egg-info src/rushlight/_core/*.so
