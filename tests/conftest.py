@@ -22,13 +22,6 @@ settings.load_profile("quick")
 OTHER_TARGETS = {"aarch64": target.AARCH64, "x86-64-v4": target.x86_level("x86-64-v4")}
 CALL = re.compile(r"^\s+(?:bl|b|callq|jmp)\s+\*?([A-Za-z_]\w*)", re.MULTILINE)
 # Tests that state the right answer for a fault that is still open. Remove an entry with its fix.
-OPEN_FAULTS = (
-    "test_an_element_of_the_target_may_stand_for_a_number",
-    "test_python_types_stand_for_dtypes",
-    "[rl.Tensor.neg_(2)]",
-    "[rl.zeros(2, dtype='float32')]",
-    "test_bad_data_is_refused_at_once[only text]",
-)
 
 
 def pytest_addoption(parser):
@@ -56,8 +49,6 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if any(fault in item.name for fault in OPEN_FAULTS):
-            item.add_marker(pytest.mark.xfail(reason="an open fault"))
 
 
 def also_compiling_for(names, trace):

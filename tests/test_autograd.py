@@ -455,3 +455,18 @@ class TestGradcheck:
         square = function_of(forward, lambda ctx, grad: grad * ctx.slope)
         assert gradcheck(square, leaf(1, 2))
         assert not gradgradcheck(square, leaf(1, 2), raise_exception=False)
+
+
+def test_a_view_made_under_no_grad_cannot_be_written_outside_it():
+    base = rl.ones(2, requires_grad=True) * 2
+    with rl.no_grad():
+        view = base[1:]
+    with pytest.raises(RuntimeError, match="made under no_grad"):
+        view.mul_(3)
+    assert base.tolist() == [2, 2]
+
+
+def test_the_tensor_constructor_keeps_the_graph():
+    x = rl.ones(2, requires_grad=True)
+    rl.Tensor(x * 3).sum().backward()
+    assert x.grad.tolist() == [3, 3]

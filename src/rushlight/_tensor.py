@@ -23,7 +23,8 @@ class Tensor(TensorBase):
         # The keywords are left for the `__init__` of a subclass that has one.
         if kwargs and cls.__init__ is object.__init__:
             raise TypeError(f"{cls.__name__}() takes no keyword arguments, but got '{next(iter(kwargs))}'")
-        return instance_of(cls, legacy_tensor(args, _core.get_default_dtype()))
+        source = legacy_tensor(args, _core.get_default_dtype())
+        return source.as_subclass(cls) if source.requires_grad else instance_of(cls, source)
 
 
 def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:

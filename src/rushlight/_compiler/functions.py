@@ -52,7 +52,7 @@ _COMMON_POWERS: dict[float, Callable[[Value], Value]] = {
     0.5: sqrt,
     -0.5: lambda x: 1 / sqrt(x),
     -1: lambda x: 1 / x,
-    -2: lambda x: 1 / (x * x),
+    -2: lambda x: 1 / x / x,
 }
 
 

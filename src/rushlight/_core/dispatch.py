@@ -166,3 +166,4 @@ def make_vectorcallable(cls: object) -> cython.void:
 
 
 make_vectorcallable(Operator)
+hooks.is_recording = is_grad_enabled

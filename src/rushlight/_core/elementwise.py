@@ -238,6 +238,8 @@ def add_inputs(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase |
         value, name = cast(object, slots[slot]), cast(str, names[slot])
         if is_tensor(value):
             tensor = cast(TensorBase, value)
+            if out is not None and not tensor.ndim and kernel.limits and kernel.limits[slot] is not None:
+                tensor = converted(tensor, tensor.dtype)  # it stands for a number, so it may be part of `out`
             iterator.add_input(tensor if out is None else apart_from(tensor, out, name, True), name)
         else:
             if kernel.limits and kernel.limits[slot] is not None:

@@ -13,6 +13,9 @@ dispatch: Callable[[Any, Arguments, Keywords], Any]
 record: Callable[[Any, Arguments, Keywords], Any]
 to_backend: Callable[[Any, Arguments, Keywords], Any]
 
+# Whether this thread records for autograd. Dispatch, which lies above the overlap test, assigns it.
+is_recording: Callable[[], bool]
+
 # The CPU's `device` object, and the back end of meta tensors.
 cpu: Any
 meta: Any

@@ -3,8 +3,9 @@
 import cython
 from cython.cimports.rushlight._core.geometry import Packing, span
 from cython.cimports.rushlight._core.overlap import Overlap
-from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, packing_of
+from cython.cimports.rushlight._core.tensor import Flag, TensorBase, data_of, has_shape, packing_of
 
+from rushlight._core import hooks
 from rushlight._core.errors import bad_argument
 
 
@@ -34,6 +35,10 @@ def begin_write(target: TensorBase, name: str, allow_expanded: cython.bint = Fal
     """Refuses a target that cannot be written. Returns how its elements are packed."""
     if target._storage.read_only:
         raise bad_argument(RuntimeError, name, "is read-only; clone() it to get a tensor that can be written")
+    if target._base is not None and target._base._flags & ~target._flags & Flag.REQUIRES_GRAD and hooks.is_recording():
+        raise bad_argument(
+            RuntimeError, name, "is a view that was made under no_grad, so it cannot be written to outside it"
+        )
     result = packing_of(target)
     if result == Packing.EXPANDED and not allow_expanded:
         raise bad_argument(

@@ -5,7 +5,6 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._core import Category, TensorBase
-from rushlight._devices import CPU, device, layout, strided
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import attribute, function, method, operator, publish
 from rushlight._storage import UntypedStorage, wrapper_of
@@ -13,18 +12,6 @@ from rushlight._tensor import Tensor
 
 publish(TensorBase.dim, "ndimension", function=False, method=True)
 publish(TensorBase.numel, "nelement", function=False, method=True)
-
-
-@attribute("device")
-def _device(input: Tensor) -> device:
-    """Where the elements are."""
-    return CPU
-
-
-@attribute("layout")
-def _layout(input: Tensor) -> layout:
-    """How the elements are stored."""
-    return strided
 
 
 @attribute("is_cpu")

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from typing import Any, TypeVar
 
-from rushlight._core.errors import bad_call
 from rushlight import _core, _devices
 from rushlight._core import Elementwise, Flag, Storage, call_handling, dtype, hooks
+from rushlight._core.errors import bad_call
 from rushlight._devices import CPU, device
 from rushlight._ops.registry import FUNCTIONS, METHODS, attribute
 from rushlight._tensor import Tensor

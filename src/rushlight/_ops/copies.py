@@ -119,6 +119,8 @@ def to(
     and then `non_blocking` and `copy`.
     """
     rest = list(args)
+    if rest and isinstance(rest[0], type):  # as in `to(float)`
+        return to(input, *rest[1:], dtype=rest[0], device=device, copy=copy, memory_format=memory_format)  # type: ignore[arg-type]
     if rest and isinstance(rest[0], Tensor):
         rest[0] = rest[0].dtype
     elif rest and not isinstance(rest[0], _core.dtype):

@@ -25,6 +25,7 @@ _FROM_ENGINE = ("grad", "grads", "needs")
 _ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
     "shape": attrgetter("shape"),
     "dtype": attrgetter("dtype"),
+    "device": attrgetter("device"),
     "strides": methodcaller("stride"),
     "offset": methodcaller("storage_offset"),
 }
