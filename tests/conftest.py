@@ -21,7 +21,6 @@ settings.load_profile("quick")
 
 OTHER_TARGETS = {"aarch64": target.AARCH64, "x86-64-v4": target.x86_level("x86-64-v4")}
 CALL = re.compile(r"^\s+(?:bl|b|callq|jmp)\s+\*?([A-Za-z_]\w*)", re.MULTILINE)
-# Tests that state the right answer for a fault that is still open. Remove an entry with its fix.
 
 
 def pytest_addoption(parser):
@@ -45,10 +44,6 @@ def pytest_configure(config):
         target.Target.vector_bytes = width
     if names := config.getoption("--compile-for"):
         frame.trace = also_compiling_for(names, frame.trace)
-
-
-def pytest_collection_modifyitems(items):
-    for item in items:
 
 
 def also_compiling_for(names, trace):

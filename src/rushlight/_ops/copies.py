@@ -147,7 +147,12 @@ def cpu(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     return converted(input, input.dtype, memory_format)
 
 
-derivative((clone, contiguous, to, type_as, cpu), "input")(unchanged_gradient)
+derivative((clone, contiguous, type_as), "input")(unchanged_gradient)
+
+
+@derivative((to, cpu), "input")
+def _moved_gradient(grad: Tensor, input_device: DeviceLike) -> Tensor:
+    return grad.to(input_device)
 
 
 def _define_cast(name: str, kind: dtype) -> None:
