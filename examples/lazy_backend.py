@@ -92,7 +92,12 @@ class Lazy(ext.Backend):
         except RuntimeError:  # it needs the data, or it is a mistake that the CPU will word better
             return self.via_cpu(op, args, kwargs)
         positions = iter(range(2**31))
-        return ext.map_tensors(lambda meta: self.wrap(Value(call, next(positions)), meta.shape, meta.dtype), results)
+
+        def wrap(meta):
+            is_view = meta._base is not None  # here it is a copy, so a write to it would be lost
+            return self.wrap(Value(call, next(positions)), meta.shape, meta.dtype, read_only=is_view)
+
+        return ext.map_tensors(wrap, results)
 
 
 lazy = Lazy()

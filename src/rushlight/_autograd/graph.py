@@ -36,15 +36,7 @@ class Partial:
 
 def in_window(grad: Tensor, window: Callable[[Tensor], Tensor]) -> Partial:
     """The gradient of a tensor of which `window` took a view that shows no element twice."""
-
-    def add_to(total: Tensor) -> None:
-        if (part := window(total))._storage is total._storage:
-            part.add_(grad)
-        else:  # a back end whose views are copies
-            window(local := total.cpu()).add_(grad.cpu())
-            total.copy_(local)
-
-    return Partial(grad, add_to)
+    return Partial(grad, lambda total: window(total).add_(grad))
 
 
 class Node:

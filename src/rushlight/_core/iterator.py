@@ -62,6 +62,8 @@ class Iterator:
         k = self.count
         if k == MAX_OPERANDS:
             raise bad_call(RuntimeError, f"a loop can have at most {MAX_OPERANDS} operands")
+        if storage is not None and storage.flags and not is_dry_run():
+            raise bad_call(NotImplementedError, "has a kernel only for strided tensors on the CPU")
         self.operands[k].storage = NULL
         self.count += 1
         self.set_storage(k, storage, offset, kind)

@@ -85,11 +85,13 @@ class Backend:
 
         return decorate
 
-    def wrap(self, payload: Any, shape: Sequence[int] | None, dtype: dtype) -> Tensor:
+    def wrap(self, payload: Any, shape: Sequence[int] | None, dtype: dtype, *, read_only: bool = False) -> Tensor:
         """A tensor on this device. With a `shape` of None, `sizes`, `dim` and `numel` are asked each time."""
         flags = self._flags | (Flag.OWN_GEOMETRY if shape is None else 0)
         sizes = () if shape is None else tuple(shape)
-        return _core.place(None, Storage.stand_in(self, payload, flags), dtype, sizes, [0] * len(sizes), 0)
+        storage = Storage.stand_in(self, payload, flags)
+        storage.read_only = read_only
+        return _core.place(None, storage, dtype, sizes, [0] * len(sizes), 0)
 
     def _storage_of(self, tensor: Tensor) -> Storage:
         if not isinstance(tensor, Tensor) or tensor._storage.backend is not self:
@@ -134,27 +136,56 @@ class Backend:
     def via_cpu(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
         """Runs an operator on copies on the CPU, and brings back its results and what it wrote.
 
-        A result is never a view of an argument.
+        What would be a view of an argument is a read-only copy.
         """
-        written = [*tensors_in(kwargs.get("out")), *(args[:1] if _is_in_place(op) else ())]
+        # An operator made of others may write to its first argument, as with `inplace=True`.
+        written = list(tensors_in((kwargs.get("out"), args[:1] if _is_in_place(op) or op.ignored_flags else ())))
         copies = {id(each): self.to_cpu(each).clone() for each in written if each._storage.backend is self}
+        before = {key: copy._version for key, copy in copies.items()}
 
         def local(tensor: Tensor) -> Tensor:
             if id(tensor) in copies:
                 return copies[id(tensor)]
             return self.to_cpu(tensor) if tensor._storage.backend is self else tensor
 
-        result = op(*map_tensors(local, args), **map_tensors(local, kwargs))
+        arguments = map_tensors(local, (args, kwargs))
+        result = op(*arguments[0], **arguments[1])
         originals = {id(copies[id(each)]): each for each in written if id(each) in copies}
         for tensor in originals.values():
+            if copies[id(tensor)]._version == before[id(tensor)] and not _is_in_place(op):
+                continue
             moved = self.from_cpu(copies[id(tensor)])
             if (moved.shape, moved.dtype) == (tensor.shape, tensor.dtype):
                 self.replace(tensor, self.payload(moved))
             else:
                 _core.take_place(tensor, moved)
-        return map_tensors(
-            lambda each: originals[id(each)] if id(each) in originals else self.from_cpu(each.clone()), result
-        )
+
+        def returned(tensor: Tensor) -> Tensor:
+            if id(tensor) in originals:
+                return originals[id(tensor)]
+            if args and tensor is arguments[0][0]:  # as `contiguous` may return
+                return args[0]
+            return self._unshared(self.from_cpu(tensor.clone()), tensor, arguments)
+
+        return map_tensors(returned, result)
+
+    def _recorded_on_cpu(self, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
+        """Calls a function that may reach into its tensors' memory. Autograd sees the moves there and back."""
+        local = map_tensors(Tensor.cpu, args)
+        versions = [each._version for each in tensors_in(local[:1])]
+        result = function(*local, **map_tensors(Tensor.cpu, kwargs))
+        if not isinstance(function, _core.Operator):
+            return map_tensors(lambda each: each.to(self.device), result)
+        if _is_in_place(function) or (local and result is local[0]):
+            if _is_in_place(function) or result._version != versions[0]:  # as with `inplace=True`
+                args[0].copy_(local[0])
+            return None if result is None else args[0]
+        return map_tensors(lambda each: self._unshared(each.to(self.device), each, local), result)
+
+    def _unshared(self, moved: Tensor, result: Tensor, arguments: Any) -> Tensor:
+        """A write to a copy that stands for a view would not reach the view's base, so forbid it."""
+        moved._storage.read_only = any(result._storage is each._storage for each in tensors_in(arguments))
+        return moved
 
     def _elements(self, tensor: Tensor, caller: str) -> Tensor:
         return _core.detached(self.to_cpu(tensor))
@@ -168,8 +199,10 @@ class Backend:
         op, args = _plain_form(op, args)
         if (kernel := self._kernels.get(op)) is not None:
             return kernel(*args, **kwargs)
-        if op.ignored_flags or op.__name__ in _NEEDS_NO_KERNEL:  # it is made of other operators, or of none
+        if op.__name__ in _NEEDS_NO_KERNEL or (op.ignored_flags and self._flags & Flag.NOT_STRIDED):
             return op.implementation(*args, **kwargs)
+        if op.ignored_flags and _core.is_grad_enabled() and any(each.requires_grad for each in tensors_in((args, kwargs))):
+            return self._recorded_on_cpu(op, args, kwargs)  # it has no derivative but those of its steps
         if op.__name__ in _READS_ELEMENTS:
             return op(self._elements(args[0], op.__name__), *args[1:], **kwargs)
         return self.fallback(op, args, kwargs)
@@ -185,6 +218,7 @@ _NEEDS_NO_KERNEL = {
     "untyped_storage",
 }
 _NEEDS_NO_KERNEL |= {"__bool__", "__int__", "__float__", "__complex__", "__index__", "__iter__", "detach_"}
+_NEEDS_NO_KERNEL |= {"detach", "requires_grad_", "backward", "register_hook", "retain_grad", "numpy", "__array__"}
 _READS_ELEMENTS = {"tolist"}
 
 
@@ -205,6 +239,9 @@ class _Meta(Backend):
 
     def _create(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
         return self.fallback(op, args, kwargs)
+
+    def _recorded_on_cpu(self, function: Any, args: Sequence[Any], kwargs: Keywords) -> Any:
+        return self.fallback(function, tuple(args), kwargs)
 
     def fallback(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
         return _core.dry_run(call_handling, Flag.NOT_ON_CPU, op, args, kwargs)

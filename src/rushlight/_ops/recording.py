@@ -54,8 +54,14 @@ def recorder(*ops: Any) -> Callable[[Function], Function]:
     """Decorates a function that stands in for these operators, with the same arguments, when a gradient is needed."""
 
     def decorate(function: Function) -> Function:
+        def record(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            backend = args[0]._storage.backend if args and isinstance(args[0], Tensor) else None
+            if backend is None or backend is hooks.meta:
+                return function(*args, **kwargs)
+            return backend._recorded_on_cpu(op, args, kwargs)
+
         for op in ops:
-            vars(op)["record"] = lambda op, args, kwargs: function(*args, **kwargs)
+            vars(op)["record"] = record
         return function
 
     return decorate

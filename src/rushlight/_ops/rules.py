@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, methodcaller
 from typing import Any
 
+from rushlight._core import Flag
+from rushlight._autograd.graph import Partial
 from rushlight._autograd.graph import (
     REQUIRES_GRAD,
     Edge,
@@ -56,6 +58,7 @@ class _SavedItems(tuple[Any, ...]):
         return tuple([item.unpack(node) if type(item) is Saved else item for item in self])
 
 
+_NOT_ON_CPU = int(Flag.NOT_ON_CPU)
 _PACKED = frozenset((Saved, _SavedItems))
 
 
@@ -90,7 +93,9 @@ def _saved_result(result: Tensor) -> Saved:
 
 
 class _RuleNode(Node):
-    __slots__ = ("steps",)
+    __slots__ = ("backend", "steps")
+
+    backend: Any
 
     # For each rule that is needed: its arguments, and where the edges of each of its inputs lie.
     steps: list[tuple[Rule, list[Any], list[int | slice]]] | None
@@ -111,11 +116,31 @@ class _RuleNode(Node):
                 arguments[rule.grads_at] = grads
             if rule.needs_at is not None:
                 arguments[rule.needs_at] = _wanted(places, needs)
-            results = rule.function(*arguments)
+            results = rule.function(*arguments) if self.backend is None else self.on_backend(rule, arguments)
             for place, result in zip(places, results, strict=True) if len(places) > 1 else ((places[0], results),):
                 if result is not None:
                     found[place] = result
         return found
+
+    def on_backend(self, rule: Rule, arguments: list[Any]) -> Any:
+        """Rules are written for ordinary tensors."""
+        if "input_device" in rule.parameters:  # but for those that are about devices
+            return rule.function(*arguments)
+
+        run = self.backend._recorded_on_cpu
+
+        def moved(result: Any) -> Any:
+            if type(result) is not Partial:
+                return result
+
+            def added(total: Tensor) -> Tensor:
+                result.add_to(total)
+                return total
+
+            return Partial(result.values.to(self.backend.device), lambda total: total.copy_(run(added, [total], {})))
+
+        results = run(rule.function, arguments, {})
+        return tuple(map(moved, results)) if type(results) is tuple else moved(results)
 
     def release(self) -> None:
         for _, kept, _ in self.steps or ():
@@ -193,6 +218,8 @@ class RuleRecorder:
             return result
 
         node = self.node_class(edges)
+        first = result[0] if isinstance(result, tuple) else result
+        node.backend = first._storage.backend if first._flags & _NOT_ON_CPU else None
         steps = node.steps = []
         for rule, sources, places in needed:
             kept: list[Any] = [None] * len(rule.parameters)
