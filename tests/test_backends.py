@@ -175,3 +175,29 @@ def test_the_lazy_example_prints_its_tour(lazy, capsys):
     lazy.main()
     shown = capsys.readouterr().out
     assert "y = [10.0, 34.0]" in shown and "not run: True; it finds 3" in shown and "on lazy: [3.0, 5.0, 7.0]" in shown
+
+
+def test_a_write_to_what_stands_for_a_view_is_refused():
+    x = rl.zeros(2, 2, device="boxed")
+    with pytest.raises(RuntimeError, match="read-only"):
+        x[0].add_(1)
+
+
+@pytest.mark.parametrize("where", ["boxed", "meta"])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x.softmax(1),
+        lambda x: x[1:, ::2].T.roll(1, 0),
+        lambda x: x.sort(1).values,
+        lambda x: rl.nn.functional.layer_norm(x, [3]),
+        lambda x: rl.nn.functional.relu(x * 1, inplace=True),
+    ],
+)
+def test_gradients_on_a_back_end_equal_those_on_the_cpu(call, where):
+    leaves = [rl.tensor([[1.0, -2, 4], [3, 0.5, -1]], device=each, requires_grad=True) for each in ("cpu", where)]
+    for leaf in leaves:
+        (call(leaf) ** 3).sum().backward()
+    expected, found = (leaf.grad for leaf in leaves)
+    assert (found.device.type, found.shape) == (where, expected.shape)
+    assert where == "meta" or found.tolist() == expected.tolist()

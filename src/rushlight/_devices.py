@@ -73,7 +73,8 @@ DeviceLike: TypeAlias = device | str | int
 
 
 def check_device(wanted: DeviceLike | None) -> None:
-    if wanted is not None and wanted is not CPU and wanted != "cpu" and device(wanted).type != "cpu":
+    """Dispatch deals with other devices first. Only a dry run, in which every new tensor is meta, gets here with one."""
+    if wanted is not None and wanted is not CPU and wanted != "cpu" and device(wanted).type not in ("cpu", "meta"):
         raise bad_argument(RuntimeError, "device", f"is '{device(wanted)}', but only 'cpu' is available")
 
 

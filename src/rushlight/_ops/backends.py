@@ -178,7 +178,11 @@ class Backend:
             return map_tensors(lambda each: each.to(self.device), result)
         if _is_in_place(function) or (local and result is local[0]):
             if _is_in_place(function) or result._version != versions[0]:  # as with `inplace=True`
-                args[0].copy_(local[0])
+                if result is not None and result.shape != args[0].shape:
+                    raise NotImplementedError(
+                        f"{function.__name__}: cannot record a change of shape on '{self.device}'"
+                    )
+                args[0].copy_(local[0].to(self.device))
             return None if result is None else args[0]
         return map_tensors(lambda each: self._unshared(each.to(self.device), each, local), result)
 
@@ -201,7 +205,11 @@ class Backend:
             return kernel(*args, **kwargs)
         if op.__name__ in _NEEDS_NO_KERNEL or (op.ignored_flags and self._flags & Flag.NOT_STRIDED):
             return op.implementation(*args, **kwargs)
-        if op.ignored_flags and _core.is_grad_enabled() and any(each.requires_grad for each in tensors_in((args, kwargs))):
+        if (
+            op.ignored_flags
+            and _core.is_grad_enabled()
+            and any(each.requires_grad for each in tensors_in((args, kwargs)))
+        ):
             return self._recorded_on_cpu(op, args, kwargs)  # it has no derivative but those of its steps
         if op.__name__ in _READS_ELEMENTS:
             return op(self._elements(args[0], op.__name__), *args[1:], **kwargs)

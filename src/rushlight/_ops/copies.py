@@ -55,13 +55,17 @@ def copy_(input: Tensor, src: Tensor | Number, non_blocking: bool = False) -> Te
     return _core.fill(input, src) if isinstance(src, int | float) else _core.copy_into(input, src)
 
 
-@derivative(copy_, "src")
 def unchanged_gradient(grad: Tensor) -> Tensor:
     return grad  # the engine sums away broadcasting, and converts the dtype
 
 
 def zero_gradient(like: Tensor, shape: Sequence[int]) -> Tensor:
     return like.new_zeros(()).expand(shape)
+
+
+@derivative(copy_, "src")
+def _copied_gradient(grad: Tensor, src_device: DeviceLike) -> Tensor:
+    return grad if grad.device is src_device else grad.to(src_device)
 
 
 @derivative(copy_, "input")

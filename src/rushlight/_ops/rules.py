@@ -124,7 +124,7 @@ class _RuleNode(Node):
 
     def on_backend(self, rule: Rule, arguments: list[Any]) -> Any:
         """Rules are written for ordinary tensors."""
-        if "input_device" in rule.parameters:  # but for those that are about devices
+        if rule.parameters[-1].endswith("_device"):  # but for those that are about devices
             return rule.function(*arguments)
 
         run = self.backend._recorded_on_cpu

@@ -1,5 +1,7 @@
 """The machinery of the built-in operators, for your own: see docs/extending.md."""
 
+from rushlight.ext._iterator import TensorIterator
+from rushlight.ext._reduction import Reduction
 from rushlight._ops.backends import Backend, map_tensors
 from rushlight.ext._checks import (
     Arg,
@@ -41,6 +43,8 @@ __all__ = [
     "Arg",
     "Backend",
     "Geometry",
+    "Reduction",
+    "TensorIterator",
     "borrow",
     "check_backend",
     "check_contiguous",
