@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 import rushlight
-from rushlight.ext._reduction import Reduction
+from rushlight.ext import Reduction
 
 
 def gated(library):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from torch._tensor_iterator import TensorIterator as Theirs
 
 import rushlight
-from rushlight.ext._iterator import TensorIterator as Ours
+from rushlight.ext import TensorIterator as Ours
 
 SETTINGS = settings(
     max_examples=1000, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)

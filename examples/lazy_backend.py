@@ -111,8 +111,8 @@ def nonzero(input, *, as_tuple=False):
 
 
 @lazy.register(rl.clone)
-def clone(input):
-    """Values never change, so a copy needs no work at all."""
+def clone(input, *, memory_format=None):
+    """Values never change and have no order in memory, so a copy needs no work at all."""
     return lazy.wrap(lazy.payload(input), input.shape, input.dtype)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
-from rushlight.ext._iterator import TensorIterator
+from rushlight.ext import TensorIterator
 
 pytestmark = pytest.mark.kernels
 

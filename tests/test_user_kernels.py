@@ -120,7 +120,6 @@ def test_branches_as_python_does():
     assert_close(rl.kernel(piecewise)(x, y), rl.tensor(expected, dtype=rl.float64))
 
 
-@pytest.mark.xfail(reason="the compiled front does not pass this call on")
 def test_operators_take_a_number_that_a_branch_chose():
     kernel = rl.kernel(lambda x: swish(rl.exp(max(x, 0.0))))
     assert_close(kernel(line()), swish(line().clamp(min=0).exp()))
@@ -329,7 +328,6 @@ def test_an_in_place_form_refuses_a_number_as_self():
             call()
 
 
-@pytest.mark.xfail(reason="the compiled front does not pass this call on")
 def test_ints_beyond_int64_are_floats_if_the_result_is():
     assert (rl.ones(1) * 2**63).item() == (rl.ones(1, dtype=rl.int64) / 2**-63).item() == 2.0**63
     assert (rl.ones(1, dtype=rl.int64) / 2**64).item() == 2.0**-64

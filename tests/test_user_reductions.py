@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
-from rushlight.ext._reduction import Reduction
+from rushlight.ext import Reduction
 
 pytestmark = pytest.mark.kernels
 

@@ -3,9 +3,15 @@
 
 from builtins import bool as _bool, float as _float, int as _int
 from collections.abc import Sequence
+from rushlight._ops.named_results import ValuesAndIndices
 from typing import Any, overload
 
+from rushlight._ops.tensor_types import BoolTensor as BoolTensor
+from rushlight._ops.tensor_types import DoubleTensor as DoubleTensor
+from rushlight._ops.tensor_types import FloatTensor as FloatTensor
 from rushlight._ops.generator import Generator as Generator
+from rushlight._ops.tensor_types import IntTensor as IntTensor
+from rushlight._ops.tensor_types import LongTensor as LongTensor
 from rushlight._core import Size as Size
 from rushlight._tensor import Tensor as Tensor
 from rushlight._storage import UntypedStorage as UntypedStorage
@@ -21,6 +27,7 @@ from rushlight._autograd.modes import inference_mode as inference_mode
 from rushlight._ops.generator import initial_seed as initial_seed
 from rushlight._core import is_grad_enabled as is_grad_enabled
 from rushlight._autograd.modes import is_inference_mode_enabled as is_inference_mode_enabled
+from rushlight._ops.user_kernels import kernel as kernel
 from rushlight._devices import layout as layout
 from rushlight._ops.generator import manual_seed as manual_seed
 from rushlight._core.memory_formats import memory_format as memory_format
@@ -32,17 +39,32 @@ from rushlight._core import set_num_threads as set_num_threads
 from rushlight._exchange.printing import set_printoptions as set_printoptions
 from rushlight._ops.generator import set_rng_state as set_rng_state
 from rushlight import autograd as autograd
+from rushlight import ext as ext
 from rushlight import nn as nn
+from rushlight import optim as optim
+from rushlight import profiler as profiler
+from rushlight import segment as segment
 
 __version__: str
 __all__ = [
+    "BoolTensor",
+    "DoubleTensor",
+    "FloatTensor",
     "Generator",
+    "IntTensor",
+    "LongTensor",
     "Size",
     "Tensor",
     "UntypedStorage",
     "abs",
     "absolute",
     "add",
+    "addbmm",
+    "addcdiv",
+    "addcmul",
+    "addmm",
+    "addmv",
+    "addr",
     "all",
     "allclose",
     "amax",
@@ -51,8 +73,10 @@ __all__ = [
     "arange",
     "argmax",
     "argmin",
+    "argsort",
     "as_strided",
     "as_tensor",
+    "baddbmm",
     "bernoulli",
     "bfloat16",
     "bitwise_and",
@@ -61,6 +85,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "bmm",
     "bool",
     "broadcast_shapes",
     "broadcast_tensors",
@@ -90,23 +115,30 @@ __all__ = [
     "detach",
     "detach_",
     "device",
+    "diag",
     "diagonal",
     "div",
     "divide",
+    "dot",
     "double",
+    "dropout",
     "dtype",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "empty_strided",
     "enable_grad",
     "eq",
     "equal",
+    "erf",
     "exp",
+    "expm1",
     "eye",
     "finfo",
     "fix",
     "flatten",
+    "flip",
     "float",
     "float16",
     "float32",
@@ -122,6 +154,7 @@ __all__ = [
     "full_like",
     "gather",
     "ge",
+    "ger",
     "get_default_dtype",
     "get_num_threads",
     "get_rng_state",
@@ -140,6 +173,7 @@ __all__ = [
     "inf",
     "inference_mode",
     "initial_seed",
+    "inner",
     "int",
     "int16",
     "int32",
@@ -154,15 +188,24 @@ __all__ = [
     "isfinite",
     "isinf",
     "isnan",
+    "kernel",
+    "kron",
     "layout",
     "le",
+    "lerp",
     "less",
     "less_equal",
+    "linspace",
     "log",
+    "log10",
+    "log1p",
+    "log2",
+    "log_softmax",
     "logical_and",
     "logical_not",
     "logical_or",
     "logical_xor",
+    "logsumexp",
     "long",
     "lt",
     "manual_seed",
@@ -176,9 +219,15 @@ __all__ = [
     "memory_format",
     "min",
     "minimum",
+    "mm",
+    "moveaxis",
+    "movedim",
     "mul",
     "multiply",
+    "mv",
     "nan",
+    "nan_to_num",
+    "nan_to_num_",
     "narrow",
     "ne",
     "neg",
@@ -192,6 +241,7 @@ __all__ = [
     "numel",
     "ones",
     "ones_like",
+    "outer",
     "permute",
     "pi",
     "positive",
@@ -208,9 +258,13 @@ __all__ = [
     "randn_like",
     "randperm",
     "reciprocal",
+    "relu",
+    "relu_",
     "remainder",
+    "repeat_interleave",
     "reshape",
     "result_type",
+    "roll",
     "round",
     "rsqrt",
     "scatter",
@@ -227,12 +281,16 @@ __all__ = [
     "sigmoid",
     "sign",
     "sin",
+    "softmax",
+    "sort",
     "split",
     "split_with_sizes",
     "sqrt",
     "square",
     "squeeze",
     "stack",
+    "std",
+    "std_mean",
     "strided",
     "sub",
     "subtract",
@@ -242,14 +300,22 @@ __all__ = [
     "take",
     "tanh",
     "tensor",
+    "tensordot",
+    "tile",
     "to_dlpack",
+    "topk",
     "transpose",
+    "tril",
+    "triu",
     "true_divide",
     "trunc",
     "uint8",
     "unbind",
     "unflatten",
     "unsqueeze",
+    "var",
+    "var_mean",
+    "vdot",
     "where",
     "zero_",
     "zeros",
@@ -262,6 +328,18 @@ def absolute(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The absolute value."""
 def add(input: Tensor | _float, other: Tensor | _float, *, alpha: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
     """input + alpha * other."""
+def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+    """beta * input + alpha * (batch1 @ batch2).sum(0)."""
+def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
+    """input + value * tensor1 / tensor2."""
+def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
+    """input + value * tensor1 * tensor2."""
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+    """beta * input + alpha * (mat1 @ mat2)."""
+def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+    """beta * input + alpha * (mat @ vec)."""
+def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+    """beta * input + alpha * outer(vec1, vec2)."""
 def all(input: Tensor, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
     """Whether every element along `dim` is non-zero."""
 def allclose(input: Tensor, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> _bool:
@@ -278,10 +356,14 @@ def argmax(input: Tensor, dim: _int | None = None, keepdim: _bool = False, *, ou
     """The position of the largest element along `dim`, by default in the flattened input."""
 def argmin(input: Tensor, dim: _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
     """The position of the smallest element along `dim`, by default in the flattened input."""
+def argsort(input: Tensor, dim: _int = -1, descending: _bool = False, *, stable: _bool = False, out: Tensor | None = None) -> Tensor:
+    """The indices of `sort`."""
 def as_strided(input: Tensor, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor:
     """A view of any geometry that fits the input's storage."""
 def as_tensor(data: Any, dtype: dtype | None = None, device: _int | device | str | None = None) -> Tensor:
     """Like `tensor`, but shares the memory of a tensor or an array where it can."""
+def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+    """beta * input + alpha * (batch1 @ batch2), for each matrix of a batch."""
 def bernoulli(input: Tensor, p: _float | None = None, *, generator: Generator | None = None, out: Tensor | None = None) -> Tensor:
     """Ones and zeros. Each element of the input is the probability of a one, unless `p` is that for all."""
 bfloat16: dtype
@@ -297,6 +379,8 @@ def bitwise_right_shift(input: Tensor | _float, other: Tensor | _float, *, out: 
     """input >> other. A count that is negative, or the width or more, leaves only the sign."""
 def bitwise_xor(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input ^ other."""
+def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The products of two equally long batches of matrices."""
 bool: dtype
 def broadcast_shapes(*shapes: Sequence[_int] | _int) -> Size:
     """The shape that tensors of these shapes broadcast to."""
@@ -344,14 +428,25 @@ def detach(input: Tensor) -> Tensor:
     """A tensor of the same memory that needs no gradient."""
 def detach_(input: Tensor) -> Tensor:
     """Makes this tensor a leaf that needs no gradient."""
+def diag(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> Tensor:
+    """A matrix with a vector on one of its diagonals, or a copy of that diagonal of a matrix."""
 def diagonal(input: Tensor, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
     """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
 def div(input: Tensor | _float, other: Tensor | _float, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
     """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
 def divide(input: Tensor | _float, other: Tensor | _float, *, rounding_mode: str | None = None, out: Tensor | None = None) -> Tensor:
     """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The sum of the products of two vectors' elements."""
 double: dtype
+def dropout(input: Tensor, p: _float, train: _bool) -> Tensor:
+    """If `train`, zeroes each element with probability `p` and scales the rest by 1 / (1 - p)."""
 e: _float
+def einsum(*args: Any) -> Tensor:
+    """Sums products of tensors as an equation says: `einsum("bij,bjk->bik", a, b)` is a batched matrix product.
+
+    The operands may come as one list. Subscripts may also be numbers: `einsum(a, [0, 1], b, [1, 2], [0, 2])`.
+    """
 def empty(*sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
     """A tensor whose elements are not initialised."""
 def empty_like(input: Tensor, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
@@ -362,14 +457,20 @@ def eq(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> T
     """input == other."""
 def equal(input: Tensor, other: Tensor) -> _bool:
     """Whether the two have the same shape and the same elements."""
+def erf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The error function."""
 def exp(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """e ** input."""
+def expm1(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """exp(input) - 1, accurate near zero."""
 def eye(n: _int, m: _int | None = None, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
     """An `n` by `m` matrix with ones on its diagonal."""
 def fix(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The input without its fraction."""
 def flatten(input: Tensor, start_dim: _int = 0, end_dim: _int = -1) -> Tensor:
     """Merges the dimensions from `start_dim` to `end_dim` into one."""
+def flip(input: Tensor, dims: Sequence[_int]) -> Tensor:
+    """A copy with the order along each of `dims` reversed."""
 float: dtype
 float16: dtype
 float32: dtype
@@ -399,6 +500,8 @@ def gather(input: Tensor, dim: _int, index: Tensor, *, sparse_grad: _bool = Fals
     """For `dim=0`, `out[i][j] = input[index[i][j]][j]`."""
 def ge(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input >= other."""
+def ger(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The matrix of every element of one vector times every element of another."""
 def greater(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input > other."""
 def greater_equal(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
@@ -421,6 +524,8 @@ def index_reduce(input: Tensor, dim: _int, index: Tensor, source: Tensor, reduce
 def index_select(input: Tensor, dim: _int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The slices along `dim` that `index` names."""
 inf: _float
+def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """Sums products over the last dimension of both; with a 0-d tensor it is `mul`."""
 int: dtype
 int16: dtype
 int32: dtype
@@ -440,14 +545,28 @@ def isinf(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Whether the input is infinite."""
 def isnan(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Whether the input is NaN."""
+def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The Kronecker product: a block `input[i, j...] * other` at each position of `input`."""
 def le(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input <= other."""
+def lerp(input: Tensor, end: Tensor, weight: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+    """input + weight * (end - input), counted from the nearer end so that both are exact."""
 def less(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input < other."""
 def less_equal(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input <= other."""
+def linspace(start: Tensor | _float, end: Tensor | _float, steps: _int, *, out: Tensor | None = None, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+    """`steps` evenly spaced numbers from `start` to `end`, both included."""
 def log(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The natural logarithm."""
+def log10(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The logarithm to base 10."""
+def log1p(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """log(1 + input), accurate near zero."""
+def log2(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The logarithm to base 2."""
+def log_softmax(input: Tensor, dim: _int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
+    """The logarithm of `softmax`, without its underflow."""
 def logical_and(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Whether both are non-zero."""
 def logical_not(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -456,32 +575,46 @@ def logical_or(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Te
     """Whether either is non-zero."""
 def logical_xor(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """Whether exactly one is non-zero."""
+def logsumexp(input: Tensor, dim: Sequence[_int] | _int | None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+    """log(sum(exp(input))) over `dim`, without overflow."""
 long: dtype
 def lt(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input < other."""
 def masked_fill(input: Tensor, mask: Tensor, value: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
-    """`value` where the mask holds, else the input."""
+    """`value` where the mask holds, else the input. Unlike other elementwise results, this one is row-major."""
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """A copy of the input in which the places where the mask holds take the elements of `source` in turn."""
 def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None = None) -> Tensor:
     """A vector of the elements where the mask holds. The two broadcast together."""
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The matrix product. Leading dimensions are a batch and broadcast; a vector acts as one row or column."""
-def max(input: Tensor, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+def max(input: Tensor, *args: Any, dim: _int | None = None, keepdim: _bool = False, other: Tensor | None = None, out: Any = None) -> Any:
     """The largest element; with `dim`, the `(values, indices)` along it; with a second tensor, `maximum`."""
 def maximum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The larger of the two, or NaN if either is."""
 def mean(input: Tensor, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
     """The mean over `dim`, by default over everything."""
-def min(input: Tensor, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+def min(input: Tensor, *args: Any, dim: _int | None = None, keepdim: _bool = False, other: Tensor | None = None, out: Any = None) -> Any:
     """The smallest element; with `dim`, the `(values, indices)` along it; with a second tensor, `minimum`."""
 def minimum(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The smaller of the two, or NaN if either is."""
+def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The product of two matrices."""
+def moveaxis(input: Tensor, source: Sequence[_int] | _int, destination: Sequence[_int] | _int) -> Tensor:
+    """Moves the dimensions `source` to the places `destination`. The others keep their order."""
+def movedim(input: Tensor, source: Sequence[_int] | _int, destination: Sequence[_int] | _int) -> Tensor:
+    """Moves the dimensions `source` to the places `destination`. The others keep their order."""
 def mul(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input * other."""
 def multiply(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input * other."""
+def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The product of a matrix and a vector."""
 nan: _float
+def nan_to_num(input: Tensor, nan: _float | None = 0.0, posinf: _float | None = None, neginf: _float | None = None, *, out: Tensor | None = None) -> Tensor:
+    """The input with NaN and the infinities replaced, by default with 0 and the dtype's largest and lowest numbers."""
+def nan_to_num_(input: Tensor, nan: _float | None = 0.0, posinf: _float | None = None, neginf: _float | None = None) -> Tensor:
+    """`nan_to_num` in place."""
 def narrow(input: Tensor, dim: _int, start: Tensor | _int, length: _int) -> Tensor:
     """`length` slices along `dim`, from `start`."""
 def ne(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
@@ -505,6 +638,8 @@ def ones(*sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = Non
     """A tensor of ones."""
 def ones_like(input: Tensor, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False, memory_format: memory_format | None = None) -> Tensor:
     """`empty_like`, filled with ones."""
+def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The matrix of every element of one vector times every element of another."""
 def permute(input: Tensor, dims: Sequence[_int]) -> Tensor:
     """The dimensions in a new order."""
 pi: _float
@@ -535,12 +670,23 @@ def randperm(n: _int, *, generator: Generator | None = None, out: Tensor | None 
     """The integers from 0 up to `n`, in a random order."""
 def reciprocal(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """1 / input."""
+def relu(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The input where it is positive, else 0."""
+def relu_(input: Tensor) -> Tensor:
+    """The input where it is positive, else 0."""
 def remainder(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input % other, which has the sign of `other`."""
+def repeat_interleave(input: Tensor, repeats: Tensor | _int | None = None, dim: _int | None = None, *, output_size: _int | None = None) -> Tensor:
+    """Each slice along `dim`, or else each element, `repeats` times in a row.
+
+    Alone, the input is the counts, and its positions are what is repeated.
+    """
 def reshape(input: Tensor, shape: Sequence[_int] | _int) -> Tensor:
     """The same elements in a new shape: a view if strides allow, else a copy."""
 def result_type(tensor: Tensor | _float, other: Tensor | _float) -> dtype:
     """The dtype of arithmetic on the two."""
+def roll(input: Tensor, shifts: Sequence[_int] | _int, dims: Sequence[_int] | _int = ()) -> Tensor:
+    """A copy with the elements moved on by `shifts` along `dims`, or else in the flattened input, wrapping round."""
 def round(input: Tensor, *, decimals: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
     """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
 def rsqrt(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -566,6 +712,10 @@ def sign(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """-1, 0 or 1. NaN gives 0."""
 def sin(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The sine of an angle in radians."""
+def softmax(input: Tensor, dim: _int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
+    """exp(input), scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
+def sort(input: Tensor, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
+    """The elements along `dim` in order, and where each came from. The order is always `stable`."""
 def split(tensor: Tensor, split_size_or_sections: Sequence[_int] | _int, dim: _int = 0) -> tuple[Tensor, ...]:
     """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
 def split_with_sizes(input: Tensor, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
@@ -578,6 +728,10 @@ def squeeze(input: Tensor, dim: Sequence[_int] | _int | None = None, *more: _int
     """Drops the dimensions of size 1, or those among `dim`."""
 def stack(tensors: Sequence[Tensor], dim: _int = 0, *, out: Tensor | None = None) -> Tensor:
     """Joins tensors of one shape along a new dimension."""
+def std(input: Tensor, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None, out: Tensor | None = None) -> Tensor:
+    """The standard deviation over `dim`. The divisor is the count less `correction`, by default 1."""
+def std_mean(input: Tensor, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None) -> tuple[Tensor, Tensor]:
+    """`std` and `mean` together."""
 strided: layout
 def sub(input: Tensor | _float, other: Tensor | _float, *, alpha: Tensor | _float | None = None, out: Tensor | None = None) -> Tensor:
     """input - alpha * other."""
@@ -595,10 +749,20 @@ def tanh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic tangent."""
 def tensor(data: Any, *, dtype: dtype | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
     """A copy of `data`: a number, nested sequences, an array or a tensor."""
+def tensordot(a: Tensor, b: Tensor, dims: Sequence[Sequence[_int]] | Tensor | _int = 2, out: Tensor | None = None) -> Tensor:
+    """Sums products over the last `dims` dimensions of `a` and the first of `b`, or over two lists of dimensions."""
+def tile(input: Tensor, dims: Sequence[_int]) -> Tensor:
+    """`repeat`, in which leading counts of 1 may be left out."""
 def to_dlpack(data: Tensor) -> Any:
     """A DLPack capsule, for one use, that shares the tensor's memory. A read-only tensor is copied."""
+def topk(input: Tensor, k: _int, dim: _int = -1, largest: _bool = True, sorted: _bool = True, *, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
+    """The `k` largest or smallest elements along `dim`, and where they are. They are in order even if not `sorted`."""
 def transpose(input: Tensor, dim0: _int, dim1: _int) -> Tensor:
     """Exchanges two dimensions."""
+def tril(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> Tensor:
+    """The elements of each matrix that are on or below a diagonal, and zeros for the rest."""
+def triu(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> Tensor:
+    """The elements of each matrix that are on or above a diagonal, and zeros for the rest."""
 def true_divide(input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """input / other, always in floating point."""
 def trunc(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -610,6 +774,12 @@ def unflatten(input: Tensor, dim: _int, sizes: Sequence[_int]) -> Tensor:
     """Splits one dimension into several of these sizes, of which one may be -1."""
 def unsqueeze(input: Tensor, dim: _int) -> Tensor:
     """Adds a dimension of size 1 at `dim`."""
+def var(input: Tensor, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None, out: Tensor | None = None) -> Tensor:
+    """The variance over `dim`. The divisor is the count less `correction`, by default 1."""
+def var_mean(input: Tensor, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None) -> tuple[Tensor, Tensor]:
+    """`var` and `mean` together."""
+def vdot(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`dot`, from which it differs only for complex vectors."""
 @overload
 def where(condition: Tensor, input: Tensor | _float, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """`input` where the condition holds, else `other`. `where(condition)` gives the positions where it holds."""

@@ -73,7 +73,7 @@ DeviceLike: TypeAlias = device | str | int
 
 
 def check_device(wanted: DeviceLike | None) -> None:
-    """Dispatch deals with other devices first. Only a dry run, in which every new tensor is meta, gets here with one."""
+    """Dispatch deals with other devices first. Only a dry run, whose new tensors are all meta, brings one here."""
     if wanted is not None and wanted is not CPU and wanted != "cpu" and device(wanted).type not in ("cpu", "meta"):
         raise bad_argument(RuntimeError, "device", f"is '{device(wanted)}', but only 'cpu' is available")
 

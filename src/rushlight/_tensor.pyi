@@ -2,7 +2,7 @@
 # Written by tools/generate_stubs.py: run `make stubs`, and do not edit.
 """The Tensor class. Its methods are attached by the operators that they stand for."""
 
-from builtins import bool as _bool, float as _float, int as _int
+from builtins import bool as _bool, float as _float, int as _int, type as _type
 from collections.abc import Callable, Iterator, Sequence
 from rushlight._autograd.graph import Node
 from rushlight._core import TensorBase, dtype
@@ -10,6 +10,7 @@ from rushlight._core.memory_formats import memory_format
 from rushlight._devices import device as _device, layout as _layout
 from rushlight._ops.generator import Generator
 from rushlight._ops.gradients import RemovableHandle
+from rushlight._ops.named_results import ValuesAndIndices
 from rushlight._storage import UntypedStorage
 from typing import Any, Self
 
@@ -36,6 +37,7 @@ class Tensor(TensorBase):
     def __contains__(self, element: Tensor | _float) -> _bool: ...
     def __deepcopy__(self, memo: dict[_int, Any]) -> Tensor:
         """A leaf's gradient is copied with it."""
+    def __delitem__(self, index: Any) -> None: ...
     def __dlpack__(self, *, stream: Any = None, max_version: tuple[_int, _int] | None = None, dl_device: tuple[_int, _int] | None = None, copy: _bool | None = None) -> Any:
         """A DLPack capsule that shares this tensor's memory. While that is in use, the storage cannot grow."""
     def __dlpack_device__(self) -> tuple[_int, _int]: ...
@@ -157,6 +159,9 @@ class Tensor(TensorBase):
     def __setitem__(self, index: Any, value: Any, /) -> None: ...
     def __sub__(self, other: Tensor | _float, /) -> Tensor:
         """input - alpha * other."""
+    @classmethod
+    def __torch_function__(cls: _type[Tensor], func: Any, types: Sequence[_type], args: Sequence[Any] = (), kwargs: dict[str, Any] | None = None) -> Any:
+        """Runs an operator for a subclass, and gives its results that class. Override it to see or change every call."""
     def __truediv__(self, other: Tensor | _float, /) -> Tensor:
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
     def __xor__(self, other: Tensor | _float, /) -> Tensor:
@@ -177,6 +182,30 @@ class Tensor(TensorBase):
         """input + alpha * other."""
     def add_(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Self:
         """input + alpha * other."""
+    def addbmm(self, batch1: Tensor, batch2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+        """beta * input + alpha * (batch1 @ batch2).sum(0)."""
+    def addbmm_(self, *factors: Tensor, beta: _float = 1, alpha: _float = 1, **named: Tensor) -> Self:
+        """`addbmm`, in place."""
+    def addcdiv(self, tensor1: Tensor, tensor2: Tensor, *, value: Tensor | _float | None = None) -> Tensor:
+        """input + value * tensor1 / tensor2."""
+    def addcdiv_(self, tensor1: Tensor, tensor2: Tensor, *, value: Tensor | _float | None = None) -> Self:
+        """input + value * tensor1 / tensor2."""
+    def addcmul(self, tensor1: Tensor, tensor2: Tensor, *, value: Tensor | _float | None = None) -> Tensor:
+        """input + value * tensor1 * tensor2."""
+    def addcmul_(self, tensor1: Tensor, tensor2: Tensor, *, value: Tensor | _float | None = None) -> Self:
+        """input + value * tensor1 * tensor2."""
+    def addmm(self, mat1: Tensor, mat2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+        """beta * input + alpha * (mat1 @ mat2)."""
+    def addmm_(self, *factors: Tensor, beta: _float = 1, alpha: _float = 1, **named: Tensor) -> Self:
+        """`addmm`, in place."""
+    def addmv(self, mat: Tensor, vec: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+        """beta * input + alpha * (mat @ vec)."""
+    def addmv_(self, *factors: Tensor, beta: _float = 1, alpha: _float = 1, **named: Tensor) -> Self:
+        """`addmv`, in place."""
+    def addr(self, vec1: Tensor, vec2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+        """beta * input + alpha * outer(vec1, vec2)."""
+    def addr_(self, *factors: Tensor, beta: _float = 1, alpha: _float = 1, **named: Tensor) -> Self:
+        """`addr`, in place."""
     def all(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
         """Whether every element along `dim` is non-zero."""
     def allclose(self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> _bool:
@@ -191,14 +220,20 @@ class Tensor(TensorBase):
         """The position of the largest element along `dim`, by default in the flattened input."""
     def argmin(self, dim: _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
         """The position of the smallest element along `dim`, by default in the flattened input."""
+    def argsort(self, dim: _int = -1, descending: _bool = False, *, stable: _bool = False, out: Tensor | None = None) -> Tensor:
+        """The indices of `sort`."""
     def as_strided(self, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Tensor:
         """A view of any geometry that fits the input's storage."""
     def as_strided_(self, size: Sequence[_int], stride: Sequence[_int], storage_offset: _int | None = None) -> Self:
         """`as_strided` in place."""
-    def as_subclass(self, cls: type[Tensor]) -> Tensor:
-        """The same memory and geometry in an instance of `cls`."""
+    def as_subclass(self, cls: _type[Tensor]) -> Tensor:
+        """A view of the whole input that is an instance of `cls`."""
     def backward(self, gradient: Tensor | None = None, retain_graph: _bool | None = None, create_graph: _bool = False, inputs: Any = None) -> None:
         """Adds this tensor's gradient to the `.grad` of every leaf behind it. See `autograd.backward`."""
+    def baddbmm(self, batch1: Tensor, batch2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
+        """beta * input + alpha * (batch1 @ batch2), for each matrix of a batch."""
+    def baddbmm_(self, *factors: Tensor, beta: _float = 1, alpha: _float = 1, **named: Tensor) -> Self:
+        """`baddbmm`, in place."""
     def bernoulli(self, p: _float | None = None, *, generator: Generator | None = None, out: Tensor | None = None) -> Tensor:
         """Ones and zeros. Each element of the input is the probability of a one, unless `p` is that for all."""
     def bernoulli_(self, p: Tensor | _float = 0.5, *, generator: Generator | None = None) -> Self:
@@ -229,6 +264,8 @@ class Tensor(TensorBase):
         """input ^ other."""
     def bitwise_xor_(self, other: Tensor | _float) -> Self:
         """input ^ other."""
+    def bmm(self, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The products of two equally long batches of matrices."""
     def bool(self, *, memory_format: memory_format | None = None) -> Tensor:
         """The input as bool; itself if it already is."""
     def broadcast_to(self, size: Sequence[_int] | _int) -> Tensor:
@@ -289,6 +326,8 @@ class Tensor(TensorBase):
     @property
     def device(self) -> _device:
         """Where the elements are."""
+    def diag(self, diagonal: _int = 0, *, out: Tensor | None = None) -> Tensor:
+        """A matrix with a vector on one of its diagonals, or a copy of that diagonal of a matrix."""
     def diagonal(self, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
         """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
     def div(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Tensor:
@@ -299,6 +338,8 @@ class Tensor(TensorBase):
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
     def divide_(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Self:
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
+    def dot(self, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The sum of the products of two vectors' elements."""
     def double(self, *, memory_format: memory_format | None = None) -> Tensor:
         """The input as float64; itself if it already is."""
     def element_size(self) -> _int:
@@ -309,6 +350,10 @@ class Tensor(TensorBase):
         """input == other."""
     def equal(self, other: Tensor) -> _bool:
         """Whether the two have the same shape and the same elements."""
+    def erf(self) -> Tensor:
+        """The error function."""
+    def erf_(self) -> Self:
+        """The error function."""
     def exp(self) -> Tensor:
         """e ** input."""
     def exp_(self) -> Self:
@@ -317,6 +362,10 @@ class Tensor(TensorBase):
         """Repeats dimensions of size 1, and adds leading ones, without a copy. -1 keeps a size."""
     def expand_as(self, other: Tensor) -> Tensor:
         """`expand` to the shape of `other`."""
+    def expm1(self) -> Tensor:
+        """exp(input) - 1, accurate near zero."""
+    def expm1_(self) -> Self:
+        """exp(input) - 1, accurate near zero."""
     def fill_(self, value: Tensor | _float) -> Self:
         """Sets every element to `value`."""
     def fix(self) -> Tensor:
@@ -325,6 +374,8 @@ class Tensor(TensorBase):
         """The input without its fraction."""
     def flatten(self, start_dim: _int = 0, end_dim: _int = -1) -> Tensor:
         """Merges the dimensions from `start_dim` to `end_dim` into one."""
+    def flip(self, *order: Sequence[_int] | _int, dims: Sequence[_int] | None = None) -> Tensor:
+        """A copy with the order along each of `dims` reversed."""
     def float(self, *, memory_format: memory_format | None = None) -> Tensor:
         """The input as float32; itself if it already is."""
     def floor(self) -> Tensor:
@@ -349,6 +400,8 @@ class Tensor(TensorBase):
         """input >= other."""
     def ge_(self, other: Tensor | _float) -> Self:
         """input >= other."""
+    def ger(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The matrix of every element of one vector times every element of another."""
     @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients that `backward` has found, or None."""
@@ -393,6 +446,8 @@ class Tensor(TensorBase):
         """`index_reduce` in place."""
     def index_select(self, dim: _int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
         """The slices along `dim` that `index` names."""
+    def inner(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """Sums products over the last dimension of both; with a 0-d tensor it is `mul`."""
     def int(self, *, memory_format: memory_format | None = None) -> Tensor:
         """The input as int32; itself if it already is."""
     def is_complex(self) -> _bool:
@@ -408,6 +463,9 @@ class Tensor(TensorBase):
     @property
     def is_leaf(self) -> _bool:
         """Whether no recorded call made this tensor."""
+    @property
+    def is_meta(self) -> _bool:
+        """Whether this tensor has a shape and a dtype, but no elements."""
     def isclose(self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> Tensor:
         """Whether |input - other| <= atol + rtol * |other|."""
     def isfinite(self) -> Tensor:
@@ -419,6 +477,8 @@ class Tensor(TensorBase):
     @property
     def itemsize(self) -> _int:
         """The bytes in one element."""
+    def kron(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The Kronecker product: a block `input[i, j...] * other` at each position of `input`."""
     @property
     def layout(self) -> _layout:
         """How the elements are stored."""
@@ -426,6 +486,10 @@ class Tensor(TensorBase):
         """input <= other."""
     def le_(self, other: Tensor | _float) -> Self:
         """input <= other."""
+    def lerp(self, end: Tensor, weight: Tensor | _float) -> Tensor:
+        """input + weight * (end - input), counted from the nearer end so that both are exact."""
+    def lerp_(self, end: Tensor, weight: Tensor | _float) -> Self:
+        """input + weight * (end - input), counted from the nearer end so that both are exact."""
     def less(self, other: Tensor | _float) -> Tensor:
         """input < other."""
     def less_(self, other: Tensor | _float) -> Self:
@@ -436,8 +500,22 @@ class Tensor(TensorBase):
         """input <= other."""
     def log(self) -> Tensor:
         """The natural logarithm."""
+    def log10(self) -> Tensor:
+        """The logarithm to base 10."""
+    def log10_(self) -> Self:
+        """The logarithm to base 10."""
+    def log1p(self) -> Tensor:
+        """log(1 + input), accurate near zero."""
+    def log1p_(self) -> Self:
+        """log(1 + input), accurate near zero."""
+    def log2(self) -> Tensor:
+        """The logarithm to base 2."""
+    def log2_(self) -> Self:
+        """The logarithm to base 2."""
     def log_(self) -> Self:
         """The natural logarithm."""
+    def log_softmax(self, dim: _int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
+        """The logarithm of `softmax`, without its underflow."""
     def logical_and(self, other: Tensor) -> Tensor:
         """Whether both are non-zero."""
     def logical_and_(self, other: Tensor) -> Self:
@@ -454,6 +532,8 @@ class Tensor(TensorBase):
         """Whether exactly one is non-zero."""
     def logical_xor_(self, other: Tensor) -> Self:
         """Whether exactly one is non-zero."""
+    def logsumexp(self, dim: Sequence[_int] | _int | None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
+        """log(sum(exp(input))) over `dim`, without overflow."""
     def long(self, *, memory_format: memory_format | None = None) -> Tensor:
         """The input as int64; itself if it already is."""
     def lt(self, other: Tensor | _float) -> Tensor:
@@ -463,8 +543,8 @@ class Tensor(TensorBase):
     @property
     def mT(self) -> Tensor:
         """The last two dimensions exchanged."""
-    def masked_fill(self, mask: Tensor, value: Tensor | _float) -> Tensor:
-        """`value` where the mask holds, else the input."""
+    def masked_fill(self, mask: Tensor, value: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
+        """`value` where the mask holds, else the input. Unlike other elementwise results, this one is row-major."""
     def masked_fill_(self, mask: Tensor, value: Tensor | _float) -> Self:
         """`value` where the mask holds, else the input."""
     def masked_scatter(self, mask: Tensor, source: Tensor) -> Tensor:
@@ -475,16 +555,22 @@ class Tensor(TensorBase):
         """A vector of the elements where the mask holds. The two broadcast together."""
     def matmul(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
         """The matrix product. Leading dimensions are a batch and broadcast; a vector acts as one row or column."""
-    def max(self, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+    def max(self, *args: Any, dim: _int | None = None, keepdim: _bool = False, other: Tensor | None = None, out: Any = None) -> Any:
         """The largest element; with `dim`, the `(values, indices)` along it; with a second tensor, `maximum`."""
     def maximum(self, other: Tensor) -> Tensor:
         """The larger of the two, or NaN if either is."""
     def mean(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
         """The mean over `dim`, by default over everything."""
-    def min(self, dim: Tensor | _int | None = None, keepdim: _bool = False, *, other: Tensor | None = None, out: Any = None) -> Any:
+    def min(self, *args: Any, dim: _int | None = None, keepdim: _bool = False, other: Tensor | None = None, out: Any = None) -> Any:
         """The smallest element; with `dim`, the `(values, indices)` along it; with a second tensor, `minimum`."""
     def minimum(self, other: Tensor) -> Tensor:
         """The smaller of the two, or NaN if either is."""
+    def mm(self, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The product of two matrices."""
+    def moveaxis(self, source: Sequence[_int] | _int, destination: Sequence[_int] | _int) -> Tensor:
+        """Moves the dimensions `source` to the places `destination`. The others keep their order."""
+    def movedim(self, source: Sequence[_int] | _int, destination: Sequence[_int] | _int) -> Tensor:
+        """Moves the dimensions `source` to the places `destination`. The others keep their order."""
     def mul(self, other: Tensor | _float) -> Tensor:
         """input * other."""
     def mul_(self, other: Tensor | _float) -> Self:
@@ -493,11 +579,18 @@ class Tensor(TensorBase):
         """input * other."""
     def multiply_(self, other: Tensor | _float) -> Self:
         """input * other."""
+    def mv(self, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The product of a matrix and a vector."""
+    def nan_to_num(self, nan: _float | None = 0.0, posinf: _float | None = None, neginf: _float | None = None, *, out: Tensor | None = None) -> Tensor:
+        """The input with NaN and the infinities replaced, by default with 0 and the dtype's largest and lowest numbers."""
+    def nan_to_num_(self, nan: _float | None = 0.0, posinf: _float | None = None, neginf: _float | None = None) -> Self:
+        """`nan_to_num` in place."""
     def narrow(self, dim: _int, start: Tensor | _int, length: _int) -> Tensor:
         """`length` slices along `dim`, from `start`."""
     @property
     def nbytes(self) -> _int:
         """The bytes in all the elements."""
+    ndim: Any
     ndimension = TensorBase.dim
     def ne(self, other: Tensor | _float) -> Tensor:
         """input != other."""
@@ -514,6 +607,8 @@ class Tensor(TensorBase):
     nelement = TensorBase.numel
     def new_empty(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
         """`empty`, by default in this tensor's dtype."""
+    def new_empty_strided(self, size: Sequence[_int] | _int, stride: Sequence[_int] | _int, *, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
+        """`empty_strided`, by default in this tensor's dtype."""
     def new_full(self, size: Sequence[_int] | _int, fill_value: _float, *, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
         """`full`, by default in this tensor's dtype."""
     def new_ones(self, *sizes: Sequence[_int] | _int, size: Sequence[_int] | _int | None = None, dtype: dtype | None = None, layout: _layout | None = None, device: _device | _int | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
@@ -534,6 +629,8 @@ class Tensor(TensorBase):
         """input != other."""
     def numpy(self, *, force: _bool = False) -> Any:
         """An array that shares this tensor's memory. While it lives, the storage cannot grow."""
+    def outer(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """The matrix of every element of one vector times every element of another."""
     def permute(self, *order: Sequence[_int] | _int, dims: Sequence[_int] | None = None) -> Tensor:
         """The dimensions in a new order."""
     def positive(self) -> Tensor:
@@ -559,12 +656,21 @@ class Tensor(TensorBase):
         """1 / input."""
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Calls `hook` with each gradient of this tensor. A tensor that it returns takes the gradient's place."""
+    def relu(self) -> Tensor:
+        """The input where it is positive, else 0."""
+    def relu_(self) -> Self:
+        """The input where it is positive, else 0."""
     def remainder(self, other: Tensor | _float) -> Tensor:
         """input % other, which has the sign of `other`."""
     def remainder_(self, other: Tensor | _float) -> Self:
         """input % other, which has the sign of `other`."""
     def repeat(self, *sizes: Sequence[_int] | _int, repeats: Sequence[_int] | None = None) -> Tensor:
         """Tiles the input so many times along each dimension."""
+    def repeat_interleave(self, repeats: Tensor | _int | None = None, dim: _int | None = None, *, output_size: _int | None = None) -> Tensor:
+        """Each slice along `dim`, or else each element, `repeats` times in a row.
+
+        Alone, the input is the counts, and its positions are what is repeated.
+        """
     def requires_grad_(self, requires_grad: _bool = True) -> Self:
         """Sets whether operators on this leaf are recorded."""
     def reshape(self, *sizes: Sequence[_int] | _int, shape: Sequence[_int] | _int | None = None) -> Tensor:
@@ -580,6 +686,8 @@ class Tensor(TensorBase):
     @property
     def retains_grad(self) -> _bool:
         """Whether `retain_grad` is in force."""
+    def roll(self, shifts: Sequence[_int] | _int, dims: Sequence[_int] | _int = ()) -> Tensor:
+        """A copy with the elements moved on by `shifts` along `dims`, or else in the flattened input, wrapping round."""
     def round(self, *, decimals: Tensor | _float | None = None) -> Tensor:
         """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
     def round_(self, *, decimals: Tensor | _float | None = None) -> Self:
@@ -624,6 +732,10 @@ class Tensor(TensorBase):
         """The sine of an angle in radians."""
     def sin_(self) -> Self:
         """The sine of an angle in radians."""
+    def softmax(self, dim: _int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
+        """exp(input), scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
+    def sort(self, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
+        """The elements along `dim` in order, and where each came from. The order is always `stable`."""
     def split(self, split_size: Sequence[_int] | _int, dim: _int = 0) -> tuple[Tensor, ...]:
         """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
     def split_with_sizes(self, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
@@ -640,6 +752,8 @@ class Tensor(TensorBase):
         """Drops the dimensions of size 1, or those among `dim`."""
     def squeeze_(self, dim: Sequence[_int] | _int | None = None, *more: _int) -> Self:
         """`squeeze` in place."""
+    def std(self, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None, out: Tensor | None = None) -> Tensor:
+        """The standard deviation over `dim`. The divisor is the count less `correction`, by default 1."""
     def sub(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Tensor:
         """input - alpha * other."""
     def sub_(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Self:
@@ -664,6 +778,8 @@ class Tensor(TensorBase):
         """The hyperbolic tangent."""
     def tanh_(self) -> Self:
         """The hyperbolic tangent."""
+    def tile(self, *counts: Sequence[_int] | _int, dims: Sequence[_int] | None = None) -> Tensor:
+        """`repeat`, in which leading counts of 1 may be left out."""
     def to(self, *args: Any, dtype: dtype | None = None, device: _device | _int | str | None = None, non_blocking: _bool = False, copy: _bool = False, memory_format: memory_format | None = None) -> Tensor:
         """The input with another dtype or device; itself if nothing changes, unless `copy` is set.
 
@@ -672,10 +788,20 @@ class Tensor(TensorBase):
         """
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
+    def topk(self, k: _int, dim: _int = -1, largest: _bool = True, sorted: _bool = True, *, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
+        """The `k` largest or smallest elements along `dim`, and where they are. They are in order even if not `sorted`."""
     def transpose(self, dim0: _int, dim1: _int) -> Tensor:
         """Exchanges two dimensions."""
     def transpose_(self, dim0: _int, dim1: _int) -> Self:
         """`transpose` in place."""
+    def tril(self, diagonal: _int = 0, *, out: Tensor | None = None) -> Tensor:
+        """The elements of each matrix that are on or below a diagonal, and zeros for the rest."""
+    def tril_(self, diagonal: _int = 0) -> Self:
+        """`tril` in place."""
+    def triu(self, diagonal: _int = 0, *, out: Tensor | None = None) -> Tensor:
+        """The elements of each matrix that are on or above a diagonal, and zeros for the rest."""
+    def triu_(self, diagonal: _int = 0) -> Self:
+        """`triu` in place."""
     def true_divide(self, other: Tensor | _float) -> Tensor:
         """input / other, always in floating point."""
     def true_divide_(self, other: Tensor | _float) -> Self:
@@ -684,6 +810,8 @@ class Tensor(TensorBase):
         """The input without its fraction."""
     def trunc_(self) -> Self:
         """The input without its fraction."""
+    def type(self, dtype: Any = None, non_blocking: _bool = False) -> Any:
+        """The name of this tensor's type; or the tensor in another, given as a dtype, a class or such a name."""
     def type_as(self, other: Tensor) -> Tensor:
         """The input in the dtype of `other`."""
     def unbind(self, dim: _int = 0) -> tuple[Tensor, ...]:
@@ -700,6 +828,10 @@ class Tensor(TensorBase):
         """`unsqueeze` in place."""
     def untyped_storage(self) -> UntypedStorage:
         """The bytes that this tensor and its views share."""
+    def var(self, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None, out: Tensor | None = None) -> Tensor:
+        """The variance over `dim`. The divisor is the count less `correction`, by default 1."""
+    def vdot(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
+        """`dot`, from which it differs only for complex vectors."""
     def view(self, *shape: Sequence[_int] | _int | dtype, size: Sequence[_int] | _int | None = None, dtype: dtype | None = None) -> Tensor:
         """The same memory in a new shape, in which one size may be -1; or the same bytes as another dtype."""
     def view_as(self, other: Tensor) -> Tensor:
@@ -709,5 +841,5 @@ class Tensor(TensorBase):
     def zero_(self) -> Self:
         """Sets every element to 0."""
 
-def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
+def instance_of(cls: _type[Tensor], source: Tensor) -> Tensor:
     """A new object of class `cls` with the storage and the geometry of `source`."""

@@ -54,11 +54,10 @@ class _Averages(list[_Average]):
         width = max([len("Name"), *(len(row.key) for row in rows)])
         lines = [f"{'Name':<{width}}  {'Self %':>7}  {'Self us':>11}  {'Total us':>11}  {'Mean us':>10}  {'Calls':>7}"]
         for row in rows:
-            times = f"{row.self_cpu_time_total:>11.1f}  {row.cpu_time_total:>11.1f}  {row.cpu_time:>10.1f}"
+            times = f"{row.self_cpu_time_total / (total or 1):>7.1%}  "
+            times += f"{row.self_cpu_time_total:>11.1f}  {row.cpu_time_total:>11.1f}  {row.cpu_time:>10.1f}"
             shapes = "  " + " ".join(str(list(shape)) for shape in row.input_shapes)
-            lines.append(
-                f"{row.key:<{width}}  {row.self_cpu_time_total / (total or 1):>7.1%}  {times}  {row.count:>7}{shapes}".rstrip()
-            )
+            lines.append(f"{row.key:<{width}}  {times}  {row.count:>7}{shapes}".rstrip())
         return "\n".join([*lines, f"Self time in all: {total:.1f} us"])
 
 

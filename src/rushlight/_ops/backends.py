@@ -47,7 +47,7 @@ def _plain_form(op: Any, args: Arguments) -> tuple[Any, Arguments]:
     """The operator that a Python operator such as `+` or `+=` stands for."""
     if not isinstance(op, Elementwise) or not op.__name__.startswith("__"):
         return op, args
-    name = op.definition.function.__name__
+    name = vars(op)["definition"].function.__name__
     return METHODS.get(f"{name}_", op) if op.in_place else FUNCTIONS[name], args[::-1] if op.reflected else args
 
 

@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter, methodcaller
 from typing import Any
 
-from rushlight._core import Flag
-from rushlight._autograd.graph import Partial
 from rushlight._autograd.graph import (
     REQUIRES_GRAD,
     Edge,
     Gradients,
     Node,
+    Partial,
     Saved,
     attach_result,
     attach_results,
@@ -19,7 +18,7 @@ from rushlight._autograd.graph import (
     named_node,
 )
 from rushlight._autograd.writes import check_writable, record_write
-from rushlight._core import call_handling
+from rushlight._core import Flag, call_handling
 from rushlight._tensor import Tensor
 
 _SEQUENCES = (list, tuple)

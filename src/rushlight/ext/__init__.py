@@ -1,7 +1,5 @@
 """The machinery of the built-in operators, for your own: see docs/extending.md."""
 
-from rushlight.ext._iterator import TensorIterator
-from rushlight.ext._reduction import Reduction
 from rushlight._ops.backends import Backend, map_tensors
 from rushlight.ext._checks import (
     Arg,
@@ -37,7 +35,9 @@ from rushlight.ext._handles import (
     weak_incref,
     weak_use_count,
 )
+from rushlight.ext._iterator import TensorIterator
 from rushlight.ext._operators import operators
+from rushlight.ext._reduction import Reduction
 
 __all__ = [
     "Arg",

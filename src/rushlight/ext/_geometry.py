@@ -20,7 +20,8 @@ class Geometry:
         if isinstance(sizes, Tensor):
             if strides is not None or storage_offset:
                 raise TypeError("Geometry: takes a tensor, or sizes with their strides and offset, but not both")
-            sizes, strides, storage_offset = sizes.shape, sizes.stride(), sizes.storage_offset()
+            strides, storage_offset = sizes.stride(), sizes.storage_offset()
+            sizes = sizes.shape
         if storage_offset < 0:
             raise RuntimeError(f"Geometry: argument 'storage_offset' must not be negative, but is {storage_offset}")
         self._shape, self._offset = Size(sizes), storage_offset

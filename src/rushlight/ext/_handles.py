@@ -44,9 +44,7 @@ class _Table:
             return None
         with _lock:
             if (entry := self.by_handle.get(handle)) is None:
-                raise ValueError(
-                    f"{caller}: {handle} is not a live {self.kind}; it was never given out, or its last reference is gone"
-                )
+                raise ValueError(f"{caller}: {handle} is not a live {self.kind}; it was never given out, or is spent")
             entry.count += amount
             if not entry.count:
                 del self.by_handle[handle], self.by_identity[entry.identity]
