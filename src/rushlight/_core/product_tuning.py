@@ -37,8 +37,10 @@ STREAM_AHEAD_BYTES: Final = 512  # how far ahead each is prefetched; 0 leaves it
 FEW_OUTPUTS: Final = 3  # with no more in a group, vectors run along the image and not across the channels
 SEGMENT_WIDTHS: Final = (8, 4, 1)  # the elements of an image row that such a vector may hold
 TASK_SEGMENTS: Final = 512
+FEW_POSITIONS: Final = 32  # in a larger image, a kernel of one element is a plain product
 
 # Attention.
+TASK_QUERIES: Final = WIDEST_PANEL_BYTES // 4  # whole panels on every target
 KEY_BLOCK: Final = 16 * TILE_ROWS  # keys whose scores are held at once
 WIDEST_HEAD_BYTES: Final = 2048  # wider heads take separate products
 FEW_QUERIES: Final = 2  # and so do this few queries, which would leave most lanes idle,

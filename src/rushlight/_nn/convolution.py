@@ -7,11 +7,11 @@ which gives the gradient of the weights. One dimension is two with a height of 1
 from collections.abc import Sequence
 from operator import index
 
-from rushlight._core import Size, bool_, check_rank, check_same_dtype
+from rushlight._core import Size, check_rank, check_same_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._nn import convolution_plans as plans
 from rushlight._nn.convolution_plans import Pair, Window
-from rushlight._ops.promotion import check_real
+from rushlight._ops.product_kernel import check_multipliable
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
@@ -90,9 +90,7 @@ def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None, groups: int
     check_rank(input, "input", dims + 1, dims + 2)
     check_rank(weight, "weight", dims + 2, dims + 2)
     check_same_dtype(weight, "weight", input, "input")
-    check_real(input.dtype)
-    if input.dtype is bool_:
-        raise bad_argument(NotImplementedError, "input", "must not be a bool tensor")
+    check_multipliable(input.dtype)
     shape = list(weight.shape)
     if index(groups) < 1:
         raise bad_argument(RuntimeError, "groups", f"must be positive, but is {groups}")
@@ -118,7 +116,7 @@ def _as_images(input: Tensor, weight: Tensor, dims: int) -> tuple[Tensor, Tensor
 
 
 def _ranked_like(input: Tensor, result: Tensor, dims: int) -> Tensor:
-    result = result if dims == 2 else result.squeeze(2)
+    result = result if dims == 2 else result.squeeze(2).contiguous()
     return result if input.ndim == dims + 2 else result.squeeze(0)
 
 

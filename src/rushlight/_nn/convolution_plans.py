@@ -1,8 +1,27 @@
-"""Chooses the loops that a convolution runs, and cuts it into their tasks."""
+"""Turns a convolution into a matrix product, or into the direct loops where it has few outputs in a group.
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+The input is copied once if it needs a border, so that no loop tests bounds. The product's left
+factor, a row of taps for each position, is never built: two tables of offsets find its elements.
+Between these functions, images have the shape [batch, groups, channels, height, width] and
+kernels [groups, outputs, channels, height, width].
+"""
 
+import math
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from rushlight import _core
+from rushlight._compiler.casts import computed_in
+from rushlight._core import Kernel, dtype, launch
+from rushlight._core.memory_formats import channels_last, contiguous_format, format_strides, memory_format
+from rushlight._core.multiplying import multiply_matrices
+from rushlight._core.product_tuning import FEW_OUTPUTS, FEW_POSITIONS, SEGMENT_WIDTHS, TASK_SEGMENTS
+from rushlight._loops.cpu.direct_convolution import correlate_planes, slide_weights
+from rushlight._loops.cpu.frame import kernel
+from rushlight._ops.copies import allocate
+from rushlight._ops.factories import arange
+from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._tensor import Tensor
 
 Pair = tuple[int, int]
@@ -15,42 +34,241 @@ class Window(NamedTuple):
     groups: int
 
 
-def _taps(window: Window, kernel: Any, large: Any, small: Any) -> Iterator[tuple[Any, Any, Any]]:
-    def along(d: int) -> Iterator[tuple[int, slice, slice]]:
-        step = window.stride[d]
-        for tap in range(kernel[d]):
-            shift = tap * window.dilation[d] - window.padding[d]
-            first, stop = max(-(shift // step), 0), min((large[d] - 1 - shift) // step + 1, small[d])
-            if first < stop:
-                yield tap, slice(first * step + shift, (stop - 1) * step + shift + 1, step), slice(first, stop)
+class _Walk(NamedTuple):
+    """Along one dimension, each element of the result reads the input at its position plus each tap."""
 
-    for rows in along(0):
-        for columns in along(1):
-            yield tuple((..., a, b) for a, b in zip(rows, columns, strict=True))  # type: ignore[misc]
+    positions: range
+    taps: range
+
+    def reach(self) -> range:
+        return range(self.positions[0] + min(self.taps), self.positions[-1] + max(self.taps) + 1)
 
 
-def _mixed(weights: Tensor, part: Tensor) -> Tensor:
-    product = weights @ part.flatten(2).unflatten(1, (weights.shape[0], weights.shape[2]))
-    return product.flatten(1, 2).unflatten(2, part.shape[2:])
+def _walks(window: Window, size: Sequence[int], kernel_size: Sequence[int]) -> list[_Walk]:
+    return [
+        _Walk(range(-padding, count * stride - padding, stride), range(0, taps * dilation, dilation))
+        for stride, padding, dilation, count, taps in zip(*window[:3], size, kernel_size, strict=True)
+    ]
+
+
+def _in_groups(images: Tensor, groups: int) -> Tensor:
+    return images.view(images.shape[0], groups, images.shape[1] // groups, *images.shape[2:])
+
+
+def _region(images: Tensor, rows: range, columns: range, dense_rows: bool) -> Tensor:
+    """These rows and columns in the dtype that sums are taken in, with zeros where they lie outside."""
+    kind = computed_in(images.dtype)
+    top, left = min(max(-rows.start, 0), len(rows)), min(max(-columns.start, 0), len(columns))
+    inside = images[..., max(rows.start, 0) : max(rows.stop, 0), max(columns.start, 0) : max(columns.stop, 0)]
+    bottom, right = top + inside.shape[-2], left + inside.shape[-1]
+    shape = (*images.shape[:-2], len(rows), len(columns))
+    if inside.shape == shape and images.dtype is kind and (images.stride(-1) == 1 or not dense_rows):
+        return inside
+    region = _core.empty(shape, kind)
+    for border in (region[..., :top, :], region[..., bottom:, :], region[..., :left], region[..., right:]):
+        _core.fill(border, 0)
+    _core.copy_into(region[..., top:bottom, left:right], inside)
+    return region
+
+
+def _offsets(tensor: Tensor, ranges: dict[int, range]) -> Tensor:
+    """The offset in bytes of each combination of these indices along these dimensions."""
+    table = _core.full((1,), 0, _core.int64)
+    for dim, indices in ranges.items():
+        step = tensor.stride(dim) * tensor.dtype.itemsize
+        table = table.view(-1, 1).add(arange(indices.start, indices.stop, indices.step), alpha=step)
+    return table.view(-1)
+
+
+def _tap_offsets(source: Tensor, walks: list[_Walk]) -> Tensor:
+    return _offsets(source, {2: range(source.shape[2]), 3: walks[0].taps, 4: walks[1].taps})
+
+
+def _position_offsets(source: Tensor, walks: list[_Walk]) -> Tensor:
+    return _offsets(source, {0: range(source.shape[0]), 3: walks[0].positions, 4: walks[1].positions})
+
+
+def _shifted(walks: list[_Walk], reaches: list[range]) -> list[_Walk]:
+    """The walks in the coordinates of a region."""
+    return [
+        _Walk(range(positions.start - reach.start, positions.stop - reach.start, positions.step), taps)
+        for (positions, taps), reach in zip(walks, reaches, strict=True)
+    ]
+
+
+def _gathered_product(source: Tensor, rows: Tensor, terms: Tensor, right: Tensor, bias: Tensor | None) -> Tensor:
+    shape = (source.shape[1], len(rows), len(terms))
+    left = _core.strided_view(source, shape, (source.stride(1), 0, 0), source.storage_offset())
+    return multiply_matrices(PRODUCTS, add_parts, left, right, bias, (rows, terms))
+
+
+@cache
+def _direct_kernel(skeleton: Callable[..., int], width: int, step: int) -> Kernel:
+    return kernel(partial(skeleton, width=width, step=step))
+
+
+def _run_direct(
+    skeleton: Callable[..., int],
+    tensors: Sequence[Tensor],
+    source: Tensor,
+    tables: Sequence[Tensor],
+    width: int,
+    step: int,
+) -> None:
+    """`tensors` begin with [batch, groups, outputs], and `tables` are the taps and the segments."""
+    taps, segments = tables[0].numel(), tables[1].numel()
+    launch(
+        _direct_kernel(skeleton, width, step if step <= 2 and width > 1 else int(width == 1)),
+        (tensors[0], source[:, :, :1], *tensors[1:], *(table.view(1, 1, 1, -1) for table in tables)),
+        (taps, segments, step * source.dtype.itemsize),
+        -(-segments // TASK_SEGMENTS),
+        min(segments, TASK_SEGMENTS) * taps * 2,
+        False,
+        3,
+    )
+
+
+def _segment_offsets(source: Tensor, output: Tensor, walks: list[_Walk], columns: Tensor) -> list[Tensor]:
+    """Where the segments that begin at these columns of each row lie, in the input and in the output."""
+    across, itemsize = walks[1].positions, source.dtype.itemsize
+    reads = _offsets(source, {3: walks[0].positions, 4: across[:1]}).view(-1, 1)
+    writes = _offsets(output, {3: range(output.shape[3])}).view(-1, 1)
+    return [reads.add(columns, alpha=across.step * itemsize), writes.add(columns, alpha=itemsize)]
+
+
+def _slide_directly(source: Tensor, kernels: Tensor, bias: Tensor | None, walks: list[_Walk]) -> Tensor:
+    groups, outputs = kernels.shape[:2]
+    rows, columns = (len(walk.positions) for walk in walks)
+    output = _core.empty((source.shape[0], groups, outputs, rows, columns), source.dtype)
+    width = next(width for width in SEGMENT_WIDTHS if width <= columns)
+    starts = arange(0, columns, width)
+    starts[-1] = columns - width  # overlaps the one before, which it only writes again
+    bias = _core.full((1, 1, 1), 0, source.dtype) if bias is None else bias.unsqueeze(0)
+    tables = [_tap_offsets(source, walks), *_segment_offsets(source, output, walks, starts)]
+    tensors = (output, kernels.contiguous().unsqueeze(0), bias)
+    _run_direct(slide_weights, tensors, source, tables, width, walks[1].positions.step)
+    return output
+
+
+def _slide(source: Tensor, kernels: Tensor, bias: Tensor | None, walks: list[_Walk]) -> Tensor:
+    """The convolution, with whichever strides it comes out. `bias` is [groups, outputs]."""
+    (groups, outputs, channels), batch = kernels.shape[:3], source.shape[0]
+    size = [len(walk.positions) for walk in walks]
+    if not batch * outputs * math.prod(kernels.shape[2:]):
+        constant = _core.full((groups, outputs), 0, source.dtype) if bias is None else bias.clone()
+        return constant[..., None, None].expand(batch, groups, outputs, *size)
+    if outputs <= FEW_OUTPUTS:
+        return _slide_directly(source, kernels, bias, walks)
+    if kernels.shape[3:] == (1, 1) and source.stride(2) != 1 and math.prod(size) > FEW_POSITIONS:
+        rows, columns = (slice(walk.reach().start, walk.reach().stop, walk.positions.step) for walk in walks)
+        planes = source[..., rows, columns].reshape(batch, groups, channels, -1)
+        addend = None if bias is None else bias.unsqueeze(2)
+        return multiply_matrices(PRODUCTS, add_parts, kernels.flatten(2), planes, addend).unflatten(3, size)
+    tables = _position_offsets(source, walks), _tap_offsets(source, walks)
+    product = _gathered_product(source, *tables, kernels.flatten(2).mT, None if bias is None else bias.unsqueeze(1))
+    return product.view(groups, batch, *size, outputs).permute(1, 0, 4, 2, 3)
+
+
+def _format_for(*tensors: Tensor) -> memory_format:
+    for tensor in tensors:
+        if not tensor.is_contiguous() and list(tensor.stride()) == format_strides(tensor.shape, channels_last):
+            return channels_last
+    return contiguous_format
+
+
+def _assembled(images: Tensor, kind: dtype, wanted: memory_format) -> Tensor:
+    """The groups joined, without a copy if they already lie as wanted."""
+    shape = (images.shape[0], images.shape[1] * images.shape[2], *images.shape[3:])
+    joined = _core.view_or_none(images, shape)
+    if joined is not None and joined.dtype is kind and joined.is_contiguous(memory_format=wanted):
+        return _core.place(None, joined._storage, kind, shape, format_strides(shape, wanted), joined.storage_offset())
+    result = allocate(shape, kind, wanted)
+    _core.copy_into(result.view(images.shape), images)
+    return result
+
+
+def _parameters(weight: Tensor, bias: Tensor | None, groups: int) -> tuple[Tensor, Tensor | None]:
+    kind = computed_in(weight.dtype)
+    kernels = weight.to(kind).view(groups, weight.shape[0] // groups, *weight.shape[1:])
+    return kernels, None if bias is None else bias.to(kind).view(groups, len(bias) // groups)
+
+
+def _bordered(input: Tensor, groups: int, walks: list[_Walk], outputs: int) -> tuple[Tensor, list[_Walk]]:
+    reaches = [walk.reach() for walk in walks]
+    return _region(_in_groups(input, groups), reaches[0], reaches[1], outputs <= FEW_OUTPUTS), _shifted(walks, reaches)
 
 
 def convolve(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window, size: Pair) -> Tensor:
-    result = input.new_zeros((input.shape[0], weight.shape[0], *size))
-    for tap, large, small in _taps(window, weight.shape[2:], input.shape[2:], size):
-        result[small].add_(_mixed(weight[tap].unflatten(0, (window.groups, -1)), input[large]))
-    return result if bias is None else result.add_(bias[:, None, None])
+    kernels, bias = _parameters(weight, bias, window.groups)
+    source, walks = _bordered(input, window.groups, _walks(window, size, weight.shape[2:]), kernels.shape[1])
+    images = _slide(source, kernels, bias, walks)
+    del source  # before the result takes its room
+    return _assembled(images, input.dtype, _format_for(input, weight))
+
+
+def _phases(stride: int, padding: int, dilation: int, size: int, taps: int) -> list[tuple[slice, slice, _Walk]]:
+    """Every `stride`th element of a transposed convolution is a plain one with some of the weights.
+
+    Gives for each such phase its place in the result, its weights and its walk, which may have no taps.
+    """
+    period, phases = stride // math.gcd(stride, dilation), []
+    for phase in range(min(stride, size)):
+        first = next((t for t in range(min(period, taps)) if (phase + padding - t * dilation) % stride == 0), taps)
+        start, step = (phase + padding - first * dilation) // stride, period * dilation // stride
+        walk = _Walk(
+            range(len(range(phase, size, stride))), range(start, start - step * len(range(first, taps, period)), -step)
+        )
+        phases.append((slice(phase, None, stride), slice(first, None, period), walk))
+    return phases
 
 
 def spread(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window, size: Pair) -> Tensor:
-    result = input.new_zeros((input.shape[0], weight.shape[1] * window.groups, *size))
-    for tap, large, small in _taps(window, weight.shape[2:], size, input.shape[2:]):
-        result[large].add_(_mixed(weight[tap].unflatten(0, (window.groups, -1)).mT, input[small]))
-    return result if bias is None else result.add_(bias[:, None, None])
+    kernels, bias = _parameters(weight, bias, window.groups)
+    kernels, wanted = kernels.transpose(1, 2), _format_for(input, weight)
+    down, across = (_phases(*each) for each in zip(*window[:3], size, weight.shape[2:], strict=True))
+    reaches = []
+    for phases in (down, across):
+        read = [walk.reach() for _, _, walk in phases if walk.taps] or [range(0)]
+        reaches.append(range(min(each.start for each in read), max(each.stop for each in read)))
+    source = _region(_in_groups(input, window.groups), reaches[0], reaches[1], kernels.shape[1] <= FEW_OUTPUTS)
+    if window.stride == (1, 1):
+        images = _slide(source, kernels, bias, _shifted([down[0][2], across[0][2]], reaches))
+        del source
+        return _assembled(images, input.dtype, wanted)
+    result = allocate((input.shape[0], window.groups * kernels.shape[1], *size), input.dtype, wanted)
+    for rows, kernel_rows, row_walk in down:
+        for columns, kernel_columns, column_walk in across:
+            walks = _shifted([row_walk, column_walk], reaches)
+            images = _slide(source, kernels[..., kernel_rows, kernel_columns], bias, walks)
+            _core.copy_into(_in_groups(result, window.groups)[..., rows, columns], images)
+    return result
+
+
+def _correlate_directly(source: Tensor, output: Tensor, walks: list[_Walk]) -> Tensor:
+    """Segments must not overlap here, so the end of each row goes in narrower ones."""
+    taps, (rows, columns) = _tap_offsets(source, walks), output.shape[3:]
+    total, done = _core.full((), 0, source.dtype), 0
+    for width in SEGMENT_WIDTHS:
+        if count := (columns - done) // width:
+            tasks = -(-rows * count // TASK_SEGMENTS)
+            partials = _core.empty((*output.shape[:3], tasks, len(taps)), source.dtype)
+            tables = [taps, *_segment_offsets(source, output, walks, arange(done, done + count * width, width))]
+            _run_direct(correlate_planes, (partials, output), source, tables, width, walks[1].positions.step)
+            total, done = total + partials.sum((0, 3), dtype=source.dtype), done + count * width
+    return total
 
 
 def correlate(input: Tensor, output: Tensor, window: Window, size: Pair) -> Tensor:
-    result = input.new_zeros((output.shape[1], input.shape[1] // window.groups, *size))
-    for tap, large, small in _taps(window, size, input.shape[2:], output.shape[2:]):
-        a, b = (x.transpose(0, 1).flatten(1).unflatten(0, (window.groups, -1)) for x in (output[small], input[large]))
-        result[tap].copy_((a @ b.mT).flatten(0, 1))
-    return result
+    groups, kind = window.groups, computed_in(input.dtype)
+    outputs, shape = output.shape[1] // groups, (output.shape[1], input.shape[1] // groups, *size)
+    if not input.numel() or not output.numel():
+        return _core.full(shape, 0, input.dtype)
+    source, walks = _bordered(input, groups, _walks(window, output.shape[2:], size), outputs)
+    if outputs <= FEW_OUTPUTS:
+        kernels = _correlate_directly(source, _in_groups(output.to(kind).contiguous(), groups), walks)
+    else:
+        right = output.permute(0, 2, 3, 1).contiguous().view(-1, groups, outputs).transpose(0, 1)
+        kernels = _gathered_product(
+            source, _tap_offsets(source, walks), _position_offsets(source, walks), right, None
+        ).mT
+    return _core.contiguous_copy(kernels, input.dtype).view(shape)

@@ -61,7 +61,10 @@ def _holds(condition: Value | bool) -> Iterator[None]:
 
 
 def copy_block(source: Matrix, rows: Value, columns: Value, place: Callable[[Integer, Integer], Pointer]) -> None:
-    """Copies and converts element (i, j) to `place(i, j)`, which is dense along j within each panel."""
+    """Copies and converts element (i, j) to `place(i, j)`, which is dense along j within each panel.
+
+    A stride that is known while tracing must be that of dense elements, if the other is not.
+    """
     itemsize, kind = source.start.dtype.itemsize, place(0, 0).dtype
     for _ in _holds(source.column_stride == itemsize):
         for i in loop(0, rows):
