@@ -70,3 +70,11 @@ def test_cat_promotes_and_skips_empty_vectors():
 def test_repeat(counts):
     array = whole_numbers((2, 3))
     expect(tensor_of(array, layout="transposed").repeat(*counts), np.tile(array, counts))
+
+
+def test_a_cast_copies_only_to_change_the_order_of_dimensions():
+    gapped = rl.zeros(2, 3, 4, 6)[..., ::2]
+    assert gapped.float(memory_format=rl.contiguous_format) is gapped
+    last = gapped.to(memory_format=rl.channels_last)
+    assert last.stride() == (36, 1, 9, 3) and last.to(memory_format=rl.channels_last) is last
+    assert last.to(memory_format=rl.contiguous_format).is_contiguous()

@@ -62,3 +62,14 @@ def has_format(shape: Sequence[int], strides: Sequence[int], wanted: memory_form
             return False
         step *= shape[dim]
     return True
+
+
+def suggested_format(shape: Sequence[int], strides: Sequence[int]) -> memory_format:
+    """The format whose order of dimensions the strides follow, gaps or no gaps. Ambiguous ones are row-major."""
+    for candidate in (channels_last, channels_last_3d):
+        if len(candidate._order) == len(shape) and strides[1] and 0 not in shape:
+            reach = [strides[dim] * shape[dim] for dim in candidate._order]
+            rising = all(strides[dim] >= before for dim, before in zip(candidate._order[1:], reach, strict=False))
+            if rising and reach[-2] != strides[1]:
+                return candidate
+    return contiguous_format

@@ -6,7 +6,13 @@ from typing import Any
 from rushlight import _core
 from rushlight._core import check_rank, check_same_shape, dtype
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._core.memory_formats import contiguous_format, format_strides, memory_format, preserve_format
+from rushlight._core.memory_formats import (
+    contiguous_format,
+    format_strides,
+    memory_format,
+    preserve_format,
+    suggested_format,
+)
 from rushlight._devices import DeviceLike, check_device
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number, promote_types
@@ -102,7 +108,7 @@ derivative(fill_, "value")(unchanged_gradient)
 
 def converted(input: Tensor, kind: dtype, wanted: memory_format | None = None, copy: bool = False) -> Tensor:
     keeps_format = wanted is None or wanted is preserve_format
-    if kind is input.dtype and not copy and (keeps_format or input.is_contiguous(memory_format=wanted)):
+    if kind is input.dtype and not copy and (keeps_format or suggested_format(input.shape, input.stride()) is wanted):
         return input
     return _core.converted(input, kind) if keeps_format else _core.copy_into(allocate(input.shape, kind, wanted), input)
 
