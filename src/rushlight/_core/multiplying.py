@@ -9,6 +9,7 @@ number of threads.
 
 import cython
 from cython import NULL, address, cast
+from cython.cimports.rushlight._core.copying import contiguous_copy
 from cython.cimports.rushlight._core.dtypes import FLOAT32, dtype
 from cython.cimports.rushlight._core.geometry import check_dims, count_elements, fill_default_strides
 from cython.cimports.rushlight._core.iterator import Iterator, new_iterator
@@ -204,7 +205,7 @@ def plan_blocks(nest: NestPointer, matrices: i64, itemsize: i64, has_dense_rows:
     unpacked: cython.bint = has_dense_rows and nest.extents[1] <= tuning.UNPACKED_ROWS
     deepest: i64 = tuning.UNPACKED_DEPTH
     if unpacked:
-        cut_columns(nest, matrices, tuning.ROW_SUMS, panel // itemsize)
+        cut_columns(nest, matrices, tuning.ROW_SUMS, 64 // itemsize)
     else:
         cut_blocks(nest, matrices, itemsize)
         row_bytes: i64 = min(piece_of(nest.extents[0] * itemsize, 1, panel), tuning.BLOCK_ROW_BYTES)
@@ -274,6 +275,9 @@ def multiply_matrices(
         iterator.finish()
         return new_empty(kind, result_rank, sizes, NULL)
 
+    if left.ndim > 2 and right.ndim == 2 and not left.row_major:
+        if left.sizes[left.ndim - 2] < tuning.UNFOLDED_ROWS and right.sizes[1] >= tuning.FOLDED_COLUMNS:
+            left = contiguous_copy(left)
     add_along(iterator, left, False, left.ndim == 1)
     add_along(iterator, right, right.ndim == 1, False)
     iterator.strides[0][LEFT] = iterator.strides[1][RIGHT] = 0

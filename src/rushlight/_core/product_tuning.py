@@ -7,6 +7,9 @@ TINY_PRODUCT: Final = 1000  # up to this many multiplications, nothing is worth 
 FEW_ROWS: Final = 4  # up to this many, the time goes to reading the other factor once
 SHORTEST_DOT: Final = 16  # a shorter sum does not fill a vector
 UNPACKED_ROWS: Final = 36  # up to this many, a dense right factor is used too seldom to be worth packing
+# A batch that shares its right factor is copied to become one matrix, unless its matrices have
+UNFOLDED_ROWS: Final = 128  # this many rows, or the result
+FOLDED_COLUMNS: Final = 64  # fewer columns than this
 
 # The blocked product. A packed block of the right factor stays in the second-level cache, and on the stack.
 TILE_ROWS: Final = 6  # of the result, in registers
@@ -37,6 +40,7 @@ STREAM_AHEAD_BYTES: Final = 512  # how far ahead each is prefetched; 0 leaves it
 FEW_OUTPUTS: Final = 3  # with no more in a group, vectors run along the image and not across the channels
 SEGMENT_WIDTHS: Final = (8, 4, 1)  # the elements of an image row that such a vector may hold
 TASK_SEGMENTS: Final = 512
+TAP_BLOCK: Final = 16  # terms that are summed apart before they join the total
 FEW_POSITIONS: Final = 32  # in a larger image, a kernel of one element is a plain product
 
 # Attention.

@@ -93,7 +93,7 @@ def _run(
 ) -> None:
     """`by_query` begins with the output, the statistics and the queries, and `by_key` with the keys and the values."""
     dropout, rank, itemsize = settings.dropout, by_key[0].ndim, by_key[0].dtype.itemsize
-    keys, key_width, value_width = *by_key[0].shape[-2:], by_key[1].shape[-1]
+    keys, key_width, value_width = by_key[0].size(-2), by_key[0].size(-1), by_key[1].size(-1)
     mask_strides = [0, 0]
     if mask is not None:
         mask = mask.expand(*by_query[0].shape[:-1], keys)

@@ -1,9 +1,11 @@
 """Linear and bilinear maps."""
 
 from rushlight import _core
+from rushlight._compiler.casts import computed_in
 from rushlight._core import check_rank, check_same_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._core.multiplying import multiply_matrices
+from rushlight._ops.outputs import write_out
 from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._ops.products import as_rows, check_broadcasts_to
 from rushlight._ops.recording import composite, derivative
@@ -12,7 +14,7 @@ from rushlight._tensor import Tensor
 
 
 @private("linear")
-def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias."""
     check_rank(weight, "weight", 1, 2)
     check_same_dtype(weight, "weight", input, "input")
@@ -23,7 +25,8 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
         check_same_dtype(bias, "bias", input, "input")
         if bias.shape != weight.shape[:-1]:
             check_broadcasts_to(bias, "bias", (*input.shape[:-1], *weight.shape[:-1]))
-    return multiply_matrices(PRODUCTS, add_parts, input, _core.reverse_dims(weight), bias)
+    result = multiply_matrices(PRODUCTS, add_parts, input, _core.reverse_dims(weight), bias)
+    return result if out is None else write_out(result, out)
 
 
 @derivative(linear, "input")
@@ -54,6 +57,7 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
             raise bad_argument(RuntimeError, name, problem)
     if bias is not None and bias.shape != (outputs,):
         raise bad_argument(RuntimeError, "bias", f"must have shape {[outputs]}, but has {list(bias.shape)}")
-    halfway = linear(input2, weight.flatten(0, 1)).view(*input1.shape[:-1], outputs, features[0])
-    result = (halfway @ input1.unsqueeze(-1)).squeeze(-1)
-    return result if bias is None else result + bias
+    wide = computed_in(weight.dtype)  # so that the result is rounded once
+    halfway = linear(input2.to(wide), weight.to(wide).flatten(0, 1)).view(*input1.shape[:-1], outputs, features[0])
+    result = (halfway @ input1.to(wide).unsqueeze(-1)).squeeze(-1)
+    return (result if bias is None else result + bias).to(weight.dtype)

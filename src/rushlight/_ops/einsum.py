@@ -157,5 +157,7 @@ def einsum(*args: Any) -> Tensor:
     while len(terms) > 1:
         first, second, needed = _cheapest_pair(terms, result, sizes)
         terms[first] = _contracted(terms[first], terms.pop(second), needed, sizes)
-    tensor, labels = _summed(terms[0], set(result))
+    tensor, labels = terms[0]
+    if summed := [d for d, label in enumerate(labels) if label not in result]:
+        tensor, labels = tensor.sum(summed), [label for label in labels if label in result]
     return tensor.permute([labels.index(label) for label in result])

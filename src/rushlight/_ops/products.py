@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight import _core
+from rushlight._compiler.casts import computed_in
 from rushlight._core import Size, bool_, check_rank, check_same_dtype, check_same_shape
 from rushlight._core.errors import bad_argument
 from rushlight._core.multiplying import multiply_matrices
@@ -164,9 +165,8 @@ def _added(input: Tensor, left: Tensor, right: Tensor, shape: Sequence[int], bet
     beta, alpha = _coefficient(beta, "beta", kind), _coefficient(alpha, "alpha", kind)
     if alpha == beta == 1:
         return add_product(input, left, right)
-    if kind.is_floating_point and kind.itemsize == 2:  # so that the result is rounded once
-        return _weighted_sum(input.float(), beta, left.float() @ right.float(), alpha).to(kind)
-    return _weighted_sum(input, beta, left @ right, alpha)
+    wide = computed_in(kind)  # so that the result is rounded once
+    return _weighted_sum(input.to(wide), beta, left.to(wide) @ right.to(wide), alpha).to(kind)
 
 
 @composite
@@ -234,16 +234,19 @@ def addr(
     for name, value in (("beta", beta), ("alpha", alpha)):
         if (isinstance(value, bool) and kind is not bool_) or (isinstance(value, float) and not kind.is_floating_point):
             raise bad_argument(RuntimeError, name, f"must not be a {type(value).__name__} for a result of {kind._name}")
-    product = _outer(vec1.to(kind), "vec1", vec2.to(kind), "vec2")
+    wide = computed_in(kind)  # so that the result is rounded once
+    product = _outer(vec1.to(wide), "vec1", vec2.to(wide), "vec2")
     check_broadcasts_to(input, "input", product.shape)
     beta, alpha = _coefficient(beta, "beta", kind), _coefficient(alpha, "alpha", kind)
-    result = _weighted_sum(input.to(kind), beta, product, bool(alpha) if kind is bool_ else alpha)
+    result = _weighted_sum(input.to(wide), beta, product, bool(alpha) if kind is bool_ else alpha).to(kind)
     return _delivered(result, out, casts=True)
 
 
 def _define_in_place(op: Callable[..., Tensor]) -> None:
     def in_place(input: Tensor, *factors: Tensor, beta: Number = 1, alpha: Number = 1, **named: Tensor) -> Tensor:
         result = op(input, *factors, beta=beta, alpha=alpha, out=None, **named)
+        if op is addbmm and input.shape != result.shape:  # as in PyTorch, this one alone grows its input
+            input.resize_(result.shape)
         check_same_shape(input, "input", result, "result")
         check_castable(result.dtype, input.dtype, "input")
         return input.copy_(result)

@@ -13,7 +13,7 @@ from rushlight._compiler.control import Variable, loop
 from rushlight._compiler.ir import Value, constant, splat
 from rushlight._compiler.lanes import shuffle
 from rushlight._compiler.memory import Pointer
-from rushlight._core.product_tuning import TASK_SEGMENTS
+from rushlight._core.product_tuning import TAP_BLOCK, TASK_SEGMENTS
 from rushlight._loops.cpu.frame import Frame, lanes_for
 from rushlight._loops.cpu.small_product import lane_sum
 
@@ -41,16 +41,20 @@ def _task_range(frame: Frame, task: Value) -> tuple[Value, Value]:
 def slide_weights(frame: Frame, width: int, step: int) -> int:
     """Writes one plane of the output."""
     output, source, weights, bias, taps, reads, writes = (each.start for each in frame.operands[:-1])
-    vectors = max(width // lanes_for(source.dtype), 1)
+    count, vectors = frame.parameter(0), max(width // lanes_for(source.dtype), 1)
     for task in frame.tasks():
         for segments in _in_groups(*_task_range(frame, task), max(_SEGMENTS_AT_ONCE // vectors, 1)):
             starts = [source.offset(reads[each]) for each in segments]
-            sums = [Variable(splat(bias.load(), width)) for _ in segments]
-            for tap in loop(0, frame.parameter(0)):
-                weight, offset = weights[tap], taps[tap]
-                for total, start in zip(sums, starts, strict=True):
-                    total.set(multiply_add(weight, _segment(frame, start.offset(offset), width, step), total.get()))
-            for total, each in zip(sums, segments, strict=True):
+            totals = [Variable(splat(bias.load(), width)) for _ in segments]
+            for first in loop(0, count, TAP_BLOCK):
+                sums = [Variable(constant(0, source.dtype, width)) for _ in segments]
+                for tap in loop(first, minimum(first + TAP_BLOCK, count)):
+                    weight, offset = weights[tap], taps[tap]
+                    for part, start in zip(sums, starts, strict=True):
+                        part.set(multiply_add(weight, _segment(frame, start.offset(offset), width, step), part.get()))
+                for total, part in zip(totals, sums, strict=True):
+                    total.set(total.get() + part.get())
+            for total, each in zip(totals, segments, strict=True):
                 output.offset(writes[each]).store(total.get())
     return 1
 

@@ -81,9 +81,9 @@ def copy_block(source: Matrix, rows: Value, columns: Value, place: Callable[[Int
         for j in loop(0, width, side):
             for i in loop(0, height, side):
                 lines = [source.at(0, j + n) + i for n in range(side)]
-                for line in lines:
-                    line.offset(2 * side * source.column_stride).prefetch()
-                for n, row in enumerate(transposed([cast(line.load(side), kind) for line in lines])):
+                for each in lines:
+                    each.offset(2 * side * source.column_stride).prefetch()
+                for n, row in enumerate(transposed([cast(each.load(side), kind) for each in lines])):
                     place(i + n, j).store(row)
         for i in loop(select(width == columns, height, 0), rows):
             for j in loop(select(i < height, width, 0), columns):
