@@ -9,7 +9,6 @@ number of threads.
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.rushlight._core.copying import contiguous_copy
 from cython.cimports.rushlight._core.dtypes import FLOAT32, dtype
 from cython.cimports.rushlight._core.geometry import check_dims, count_elements, fill_default_strides
 from cython.cimports.rushlight._core.iterator import Iterator, new_iterator
@@ -21,6 +20,7 @@ from cython.cimports.rushlight._core.schedule import NestPointer
 from cython.cimports.rushlight._core.tensor import TensorBase, new_empty, new_tensor
 
 from rushlight._core import product_tuning as tuning
+from rushlight._core.copying import contiguous_copy
 from rushlight._core.errors import bad_argument
 
 # As C integers, for the tests that the smallest products go through.

@@ -40,7 +40,7 @@ STREAM_AHEAD_BYTES: Final = 512  # how far ahead each is prefetched; 0 leaves it
 FEW_OUTPUTS: Final = 3  # with no more in a group, vectors run along the image and not across the channels
 SEGMENT_WIDTHS: Final = (8, 4, 1)  # the elements of an image row that such a vector may hold
 TASK_SEGMENTS: Final = 512
-TAP_BLOCK: Final = 16  # terms that are summed apart before they join the total
+TAP_BLOCK: Final = 9  # terms that are summed apart before they join the total: a 3 x 3 kernel
 FEW_POSITIONS: Final = 32  # in a larger image, a kernel of one element is a plain product
 
 # Attention.
