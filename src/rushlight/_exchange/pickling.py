@@ -5,12 +5,18 @@ object only once, so views that go together still share their memory.
 """
 
 import copyreg
+from collections.abc import Callable
 from typing import Any
 
+from rushlight import _core
 from rushlight._core import Export, dtype
 from rushlight._exchange.rebuild import (
     FORMAT,
     rebuild_dtype,
+    rebuild_meta,
+    rebuild_on_device,
+    rebuild_sparse_coo,
+    rebuild_sparse_csr,
     rebuild_storage,
     rebuild_tensor,
     rebuild_values_and_indices,
@@ -32,14 +38,26 @@ def _copy_storage(storage: UntypedStorage, memo: object = None) -> UntypedStorag
     return storage.clone()
 
 
-def _recipe(input: Tensor, storage: UntypedStorage) -> tuple[Any, ...]:
-    geometry = tuple(input.shape), input.stride(), input.storage_offset()
-    return FORMAT, type(input), storage, input.dtype, *geometry, input.requires_grad
+def _recipe(input: Tensor) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
+    """The function that rebuilds a tensor, and its arguments."""
+    rebuild: Callable[..., Tensor]
+    plain, shape, backend = _core.detached(input), tuple(input.shape), input._storage.backend
+    parts: tuple[Any, ...]
+    if backend is None or plain.is_meta:
+        parts = (plain.dtype, shape, plain.stride(), plain.storage_offset())
+        rebuild, parts = (rebuild_meta, parts) if backend else (rebuild_tensor, (wrapper_of(plain._storage), *parts))
+    elif plain.is_sparse:
+        rebuild, parts = rebuild_sparse_coo, (plain._indices(), plain._values(), shape, plain.is_coalesced())
+    elif plain.is_sparse_csr:
+        rebuild, parts = rebuild_sparse_csr, (plain.crow_indices(), plain.col_indices(), plain._values(), shape)
+    else:
+        rebuild, parts = rebuild_on_device, (backend._elements(plain, "pickle"), str(plain.device))
+    return rebuild, (FORMAT, type(input), *parts, input.requires_grad)
 
 
 def __reduce__(input: Tensor) -> tuple[Any, ...]:
     """The gradient and the history are left behind."""
-    return rebuild_tensor, _recipe(input, wrapper_of(input._storage)), input.__getstate__()
+    return *_recipe(input), input.__getstate__()
 
 
 def _set_state(tensor: Tensor, state: Any) -> None:
@@ -59,7 +77,8 @@ def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
 
     if not input.is_leaf:
         raise RuntimeError("deepcopy: a tensor that was computed from one that requires grad must be detach()ed first")
-    result = memo[id(input)] = rebuild_tensor(*_recipe(input, deepcopy(wrapper_of(input._storage), memo)))
+    rebuild, arguments = _recipe(input)
+    result = memo[id(input)] = rebuild(*deepcopy(arguments, memo))
     if input.grad is not None:
         result.grad = deepcopy(input.grad, memo)
     if (state := input.__getstate__()) is not None:

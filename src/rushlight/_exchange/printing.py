@@ -8,6 +8,7 @@ from rushlight import _core
 from rushlight._core import Category, dtype
 from rushlight._ops.promotion import default_for
 from rushlight._ops.registry import export, publish
+from rushlight._ops.sparse import sparse_coo, sparse_csr
 from rushlight._tensor import Tensor
 
 
@@ -128,13 +129,43 @@ def _elements(input: Tensor, indent: int) -> str:
     return _laid_out(nested, input.ndim, indent, _style_for(list(_numbers_in(nested)), input.dtype))
 
 
+def _sparse_parts(input: Tensor, indent: int) -> str:
+    parts = (
+        {"indices": input._indices()}
+        if input.layout is sparse_coo
+        else {"crow_indices": input.crow_indices(), "col_indices": input.col_indices()}
+    )
+    lines = []
+    for name, part in (parts | {"values": input._values()}).items():
+        start = f"{name}=tensor("
+        size = "" if part.numel() else f", size={tuple(part.shape)}"
+        lines.append(f"{start}{_elements(part, indent + len(start))}{size})")
+    return f",\n{' ' * indent}".join(lines)
+
+
+def _contents(input: Tensor, indent: int) -> str:
+    if input.layout in (sparse_coo, sparse_csr):
+        return _sparse_parts(input, indent)
+    if input.is_meta:
+        return "..."
+    backend = input._storage.backend
+    return _elements(input if backend is None else backend._elements(input, "repr"), indent)
+
+
 def _suffixes(input: Tensor) -> Iterator[str]:
     """What the elements leave unsaid."""
-    count, kind = input.numel(), input.dtype
-    if (not count and input.ndim != 1) or (count and not _options.edgeitems):
+    kind, is_sparse = input.dtype, input.layout in (sparse_coo, sparse_csr)
+    shows_elements = input.numel() > 0 and not input.is_meta
+    if not input.is_cpu:
+        yield f"device='{input.device}'"
+    if is_sparse or input.is_meta or (not _options.edgeitems if shows_elements else input.ndim != 1):
         yield f"size={tuple(input.shape)}"
-    if kind is not default_for(kind._category if count else Category.FLOATING):
+    if is_sparse:
+        yield f"nnz={input._nnz()}"
+    if kind is not default_for(kind._category if shows_elements or is_sparse else Category.FLOATING):
         yield f"dtype={kind}"
+    if is_sparse:
+        yield f"layout={input.layout}"
     if input.grad_fn is not None:
         yield f"grad_fn=<{type(input.grad_fn).__name__}>"
     elif input.requires_grad:
@@ -144,11 +175,11 @@ def _suffixes(input: Tensor) -> Iterator[str]:
 def __repr__(input: Tensor) -> str:
     text = "tensor(" if type(input) is Tensor else f"{type(input).__name__}("
     indent = len(text)
-    text += _elements(input, indent)
+    text += _contents(input, indent)
     column = len(text.rpartition("\n")[2]) + 2
-    for suffix in _suffixes(input):
+    for n, suffix in enumerate(_suffixes(input)):
         column += len(suffix) + 2
-        if column > _options.linewidth:
+        if column > _options.linewidth or (not n and input.layout is sparse_coo):
             text, column = f"{text},\n{' ' * indent}{suffix}", indent + len(suffix)
         else:
             text += f", {suffix}"
@@ -157,7 +188,7 @@ def __repr__(input: Tensor) -> str:
 
 def __format__(input: Tensor, format_spec: str) -> str:
     """A tensor of no dimensions is formatted as its number."""
-    if not input.ndim and (format_spec or type(input) is Tensor):
+    if not input.ndim and not input.is_meta and (format_spec or type(input) is Tensor):
         return format(input.item(), format_spec)
     return object.__format__(input, format_spec)
 

@@ -8,7 +8,9 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._core import Export, dtype
+from rushlight._devices import DEVICE_TYPES
 from rushlight._ops.extremes import ValuesAndIndices
+from rushlight._ops.sparse import sparse_coo_tensor, sparse_csr_tensor
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
 
@@ -43,6 +45,12 @@ def rebuild_storage(format: int, contents: Any) -> UntypedStorage:
     return storage
 
 
+def _leaf(cls: type[Tensor], source: Tensor, requires_grad: bool) -> Tensor:
+    _check(isinstance(cls, type) and issubclass(cls, Tensor), f"{cls!r} is not a class of tensors")
+    tensor = instance_of(cls, source)
+    return tensor.requires_grad_() if requires_grad else tensor
+
+
 def rebuild_tensor(
     format: int,
     cls: type[Tensor],
@@ -54,10 +62,57 @@ def rebuild_tensor(
     requires_grad: bool,
 ) -> Tensor:
     _check_format(format)
-    _check(isinstance(cls, type) and issubclass(cls, Tensor), f"{cls!r} is not a class of tensors")
     _check(isinstance(storage, UntypedStorage) and isinstance(kind, dtype), "a tensor lacks its storage or dtype")
-    tensor = instance_of(cls, _core.place(None, storage._storage, kind, shape, strides, offset))
-    return tensor.requires_grad_() if requires_grad else tensor
+    return _leaf(cls, _core.place(None, storage._storage, kind, shape, strides, offset), requires_grad)
+
+
+def rebuild_sparse_coo(
+    format: int,
+    cls: type[Tensor],
+    indices: Tensor,
+    values: Tensor,
+    shape: tuple[int, ...],
+    is_coalesced: bool,
+    requires_grad: bool,
+) -> Tensor:
+    _check_format(format)
+    return _leaf(cls, sparse_coo_tensor(indices, values, shape, is_coalesced=is_coalesced), requires_grad)
+
+
+def rebuild_sparse_csr(
+    format: int,
+    cls: type[Tensor],
+    crow_indices: Tensor,
+    col_indices: Tensor,
+    values: Tensor,
+    shape: tuple[int, ...],
+    requires_grad: bool,
+) -> Tensor:
+    _check_format(format)
+    return _leaf(cls, sparse_csr_tensor(crow_indices, col_indices, values, shape), requires_grad)
+
+
+def rebuild_meta(
+    format: int,
+    cls: type[Tensor],
+    kind: dtype,
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    offset: int,
+    requires_grad: bool,
+) -> Tensor:
+    _check_format(format)
+    _check(isinstance(kind, dtype), "a tensor lacks its dtype")
+    storage = _core.dry_run(_core.Storage, 0)
+    return _leaf(cls, _core.place(None, storage, kind, shape, strides, offset, True), requires_grad)
+
+
+def rebuild_on_device(format: int, cls: type[Tensor], elements: Tensor, device: str, requires_grad: bool) -> Tensor:
+    """`elements` is on the CPU. The back end for `device` must exist by now."""
+    _check_format(format)
+    _check(isinstance(elements, Tensor), "a tensor lacks its elements")
+    _check(str(device).partition(":")[0] in DEVICE_TYPES, f"it needs a back end for the device {device!r}")
+    return _leaf(cls, elements.to(device), requires_grad)
 
 
 def rebuild_values_and_indices(format: int, values: Tensor, indices: Tensor) -> ValuesAndIndices:

@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Kernel, Size, int64
+from rushlight._core import Kernel, Size, check_rank, check_same_shape, int64
 from rushlight._loops.cpu.edges import DOTS_CHUNK, EdgeForm, combine_edges, dot_edges, match_edges
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.combiners import SUM, Reduction
@@ -40,6 +40,14 @@ def _dense(*tensors: Tensor | None) -> tuple[Tensor, ...]:
     return tuple([each.contiguous() for each in tensors if each is not None])
 
 
+def _check_one_each(target: Tensor, **others: Tensor | None) -> None:
+    """The loops trust these lengths, and a tensor saved for the backward pass may have been rebound since."""
+    check_rank(target, "target", 1, 1)
+    for name, other in others.items():
+        if other is not None:
+            check_same_shape(other, name, target, "target")
+
+
 def _send(
     skeleton: Callable[..., int],
     result: Tensor,
@@ -51,6 +59,7 @@ def _send(
     more: tuple[Any, ...] = (),
 ) -> Tensor:
     """Runs a skeleton that writes to the targets' rows of `result`."""
+    _check_one_each(target, source=source, weight=weight)
     (count, length), edges, width = rows.shape, len(target), _short_width(rows)
     loops = _kernel(skeleton, source is not None, weight is not None, width, *more)
     operands = _dense(rows, result, target, source, weight, wanted)
@@ -93,6 +102,7 @@ def _weight_gradient(grad: Tensor, rows: Tensor, source: Tensor, target: Tensor)
 @private()
 def edge_dots(rows: Tensor, others: Tensor, source: Tensor, target: Tensor) -> Tensor:
     """`(rows[source] * others[target]).sum(1)`."""
+    _check_one_each(target, source=source)
     (count, length), edges = rows.shape, len(target)
     result = _core.empty((edges,), rows.dtype)
     _core.launch(

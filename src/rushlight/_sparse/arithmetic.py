@@ -1,0 +1,103 @@
+"""Elementwise operators on sparse tensors. An element with no entry stays 0, whatever it is multiplied by."""
+
+from collections.abc import Callable
+from typing import Any
+
+from rushlight._core import check_same_shape
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.copies import as_number, cat
+from rushlight._ops.products import check_broadcasts_to
+from rushlight._ops.registry import METHODS
+from rushlight._sparse.entries import Coo, Entries, share_positions, values_at
+from rushlight._sparse.handles import is_sparse, overwrite, pack, pack_like, sparse_kernel, stored, unpack
+from rushlight._tensor import Tensor
+
+
+def _define(name: str, kernel: Callable[..., Tensor]) -> None:
+    """Registers a kernel, and from it that of the in-place form."""
+    sparse_kernel(name)(kernel)
+
+    @sparse_kernel(f"{name}_")
+    def in_place(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+        if is_sparse(input):
+            return overwrite(input, kernel(input, *args, **kwargs), f"{name}_")
+        if name not in ("add", "sub"):
+            raise bad_call(NotImplementedError, "cannot put a sparse result in a dense tensor; use to_dense() first")
+        return _dense_with_sparse(METHODS[f"{name}_"], input, *args, **kwargs)
+
+
+def _dense_with_sparse(op: Any, input: Tensor, other: Tensor, **options: Any) -> Tensor:
+    return op(input.to_dense(), other.to_dense(), **options)
+
+
+def _mapped(entries: Entries, function: Callable[..., Tensor], *args: Any, **kwargs: Any) -> Tensor:
+    return pack(entries._replace(values=function(entries.values, *args, **kwargs)))
+
+
+def _check_alike(input: Tensor, other: Tensor) -> None:
+    check_same_shape(other, "other", input, "input")
+    if (theirs := stored(other).sparse_dim) != (ours := stored(input).sparse_dim):
+        raise bad_argument(RuntimeError, "other", f"must have {ours} sparse dimensions, like 'input', but has {theirs}")
+
+
+def _adding(op: Any) -> Callable[..., Tensor]:
+    def kernel(input: Tensor, other: Tensor, **options: Any) -> Tensor:
+        if not (isinstance(input, Tensor) and isinstance(other, Tensor)):
+            raise bad_call(RuntimeError, "a number would fill in a sparse tensor; use to_dense() first")
+        if not (is_sparse(input) and is_sparse(other)):
+            return _dense_with_sparse(op, input, other, **options)
+        _check_alike(input, other)
+        a, b = unpack(input), unpack(other)
+        if share_positions(a, b):
+            return _mapped(a, op, b.values, **options)
+        values = cat([a.values, op(a.values.new_zeros(1), b.values, **options)])
+        both = Coo(cat([a.coo().indices, b.coo().indices], 1), values, input.shape, False)
+        return pack_like(both.coalesced(), input)
+
+    return kernel
+
+
+def _scalar(value: Any, name: str) -> Any:
+    """A number, or a tensor of no dimensions, which keeps its gradient."""
+    return value.to_dense() if isinstance(value, Tensor) and not value.ndim else as_number(value, name)
+
+
+def _mul(input: Any, other: Any) -> Tensor:
+    input, other = (input, other) if is_sparse(input) else (other, input)
+    entries = unpack(input)
+    if not isinstance(other, Tensor) or not other.ndim:
+        return _mapped(entries, Tensor.mul, _scalar(other, "other"))
+    if not is_sparse(other):
+        check_broadcasts_to(other, "other", input.shape)
+        return _mapped(entries, Tensor.mul, entries.coo().picked_from(other))
+    _check_alike(input, other)
+    own = entries.coo().coalesced()
+    factors, in_both = values_at(unpack(other).coo(), own)
+    return pack_like(Coo(own.indices[:, in_both], own.values[in_both] * factors[in_both], own.shape, True), input)
+
+
+def _div(input: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tensor:
+    if not is_sparse(input):
+        raise bad_argument(RuntimeError, "other", "must not be sparse")
+    entries = unpack(input) if rounding_mode is None else unpack(input).coalesced()
+    return _mapped(entries, Tensor.div, _scalar(other, "other"), rounding_mode=rounding_mode)
+
+
+def _pow(input: Tensor, exponent: Any) -> Tensor:
+    if not is_sparse(input) or isinstance(exponent, Tensor) or not as_number(exponent, "exponent") > 0:
+        raise bad_argument(RuntimeError, "exponent", "must be a positive number, which keeps the zeros")
+    return _mapped(unpack(input).coalesced(), Tensor.pow, exponent)
+
+
+def _keeping_zeros(op: Any) -> Callable[..., Tensor]:
+    return lambda input: _mapped(unpack(input).coalesced(), op)
+
+
+_define("add", _adding(Tensor.add))
+_define("sub", _adding(Tensor.sub))
+_define("mul", _mul)
+_define("div", _div)
+_define("pow", _pow)
+_define("neg", lambda input: _mapped(unpack(input), Tensor.neg))
+for _name in ("abs", "sqrt", "square"):
+    _define(_name, _keeping_zeros(METHODS[_name]))

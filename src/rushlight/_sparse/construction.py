@@ -1,0 +1,162 @@
+"""Making sparse tensors, converting among layouts, and reading the parts."""
+
+from collections.abc import Sequence
+from operator import index as as_integer
+from typing import Any, TypeVar
+
+from rushlight import _core, _devices
+from rushlight._core import Size, check_rank, dtype, int32, int64
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops import sparse as names
+from rushlight._ops.construction import as_tensor
+from rushlight._sparse.entries import Coo, Csr, Entries, ascends, entries_of_dense
+from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, stored, unpack
+from rushlight._tensor import Tensor
+
+Form = TypeVar("Form", Coo, Csr)
+
+
+def _whole_numbers(data: Any, name: str, rank: int, keeps_int32: bool = False) -> Tensor:
+    given = as_tensor(data).detach()
+    check_rank(given, name, rank, rank)
+    whole = given if keeps_int32 and given.dtype is int32 else given.to(int64)
+    if given.dtype.is_floating_point and (whole != given).any():
+        raise bad_argument(RuntimeError, name, "must hold whole numbers")
+    return whole
+
+
+def _values(data: Any, kind: dtype | None, count: int) -> Tensor:
+    values = as_tensor(data, kind)
+    values = values if values.ndim else values.unsqueeze(0)
+    if len(values) != count:
+        raise bad_argument(RuntimeError, "values", f"must have one entry for each of {count} indices, not {len(values)}")
+    return values
+
+
+def _extent(index: Tensor) -> int:
+    return max(int(index.max()) + 1, 0) if len(index) else 0
+
+
+def _shape(size: Sequence[int], sparse_dim: int, values: Tensor) -> Size:
+    shape = Size(size)
+    if len(shape) != sparse_dim + values.ndim - 1 or shape[sparse_dim:] != values.shape[1:]:
+        wanted = f"{sparse_dim} sparse sizes and then the dense ones of 'values', {list(values.shape[1:])}"
+        raise bad_argument(RuntimeError, "size", f"must have {wanted}, but is {list(shape)}")
+    if any(each < 0 for each in shape):
+        raise bad_argument(RuntimeError, "size", f"must not be negative, but is {list(shape)}")
+    return shape
+
+
+def _check_range(index: Tensor, name: str, shape: Size, dim: int) -> None:
+    for end in (int(index.min()), int(index.max())) if len(index) else ():
+        if not 0 <= end < shape[dim]:
+            problem = f"holds {end}, which is out of range for dimension {dim} of size {shape[dim]}"
+            raise bad_argument(RuntimeError, name, problem)
+
+
+def coo_tensor(
+    indices: Any, values: Any, size: Sequence[int] | None, kind: dtype | None, is_coalesced: bool | None
+) -> Tensor:
+    if values is None:
+        if (indices is None) == (size is None):
+            raise bad_call(TypeError, "needs 'indices' and 'values', or only a size")
+        size = Size(indices if size is None else size)
+        indices, values = _core.empty((len(size), 0), int64), []
+    indices = _whole_numbers(indices, "indices", 2)
+    values = _values(values, kind, indices.size(1))
+    shape = _shape((*map(_extent, indices), *values.shape[1:]) if size is None else size, len(indices), values)
+    for dim, index in enumerate(indices):
+        _check_range(index, "indices", shape, dim)
+    entries = Coo(indices, values, shape, len(values) < 2 if is_coalesced is None else bool(is_coalesced))
+    if is_coalesced and not ascends(entries.keys()):
+        raise bad_argument(RuntimeError, "is_coalesced", "is true, but the indices repeat or are out of order")
+    return pack(entries)
+
+
+def csr_tensor(
+    crow_indices: Any, col_indices: Any, values: Any, size: Sequence[int] | None, kind: dtype | None, is_strict: bool
+) -> Tensor:
+    pointers = _whole_numbers(crow_indices, "crow_indices", 1, keeps_int32=True)
+    columns = _whole_numbers(col_indices, "col_indices", 1, keeps_int32=True)
+    if pointers.dtype is not columns.dtype:
+        pointers, columns = pointers.to(int64), columns.to(int64)
+    values = _values(values, kind, len(columns))
+    if not len(pointers) or pointers[0] != 0 or pointers[-1] != len(columns) or (pointers[1:] < pointers[:-1]).any():
+        raise bad_argument(RuntimeError, "crow_indices", f"must ascend from 0 to {len(columns)}, the number of entries")
+    shape = _shape((len(pointers) - 1, _extent(columns), *values.shape[1:]) if size is None else size, 2, values)
+    if len(pointers) != shape[0] + 1:
+        problem = f"must have {shape[0] + 1} elements, one more than there are rows, but has {len(pointers)}"
+        raise bad_argument(RuntimeError, "crow_indices", problem)
+    _check_range(columns, "col_indices", shape, 1)
+    entries = Csr(pointers, columns, values, shape)
+    if is_strict and not entries.coo().is_coalesced:
+        raise bad_argument(RuntimeError, "col_indices", "must be distinct and in order within each row")
+    return pack(entries)
+
+
+def converted(input: Tensor, layout: _devices.layout, sparse_dim: int | None, dense_dim: int | None) -> Tensor:
+    if layout not in (names.sparse_coo, names.sparse_csr):
+        raise bad_argument(RuntimeError, "layout", f"must be sparse_coo or sparse_csr, but is {layout!r}")
+    name = "sparse_dim" if dense_dim is None else "dense_dim"
+    if dense_dim is not None:
+        if sparse_dim is not None:
+            raise bad_call(TypeError, "takes 'sparse_dim' or 'dense_dim', but not both")
+        sparse_dim = input.ndim - as_integer(dense_dim)
+    if is_sparse(input):
+        if sparse_dim not in (None, stored(input).sparse_dim):
+            raise bad_argument(RuntimeError, name, "cannot be changed for a tensor that is sparse already")
+        if input.layout is layout:
+            return input
+        entries = unpack(input).coo()
+    else:
+        sparse_dim = input.ndim if sparse_dim is None else as_integer(sparse_dim)
+        if not min(input.ndim, 1) <= sparse_dim <= input.ndim:
+            raise bad_argument(RuntimeError, name, f"must leave from 1 to {input.ndim} dimensions sparse")
+        entries = entries_of_dense(input, sparse_dim)
+    return pack(entries.csr() if layout is names.sparse_csr else entries)
+
+
+def dense(input: Tensor) -> Tensor:
+    result = unpack(input).coo().dense()
+    result._base = None
+    return result
+
+
+def any_entries(input: Tensor) -> Entries:
+    if not is_sparse(input):
+        raise bad_argument(RuntimeError, "input", f"must be sparse, but has the layout {input.layout._name}")
+    return stored(input)
+
+
+def _entries_as(form: type[Form], input: Tensor) -> Form:
+    if not isinstance(entries := any_entries(input), form):
+        wanted = f"sparse_{form.__name__.lower()}"
+        raise bad_argument(RuntimeError, "input", f"must have the layout {wanted}, but has {input.layout._name}")
+    return entries
+
+
+def csr_entries(input: Tensor) -> Csr:
+    return _entries_as(Csr, input)
+
+
+def coo_entries(input: Tensor, coalesced: bool = False) -> Coo:
+    entries = _entries_as(Coo, input)
+    if coalesced and not entries.is_coalesced:
+        raise bad_argument(RuntimeError, "input", "is not coalesced; call coalesce() first")
+    return entries
+
+
+def coalesced(input: Tensor) -> Tensor:
+    return input if coo_entries(input).is_coalesced else pack(unpack(input).coalesced())
+
+
+def recorded_values(input: Tensor) -> Tensor:
+    if isinstance(any_entries(input), Coo):
+        coo_entries(input, coalesced=True)
+    entries = unpack(input)
+    values = entries.values if entries.values.requires_grad else entries.values.detach()
+    values._base = input  # so that a write which autograd could not follow is refused
+    return values
+
+
+needs_no_kernel(*names.FOR_ANY_LAYOUT)

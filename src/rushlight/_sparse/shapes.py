@@ -1,0 +1,80 @@
+"""Operators that reorder or remove the dimensions of a sparse tensor."""
+
+from collections.abc import Sequence
+
+from rushlight._compiler.casts import computed_in
+from rushlight._core import Category, Size, check_rank, checked_dim, dtype, int64
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._segment.checks import function_of
+from rushlight._sparse.entries import Coo
+from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, pack_like, sparse_kernel, unpack
+from rushlight._tensor import Tensor
+
+Dims = int | Sequence[int] | None
+
+
+def permuted(entries: Coo, order: Sequence[int]) -> Coo:
+    rank = entries.sparse_dim
+    if any(dim >= rank for dim in order[:rank]):
+        raise bad_call(RuntimeError, "cannot exchange a sparse dimension with a dense one")
+    keeps_order = list(order[:rank]) == sorted(order[:rank])
+    return Coo(
+        entries.indices if keeps_order else entries.indices[list(order[:rank])],
+        entries.values.permute(0, *(dim - rank + 1 for dim in order[rank:])),
+        Size([entries.shape[dim] for dim in order]),
+        len(entries.values) < 2 or (entries.is_coalesced and keeps_order),
+    )
+
+
+@sparse_kernel("transpose")
+def _transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    """There is no layout of compressed columns, so that of a CSR tensor is COO."""
+    a, b = checked_dim(input, dim0, "dim0"), checked_dim(input, dim1, "dim1")
+    order = [b if dim == a else a if dim == b else dim for dim in range(input.ndim)]
+    return input if a == b else pack(permuted(unpack(input).coo(), order))
+
+
+@sparse_kernel("T")
+def _reversed_dims(input: Tensor) -> Tensor:
+    return pack(permuted(unpack(input).coo(), range(input.ndim)[::-1]))
+
+
+@sparse_kernel("t")
+def _t(input: Tensor) -> Tensor:
+    check_rank(input, "input", 0, 2)
+    return _reversed_dims(input)
+
+
+@sparse_kernel("sum")
+def _sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None) -> Tensor:
+    dims = [checked_dim(input, each) for each in (dim if isinstance(dim, Sequence) else () if dim is None else (dim,))]
+    if len(set(dims)) != len(dims):
+        raise bad_argument(RuntimeError, "dim", f"must not name a dimension twice, but is {dim}")
+    dims = dims or list(range(input.ndim))
+    kind = dtype or (int64 if input.dtype._category <= Category.INTEGER else input.dtype)
+    entries = unpack(input)
+    rank, values = entries.sparse_dim, entries.values.to(kind).to(computed_in(kind))
+    along_values = [each - rank + 1 for each in dims if rank <= each < input.ndim]
+    kept = [each for each in range(rank) if keepdim or each not in dims]
+    if not kept:
+        return values.sum([0, *along_values], keepdim, dtype=values.dtype).squeeze(0 if keepdim else ()).to(kind)
+    values = values.sum(along_values, keepdim, dtype=values.dtype) if along_values else values
+    positions = entries.coo()
+    indices = positions.indices[kept]
+    if keepdim:
+        indices[[each for each in dims if each < rank]] = 0
+    shape = Size([*(1 if each in dims else input.shape[each] for each in kept), *values.shape[1:]])
+    total = Coo(indices, values, shape, positions.is_coalesced and min(dims) >= rank).coalesced()
+    total = total._replace(values=total.values.to(kind))
+    return pack_like(total, input) if total.sparse_dim == 2 else pack(total)
+
+
+@function_of("rushlight.sparse")
+def sum(input: Tensor, dim: Dims = None, dtype: dtype | None = None) -> Tensor:
+    """The sum of a sparse tensor over `dim`, by default over everything. It is dense if no sparse dimension is left."""
+    if not is_sparse(input):
+        raise bad_argument(RuntimeError, "input", f"must be sparse, but has the layout {input.layout._name}")
+    return _sum(input, dim, dtype=dtype)
+
+
+needs_no_kernel("mT", sum)
