@@ -5,7 +5,7 @@ from typing import Any
 
 from rushlight._core import dtype
 from rushlight._core.errors import bad_argument
-from rushlight._devices import DeviceLike, check_placement, layout
+from rushlight._devices import DeviceLike, check_placement, device, layout
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import FUNCTIONS, Definition, attribute, function, method
 from rushlight._tensor import Tensor
@@ -20,6 +20,12 @@ def _sparse() -> Any:
     from rushlight._sparse import construction
 
     return construction
+
+
+def check_on_cpu(wanted: DeviceLike | None, pin_memory: bool = False) -> None:
+    if wanted is not None and device(wanted).type != "cpu":
+        raise bad_argument(RuntimeError, "device", f"is '{wanted}', but a sparse tensor must be on the CPU")
+    check_placement(None, None, pin_memory)
 
 
 def _method(definition: Definition) -> Definition:
@@ -51,7 +57,7 @@ def sparse_coo_tensor(
     It shares their memory where it can. `size` is by default just large enough; given alone, it
     makes a tensor of zeros. The indices are checked whatever `check_invariants` says.
     """
-    check_placement(None, device, pin_memory)
+    check_on_cpu(device, pin_memory)
     result = _sparse().coo_tensor(indices, values, size, dtype, is_coalesced)
     return result.requires_grad_() if requires_grad else result
 
@@ -74,7 +80,7 @@ def sparse_csr_tensor(
     The indices are always checked against the size. `check_invariants` also demands that each
     row's columns are distinct and in order.
     """
-    check_placement(None, device, pin_memory)
+    check_on_cpu(device, pin_memory)
     result = _sparse().csr_tensor(crow_indices, col_indices, values, size, dtype, bool(check_invariants))
     return result.requires_grad_() if requires_grad else result
 

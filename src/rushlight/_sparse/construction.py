@@ -29,7 +29,9 @@ def _values(data: Any, kind: dtype | None, count: int) -> Tensor:
     values = as_tensor(data, kind)
     values = values if values.ndim else values.unsqueeze(0)
     if len(values) != count:
-        raise bad_argument(RuntimeError, "values", f"must have one entry for each of {count} indices, not {len(values)}")
+        raise bad_argument(
+            RuntimeError, "values", f"must have one entry for each of {count} indices, not {len(values)}"
+        )
     return values
 
 
@@ -153,9 +155,10 @@ def coalesced(input: Tensor) -> Tensor:
 def recorded_values(input: Tensor) -> Tensor:
     if isinstance(any_entries(input), Coo):
         coo_entries(input, coalesced=True)
-    entries = unpack(input)
-    values = entries.values if entries.values.requires_grad else entries.values.detach()
-    values._base = input  # so that a write which autograd could not follow is refused
+    base, values = stored(input).values, unpack(input).values
+    if values is base:
+        return _core.alias(base)
+    values._base, values._history = base, base._history  # so that `unpack` learns of a recorded write
     return values
 
 

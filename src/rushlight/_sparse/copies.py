@@ -6,8 +6,9 @@ from rushlight import _core
 from rushlight._core import check_same_shape, dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import memory_format, preserve_format
-from rushlight._devices import DeviceLike, check_placement, layout, strided
+from rushlight._devices import DeviceLike, layout, strided
 from rushlight._ops.registry import METHODS
+from rushlight._ops.sparse import check_on_cpu
 from rushlight._sparse.entries import Coo
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, overwrite, pack, sparse_kernel, stored, unpack
 from rushlight._tensor import Tensor
@@ -56,7 +57,7 @@ def _zeros_like(
     requires_grad: bool = False,
     memory_format: memory_format | None = None,
 ) -> Tensor:
-    check_placement(None, device)
+    check_on_cpu(device)
     _check_format(memory_format)
     rank = stored(input).sparse_dim
     values = _core.empty((0, *input.shape[rank:]), dtype or input.dtype)

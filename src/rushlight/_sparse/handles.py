@@ -105,6 +105,9 @@ def _gradient_of_values(grad: Tensor, entries: Entries) -> Tensor:
 
 def unpack(tensor: Tensor) -> Entries:
     entries = stored(tensor)
+    if is_recorded(entries.values):
+        problem = "the values() of a sparse tensor were changed in place, which autograd cannot follow"
+        raise bad_call(RuntimeError, f"{problem}; make a new tensor of the new values")
     if not is_recorded(tensor):
         return entries
     values = recorded(_core.detached(entries.values), tensor, "values", lambda grad: _gradient_of_tensor(grad, entries))
