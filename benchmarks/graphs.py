@@ -5,6 +5,7 @@ import statistics
 import subprocess
 import sys
 import time
+import warnings
 
 import numpy as np
 
@@ -81,6 +82,7 @@ def print_times(options):
     import scipy.sparse
     import torch
 
+    warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta")
     arrays, repeat = make_graph(options), options.repeat
     ours, theirs = list(map(rushlight.from_numpy, arrays)), list(map(torch.from_numpy, arrays))
     compare("propagate", repeat, lambda: fused(*ours[:3]), PyTorch=lambda: in_steps(*theirs[:3]))

@@ -195,6 +195,23 @@ def test_propagate_is_the_edges_applied_in_order(features, reduce, weighted):
         assert_array_equal(segment.propagate(rl.tensor(x, requires_grad=recorded), *rest).detach(), want)
 
 
+@pytest.mark.parametrize("reduce", ["sum", "max"])
+@pytest.mark.parametrize("weighted", [False, True])
+def test_propagate_gives_the_same_bits_when_it_sorts_the_edges(monkeypatch, reduce, weighted):
+    monkeypatch.setattr(edges, "_SORTED_FROM", 0)
+    monkeypatch.setattr(edges, "_send", None)
+    x, source, target, weight = graph(300, 5000, (39,))
+    arrays = [x, source, target, weight][: 3 + weighted]
+    want = edges_in_order(x, source, target, weight if weighted else None, reduce)
+    for threads in (1, 3):
+        rl.set_num_threads(threads)
+        assert_array_equal(segment.propagate(*map(rl.tensor, arrays), reduce=reduce), want)
+    for name, index in (("source", source), ("target", target)):
+        index[-1] = 300
+        with pytest.raises(IndexError, match=f"'{name}'.* holds 300"):
+            segment.propagate(*map(rl.tensor, arrays), reduce=reduce)
+
+
 def test_propagate_in_several_launches(monkeypatch):
     monkeypatch.setattr(edges, "_WORK_PER_LAUNCH", 20_000)
     arrays = graph(300, 5000, (39,))

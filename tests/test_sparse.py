@@ -215,7 +215,7 @@ def test_a_write_to_the_values_is_never_hidden_from_autograd():
         result.sum().backward()
     for written in (a, a.clone().requires_grad_() * 2):
         written.values()[:1].mul_(x[0])
-        with pytest.raises(RuntimeError, match="matmul: .* autograd cannot follow"):
+        with pytest.raises(RuntimeError, match=r"matmul: .* autograd cannot follow"):
             written @ x
 
 

@@ -8,8 +8,8 @@ from functools import cache
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Kernel, Size, check_rank, check_same_shape, int64
-from rushlight._loops.cpu.edges import DOTS_CHUNK, EdgeForm, combine_edges, dot_edges, match_edges
+from rushlight._core import Kernel, Size, check_rank, check_same_shape, int32, int64
+from rushlight._loops.cpu.edges import DOTS_CHUNK, EdgeForm, combine_edges, dot_edges, match_edges, sort_edges
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.combiners import SUM, Reduction
 from rushlight._ops.index import SLICES
@@ -17,11 +17,14 @@ from rushlight._ops.indexed_loops import Places
 from rushlight._ops.recording import derivative, without_gradient
 from rushlight._ops.registry import private
 from rushlight._segment.checks import index_rule
+from rushlight._segment.walks import combine_ranges, dense_operands
 from rushlight._tensor import Tensor
 
 _SOURCES, _TARGETS = index_rule("source"), index_rule("target")
 _SHARED_FROM = 32  # bytes in a row; shorter ones cost more to sort out among threads than to add
 _WIDEST_SHORT_ROW = 7
+_SORTED_FROM = 4 << 20  # bytes in the result; a smaller one stays in cache while it is written at random
+_SORTED_ROW = 128  # bytes in the shortest row whose updates cost more than sorting its edges
 _WORK_PER_LAUNCH = 1 << 26  # each thread's share is one task, so Ctrl-C is answered only between launches
 
 
@@ -34,10 +37,6 @@ def _kernel(skeleton: Callable[..., int], has_sources: bool, is_weighted: bool, 
 def _short_width(rows: Tensor) -> int:
     length = rows.size(1)
     return length if length <= _WIDEST_SHORT_ROW and length * rows.dtype.itemsize < _SHARED_FROM else 0
-
-
-def _dense(*tensors: Tensor | None) -> tuple[Tensor, ...]:
-    return tuple([each.contiguous() for each in tensors if each is not None])
 
 
 def _check_one_each(target: Tensor, **others: Tensor | None) -> None:
@@ -62,7 +61,7 @@ def _send(
     _check_one_each(target, source=source, weight=weight)
     (count, length), edges, width = rows.shape, len(target), _short_width(rows)
     loops = _kernel(skeleton, source is not None, weight is not None, width, *more)
-    operands = _dense(rows, result, target, source, weight, wanted)
+    operands = dense_operands(rows, result, target, source, weight, wanted)
     threads = 1 if width or edges * length < 1 << 17 else _core.get_num_threads()
     step = _WORK_PER_LAUNCH * threads // (length + 4) + 1
     for first in range(0, edges, step):
@@ -70,6 +69,25 @@ def _send(
         work = (stop - first) * (length + 4) // threads
         _core.launch(loops, operands, (length, count, len(result), first, stop, threads), threads, work)
     return result
+
+
+def _is_worth_sorting(rows: Tensor, edges: int, size: int) -> bool:
+    """Sorted edges let each row of the result be summed in registers and written once. The bits are the same."""
+    row_bytes = rows.size(1) * rows.dtype.itemsize
+    return row_bytes >= _SORTED_ROW and size * row_bytes >= _SORTED_FROM and edges >= 2 * size
+
+
+def _reduce_sorted(
+    rows: Tensor, weight: Tensor | None, source: Tensor, target: Tensor, size: int, reduction: Reduction
+) -> Tensor:
+    _check_one_each(target, source=source, weight=weight)
+    edges = len(target)
+    kind = int32 if max(edges, len(rows)) < 1 << 31 else int64
+    columns, pointers = _core.empty((edges,), kind), _core.full((size + 2,), 0, kind)
+    values = None if weight is None else _core.empty((edges,), weight.dtype)
+    operands = dense_operands(rows, columns, target, source, weight, values, pointers)
+    _core.launch(_kernel(sort_edges, True, weight is not None, 0), operands, (0, len(rows), size, 0, edges), 1, edges)
+    return combine_ranges(rows, values, columns, pointers[:size], pointers[1:-1], reduction)
 
 
 @private()
@@ -80,6 +98,8 @@ def reduce_edges(
 
     Without a source there is no weight, and edge `n` carries row `n`.
     """
+    if source is not None and _is_worth_sorting(rows, len(target), size):
+        return _reduce_sorted(rows.contiguous(), weight, source, target, size, reduction)
     result = _core.full((size, rows.size(1)), reduction.identity(rows.dtype), rows.dtype)
     if source is not None:
         return _send(combine_edges, result, rows, weight, source, target, more=(reduction.combine,))
@@ -107,7 +127,7 @@ def edge_dots(rows: Tensor, others: Tensor, source: Tensor, target: Tensor) -> T
     result = _core.empty((edges,), rows.dtype)
     _core.launch(
         _kernel(dot_edges, True, False, _short_width(rows)),
-        _dense(rows, result, target, source, others),
+        dense_operands(rows, result, target, source, others),
         (length, count, len(others), 0, edges),
         -(-edges // DOTS_CHUNK),
         min(edges, DOTS_CHUNK) * (length + 4),

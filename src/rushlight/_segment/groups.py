@@ -35,7 +35,7 @@ class Edges(NamedTuple):
 
 
 class Ranges(NamedTuple):
-    """Like `Edges`, where group `n` is the entries from `starts[n]` up to `ends[n]`. A source needs a weight."""
+    """Like `Edges`, where group `n` is the entries from `starts[n]` up to `ends[n]`."""
 
     starts: Tensor
     ends: Tensor

@@ -23,7 +23,8 @@ def _check_format(wanted: memory_format | None) -> None:
 def _clone(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     _check_format(memory_format)
     entries = unpack(input)
-    return pack(entries._make(each.clone() if isinstance(each, Tensor) else each for each in entries))
+    fields: list[Any] = [each.clone() if isinstance(each, Tensor) else each for each in entries]
+    return pack(type(entries)(*fields))
 
 
 def _define_cast(op: Any) -> None:

@@ -58,7 +58,9 @@ class _Edges:
             return ((edge, self.target_offset(edge)) for edge in loop(first, stop))
 
         def prefetch(edge: Value, offset: Value) -> None:
-            prefetch_row(self.source_row(edge, checked=False), self.length)
+            row = self.source_row(edge, checked=False)
+            prefetch_row(row, self.length)
+            (row + (self.length - 1)).prefetch()  # NumPy's rows, for one, do not start on a cache line
             prefetch_row(table.offset(offset), self.length, table is self.result)
 
         return listed_rows(first, stop, self.target_offset, prefetch, is_mine)
@@ -98,6 +100,32 @@ def match_edges(frame: Frame, form: EdgeForm) -> int:
         matches = (message == wanted.offset(offset).load(message.lanes)) | isnan(message)
         place.store(select(matches & (edge < earliest), edge, earliest))
     return 2
+
+
+def sort_edges(frame: Frame, form: EdgeForm) -> int:
+    """A stable counting sort by target, in one task. The result is the sources in their new order.
+
+    Two last operands are the weights in that order, if any, and zeros for two more than the targets,
+    whose first ones become the pointers of a CSR matrix.
+    """
+    edges = _Edges(frame, form)
+    pointers, last = edges.extra[-1], edges.stop - 1
+    assert edges.sources is not None and form.source_rule is not None
+    for edge in loop(0, edges.stop):
+        count = pointers + (form.target_rule.checked(edges.targets[edge], edges.target_count) + 2)
+        count.store(count.load() + 1)
+    total = Variable(pointers[0])
+    for place in loop(2, edges.target_count + 2):
+        total.set(total.get() + pointers[place])
+        pointers[place] = total.get()
+    for edge in loop(0, edges.stop):
+        cursor = pointers + (form.target_rule.checked(edges.targets[edge], edges.target_count) + 1)
+        place = minimum(cast(cursor.load(), int64), last)  # another thread may have changed a target meanwhile
+        cursor.store(cursor.load() + 1)
+        edges.result[place] = cast(form.source_rule.checked(edges.sources[edge], edges.row_count), edges.result.dtype)
+        if edges.weights is not None:
+            edges.extra[0][place] = edges.weights[edge]
+    return 1
 
 
 def dot_edges(frame: Frame, form: EdgeForm) -> int:

@@ -54,21 +54,23 @@ def reduce_segments(
 ) -> int:
     """Combines each segment's rows, in order, into one.
 
-    With a `column_rule`, two more operands give each entry a row of the table and a weight for it, and
-    one more parameter counts the table's rows. Otherwise entry `n` is row `n`.
+    With a `column_rule`, one more operand gives each entry a row of the table, a last one may give it a
+    weight, and one more parameter counts the table's rows. Otherwise entry `n` is row `n`.
     """
-    table, result, _, _, *weighted = (operand.start for operand in frame.operands[:-1])
+    table, result, _, _, *extra = (operand.start for operand in frame.operands[:-1])
     length, last_entry, row_count, kind = frame.parameter(0), frame.parameter(2) - 1, frame.parameter(4), table.dtype
 
     def piece(entry: Value, i: Value, lanes: int) -> Value:
         if column_rule is None:
             return (table + (entry * length + i)).load(lanes)
-        columns, weights = weighted
+        columns, *weights = extra
         if lanes > 1:
             coming = table + (cast(columns[minimum(entry + ROWS_AHEAD, last_entry)], int64) * length + i)
-            for line in range(0, lanes * kind.itemsize, CACHE_LINE):
+            nbytes = lanes * kind.itemsize
+            for line in (*range(0, nbytes, CACHE_LINE), nbytes - 1):  # the piece need not start on a line
                 coming.offset(line).prefetch()
-        return (table + (column_rule.checked(columns[entry], row_count) * length + i)).load(lanes) * weights[entry]
+        loaded = (table + (column_rule.checked(columns[entry], row_count) * length + i)).load(lanes)
+        return loaded * weights[0][entry] if weights else loaded
 
     for segment, start, end in _segments(frame, error):
         for i, lanes in in_steps(0, length, *_widths(kind)):
