@@ -75,7 +75,11 @@ cdef extern from "<pthread.h>" nogil:
         pass
     ctypedef struct pthread_cond_t:
         pass
-    int pthread_create(pthread_t*, void*, void* (*)(void*) noexcept nogil, void*)
+    ctypedef struct pthread_attr_t:
+        pass
+    int pthread_attr_init(pthread_attr_t*)
+    int pthread_attr_setstacksize(pthread_attr_t*, size_t)
+    int pthread_create(pthread_t*, pthread_attr_t*, void* (*)(void*) noexcept nogil, void*)
     int pthread_detach(pthread_t)
     int pthread_atfork(void*, void*, void (*)() noexcept nogil)
     int pthread_mutex_init(pthread_mutex_t*, void*)

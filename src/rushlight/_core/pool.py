@@ -20,6 +20,9 @@ from cython.cimports.rushlight._core.native import (
     i64,
     pause,
     pthread_atfork,
+    pthread_attr_init,
+    pthread_attr_setstacksize,
+    pthread_attr_t,
     pthread_cond_broadcast,
     pthread_cond_init,
     pthread_cond_t,
@@ -51,6 +54,7 @@ workers = cython.declare(cython.int)
 sleepers = cython.declare(i64)
 mutex = cython.declare(pthread_mutex_t)
 wake = cython.declare(pthread_cond_t)
+worker_options = cython.declare(pthread_attr_t)
 
 
 @cython.cfunc
@@ -118,7 +122,9 @@ def start_workers(wanted: cython.int) -> cython.void:
     global workers
     handle = cython.declare(pthread_t)
     while workers < wanted:
-        if pthread_create(address(handle), NULL, serve, cast(cython.p_void, cast(cython.size_t, workers + 1))):
+        if pthread_create(
+            address(handle), address(worker_options), serve, cast(cython.p_void, cast(cython.size_t, workers + 1))
+        ):
             return  # the other threads take its share
         pthread_detach(handle)
         workers += 1
@@ -188,5 +194,7 @@ def default_thread_count() -> int:
 
 
 reset()
+pthread_attr_init(address(worker_options))
+pthread_attr_setstacksize(address(worker_options), 2 << 20)  # products pack their blocks on the stack
 pthread_atfork(NULL, NULL, reset)
 set_num_threads(default_thread_count())
