@@ -121,7 +121,7 @@ def _run(
                 edges = ()
                 continue
             edges = [edge if edge and (edge[0] in leading or edge[0] in targets) else None for edge in edges]
-        elif type(node) is AccumulateGrad:
+        elif isinstance(node, AccumulateGrad):
             deposits[node] = grads[0]
             continue
         grads = node.backward(grads, edges)

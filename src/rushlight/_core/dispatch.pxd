@@ -7,8 +7,8 @@ cdef extern from *:
     # Flags that a layer above is already dealing with in this thread. Only dispatch.py uses it.
     unsigned int handled_flags "rl_handled_flags"
 
-# Answers a common call that has no keywords, or returns None to leave it to the implementation.
-ctypedef object (*Shortcut)(Arguments args, Py_ssize_t count)
+# Answers a common call, or returns None to leave it to the implementation.
+ctypedef object (*Shortcut)(Arguments args, Py_ssize_t count, object detail)
 
 
 cdef class Operator:
@@ -17,6 +17,8 @@ cdef class Operator:
     cdef public unsigned int ignored_flags  # those that the operators it is made of deal with
     cdef public bint takes_device  # so an argument may send the call to another device
     cdef Shortcut shortcut
+    cdef object shortcut_detail
+    cdef str second_keyword  # which the shortcut takes as if it had come second by position
     cdef dict __dict__
     cdef object invoke(self, Arguments args, Py_ssize_t count, Borrowed names)
 

@@ -37,8 +37,11 @@ class Operator:
         self.implementation = implementation
 
     def invoke(self, args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> object:
-        if self.shortcut and not names and (result := self.shortcut(args, count)) is not None:
-            return result
+        if self.shortcut:
+            keywords = len(cast(tuple, names)) if names else 0
+            if not keywords or (count == keywords == 1 and cast(tuple, names)[0] is self.second_keyword):
+                if (result := self.shortcut(args, count + keywords, self.shortcut_detail)) is not None:
+                    return result
         return PyObject_Vectorcall(self.implementation, args, count, names)
 
     def __call__(self, *args: object, **kwargs: object) -> object:

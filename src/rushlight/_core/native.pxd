@@ -95,6 +95,11 @@ cdef extern from "Python.h":
         unsigned long tp_flags
         Py_ssize_t tp_vectorcall_offset
         object (*tp_new)(TypeSlots*, PyObject*, PyObject*)
+    ctypedef struct PyMethodDef:
+        pass
+    ctypedef struct PyMethodDescrObject:
+        PyMethodDef* d_method
+    object PyDescr_NewMethod(TypeSlots*, PyMethodDef*)
     unsigned long Py_TPFLAGS_HAVE_VECTORCALL, Py_TPFLAGS_METHOD_DESCRIPTOR
     Py_ssize_t Py_REFCNT(PyObject*)
     Py_ssize_t PyVectorcall_NARGS(size_t)
@@ -105,3 +110,4 @@ cdef extern from "Python.h":
     Py_ssize_t PySequence_Fast_GET_SIZE(object)
 
 ctypedef TypeSlots* TypePointer
+ctypedef PyMethodDescrObject* MethodDescriptorPointer

@@ -7,11 +7,14 @@ from cython.cimports.cpython.tuple import PyTuple_New, PyTuple_SET_ITEM
 from cython.cimports.libc.string import memset
 from cython.cimports.rushlight._core.copying import concatenate, fill, full
 from cython.cimports.rushlight._core.dispatch import Operator
-from cython.cimports.rushlight._core.dtypes import default_floating
-from cython.cimports.rushlight._core.geometry import read_integers
-from cython.cimports.rushlight._core.native import Arguments, Dims
-from cython.cimports.rushlight._core.subscript import apply_basic, items_of
-from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
+from cython.cimports.rushlight._core.dtypes import INT32, INT64, default_floating
+from cython.cimports.rushlight._core.geometry import read_integers, wrap_dim
+from cython.cimports.rushlight._core.indexed import gather_along, gather_at
+from cython.cimports.rushlight._core.native import MAX_DIMS, Arguments, Dims
+from cython.cimports.rushlight._core.numbers import integer
+from cython.cimports.rushlight._core.reducing import reduce
+from cython.cimports.rushlight._core.subscript import apply_basic, get_item, items_of
+from cython.cimports.rushlight._core.tensor import TensorBase, is_tensor, new_empty
 from cython.cimports.rushlight._core.views import reverse_dims, view_or_none
 
 
@@ -31,24 +34,32 @@ def sizes_among(args: Arguments, count: cython.Py_ssize_t) -> object:
 
 
 @cython.cfunc
-def view(args: Arguments, count: cython.Py_ssize_t) -> object:
-    if count < 2 or not isinstance(cast(object, args[0]), TensorBase):
+def view(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    if count < 2 or not is_tensor(cast(object, args[0])):
         return None
     shape = sizes_among(args + 1, count - 1)
     return None if shape is None else view_or_none(cast(TensorBase, args[0]), shape)
 
 
 @cython.cfunc
-def transposed(args: Arguments, count: cython.Py_ssize_t) -> object:
+def transposed(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
     return reverse_dims(cast(object, args[0])) if count == 1 else None
 
 
 @cython.cfunc
-def zeros(args: Arguments, count: cython.Py_ssize_t) -> object:
+def zeros(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
     sizes = cython.declare(Dims)
-    if (size := sizes_among(args, count)) is None:
+    if not 0 < count <= MAX_DIMS:
         return None
-    result = new_empty(default_floating, read_integers(size, sizes, "size"), sizes, NULL)
+    rank: cython.int = count
+    if count == 1 and isinstance(cast(object, args[0]), (tuple, list)):
+        rank = read_integers(cast(object, args[0]), sizes, "size")
+    else:
+        for d in range(count):
+            if type(cast(object, args[d])) is not int:
+                return None
+            sizes[d] = integer(cast(object, args[d]), "size")
+    result = new_empty(default_floating, rank, sizes, NULL)
     if result._storage.nbytes > 4096:
         return fill(result, 0)
     memset(result._storage.data, 0, result._storage.nbytes)
@@ -56,13 +67,13 @@ def zeros(args: Arguments, count: cython.Py_ssize_t) -> object:
 
 
 @cython.cfunc
-def ones(args: Arguments, count: cython.Py_ssize_t) -> object:
+def ones(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
     size = sizes_among(args, count)
     return None if size is None else full(size, 1, default_floating)
 
 
 @cython.cfunc
-def cat(args: Arguments, count: cython.Py_ssize_t) -> object:
+def cat(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
     if not 1 <= count <= 2 or not isinstance(cast(object, args[0]), (list, tuple)) or not cast(object, args[0]):
         return None
     tensors = tuple(cast(object, args[0]))
@@ -75,8 +86,54 @@ def cat(args: Arguments, count: cython.Py_ssize_t) -> object:
     return concatenate(tensors, cast(object, args[1]) if count == 2 else 0, cast(TensorBase, tensors[0]).dtype)
 
 
-def add_shortcut(operator: Operator, name: str) -> None:
-    if name == "view":
+@cython.cfunc
+def reduction(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    """The detail is a function from a dtype to the kernel, and a dict that remembers its answers."""
+    if not 1 <= count <= 2 or not is_tensor(cast(object, args[0])):
+        return None
+    input = cast(TensorBase, args[0])
+    known = cast(dict, cast(tuple, detail)[1])
+    if (kernel := known.get(input.dtype)) is None:
+        kernel = known[input.dtype] = detail[0](input.dtype)
+    return reduce(kernel, input, cast(object, args[1]) if count == 2 else None, False)
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def is_index(value: object) -> cython.bint:
+    return is_tensor(value) and (cast(TensorBase, value).dtype is INT64 or cast(TensorBase, value).dtype is INT32)
+
+
+@cython.cfunc
+def gather(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    if count != 3 or not is_tensor(cast(object, args[0])) or not is_index(cast(object, args[2])):
+        return None
+    input = cast(TensorBase, args[0])
+    return gather_along(detail, input, wrap_dim(cast(object, args[1]), input.ndim), cast(TensorBase, args[2]))
+
+
+@cython.cfunc
+def subscript(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    """Takes basic indices, and a lone tensor of positions."""
+    if count != 2 or not is_tensor(cast(object, args[0])):
+        return None
+    input, index = cast(TensorBase, args[0]), cast(object, args[1])
+    if type(index) is tuple or type(index) is int or type(index) is slice:
+        return get_item(input, index)
+    if is_index(index) and cast(TensorBase, index).ndim and input.ndim and input.count:
+        return gather_at(detail, input, (0,), (index,), False)
+    return None
+
+
+def add_shortcut(operator: Operator, name: str, detail: object = None) -> None:
+    operator.shortcut_detail = detail
+    if name == "reduction":
+        operator.shortcut, operator.shortcut_detail, operator.second_keyword = reduction, (detail, {}), "dim"
+    elif name == "gather":
+        operator.shortcut = gather
+    elif name == "subscript":
+        operator.shortcut = subscript
+    elif name == "view":
         operator.shortcut = view
     elif name == "reverse_dims":
         operator.shortcut = transposed
@@ -85,7 +142,7 @@ def add_shortcut(operator: Operator, name: str) -> None:
     elif name == "ones":
         operator.shortcut = ones
     elif name == "cat":
-        operator.shortcut = cat
+        operator.shortcut, operator.second_keyword = cat, "dim"
     else:
         raise ValueError(f"there is no shortcut named {name!r}")
 

@@ -133,7 +133,7 @@ def is_repeated_part(value: TensorBase, view: TensorBase) -> cython.bint:
     return value._storage is view._storage and value.count < view.count
 
 
-def get_item(tensor: TensorBase, index: object, /) -> object:
+def get_item(tensor: TensorBase, index: object) -> object:
     items = items_of(index)
     for item in items:
         if not is_basic(item):

@@ -17,7 +17,16 @@ from cython.cimports.rushlight._core.geometry import (
     span,
     wrap_dim,
 )
-from cython.cimports.rushlight._core.native import Borrowed, Dims, Integers, Py_REFCNT, TypePointer, i64
+from cython.cimports.rushlight._core.native import (
+    Borrowed,
+    Dims,
+    Integers,
+    MethodDescriptorPointer,
+    Py_REFCNT,
+    PyDescr_NewMethod,
+    TypePointer,
+    i64,
+)
 from cython.cimports.rushlight._core.numbers import integer, load_number
 from cython.cimports.rushlight._core.storage import Storage, new_storage
 from cython.cimports.rushlight._core.tensor import INLINE_DIMS, Flag, TensorBase, data_of, is_outdated
@@ -76,6 +85,7 @@ class TensorBase:
     def requires_grad(self, wanted: object) -> None:
         self.requires_grad_(wanted)
 
+    @cython.always_allow_keywords(False)
     def dim(self) -> int:
         """The number of dimensions."""
         return self._storage.backend.dim(self._storage.payload) if self._flags & Flag.OWN_GEOMETRY else self.ndim
@@ -85,6 +95,7 @@ class TensorBase:
         """The number of dimensions."""
         return self._storage.backend.dim(self._storage.payload) if self._flags & Flag.OWN_GEOMETRY else self.ndim
 
+    @cython.always_allow_keywords(False)
     def numel(self) -> int:
         """The number of elements."""
         return self._storage.backend.numel(self._storage.payload) if self._flags & Flag.OWN_GEOMETRY else self.count
@@ -115,6 +126,7 @@ class TensorBase:
         """The address of the first element, or 0 if there is none in the CPU's memory."""
         return cast(cython.size_t, data_of(self)) if self.count and not self._storage.flags else 0
 
+    @cython.always_allow_keywords(False)
     def item(self) -> object:
         """The only element, as a Python number."""
         if self._flags & Flag.FROM_STORAGE:
@@ -143,6 +155,10 @@ def set_tensor_class(cls: object) -> None:
     """Names the subclass, with its methods, that every new tensor is an instance of."""
     global tensor_class
     tensor_class = cls
+    # CPython calls a built-in method faster on an instance of the very class that it was made for.
+    for name in ("dim", "numel", "item", "size", "stride", "is_contiguous"):
+        inherited = getattr(TensorBase, name)
+        setattr(cls, name, PyDescr_NewMethod(cast(TypePointer, cls), cast(MethodDescriptorPointer, inherited).d_method))
 
 
 def new_tensor(

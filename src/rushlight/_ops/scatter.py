@@ -34,6 +34,9 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False,
     return result if out is None else write_out(result, out, input=input, index=index)
 
 
+_core.add_shortcut(gather, "gather", ALONG.gather)
+
+
 @derivative(gather, "input")
 def _gather_gradient(grad: Tensor, dim: int, index: Tensor) -> Partial:
     return Partial(grad, lambda total: scatter_add_(total, dim, index, grad))

@@ -232,3 +232,6 @@ def _record_set_item(tensor: Tensor, index: Any, value: Any, /) -> None:
         _recorded_put(view, dims, indices, _as_value(view, value), False)
     else:
         _assign(view, value)
+
+
+_core.add_shortcut(METHODS["__getitem__"], "subscript", WRAPPING.gather)

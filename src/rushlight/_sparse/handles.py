@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight import _core, _devices
-from rushlight._autograd.graph import AccumulateGrad, Gradients, replace_node
+from rushlight._autograd.graph import AccumulateGrad, replace_node
 from rushlight._autograd.writes import check_writable
 from rushlight._core import Flag, hooks
 from rushlight._core.errors import bad_argument, bad_call
@@ -128,11 +128,6 @@ class _SparseKeeper(AccumulateGrad):
 
     def accumulate(self, grad: Tensor) -> None:
         self.grad = grad.clone() if self.grad is None else self.grad + grad
-
-    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
-        """The engine leaves this to a keeper of another class than its own."""
-        self.accumulate(grads[0])
-        return ()
 
 
 def _with_keeper(op: Any) -> None:
