@@ -3,6 +3,7 @@
 import argparse
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 import torch
@@ -18,6 +19,14 @@ def gated(library):
     return formula
 
 
+def spring(library):
+    def formula(x, y):
+        stretch = library.sqrt(x * x + y * y + 0.01)
+        return (1.0 - stretch) / stretch * x
+
+    return formula
+
+
 def with_backward(library, formula, x, y, grad):
     x, y = x.clone().requires_grad_(), y.clone().requires_grad_()
     return lambda: library.autograd.grad(formula(x, y), (x, y), grad)
@@ -26,14 +35,15 @@ def with_backward(library, formula, x, y, grad):
 def kernel_cases(random):
     arrays = random.standard_normal((3, 1_000_000), dtype=np.float32)
     ours, theirs = ([library.tensor(each) for each in arrays] for library in (rushlight, torch))
-    fused, eager = rushlight.kernel(gated(rushlight)), gated(torch)
-    yield "kernel, 8 operations, 1M floats", "PyTorch", lambda: fused(*ours[:2]), lambda: eager(*theirs[:2])
-    yield (
-        "the same with backward",
-        "PyTorch",
-        with_backward(rushlight, fused, *ours),
-        with_backward(torch, eager, *theirs),
-    )
+    for name, formula in (("8 arithmetic operations", spring), ("8 with sigmoid and tanh", gated)):
+        fused, eager = rushlight.kernel(formula(rushlight)), formula(torch)
+        yield f"kernel, {name}", "PyTorch", partial(fused, *ours[:2]), partial(eager, *theirs[:2])
+        yield (
+            "the same with backward",
+            "PyTorch",
+            with_backward(rushlight, fused, *ours),
+            with_backward(torch, eager, *theirs),
+        )
 
 
 def scatter_cases(name, shape, random):

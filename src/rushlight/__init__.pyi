@@ -44,6 +44,7 @@ from rushlight import nn as nn
 from rushlight import optim as optim
 from rushlight import profiler as profiler
 from rushlight import segment as segment
+from rushlight import sparse as sparse
 
 __version__: str
 __all__ = [
@@ -283,6 +284,10 @@ __all__ = [
     "sin",
     "softmax",
     "sort",
+    "sparse_coo",
+    "sparse_coo_tensor",
+    "sparse_csr",
+    "sparse_csr_tensor",
     "split",
     "split_with_sizes",
     "sqrt",
@@ -716,6 +721,20 @@ def softmax(input: Tensor, dim: _int, dtype: dtype | None = None, *, out: Tensor
     """exp(input), scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
 def sort(input: Tensor, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
     """The elements along `dim` in order, and where each came from. The order is always `stable`."""
+sparse_coo: layout
+def sparse_coo_tensor(indices: Any = None, values: Any = None, size: Sequence[_int] | None = None, *, dtype: dtype | None = None, device: _int | device | str | None = None, pin_memory: _bool = False, requires_grad: _bool = False, check_invariants: _bool | None = None, is_coalesced: _bool | None = None) -> Tensor:
+    """A sparse tensor with `values[n]` at the position `indices[:, n]`. Values at one position add up.
+
+    It shares their memory where it can. `size` is by default just large enough; given alone, it
+    makes a tensor of zeros. The indices are checked whatever `check_invariants` says.
+    """
+sparse_csr: layout
+def sparse_csr_tensor(crow_indices: Any, col_indices: Any, values: Any, size: Sequence[_int] | None = None, *, dtype: dtype | None = None, device: _int | device | str | None = None, pin_memory: _bool = False, requires_grad: _bool = False, check_invariants: _bool | None = None) -> Tensor:
+    """A sparse matrix whose row `i` has the columns and values from `crow_indices[i]` up to `crow_indices[i + 1]`.
+
+    The indices are always checked against the size. `check_invariants` also demands that each
+    row's columns are distinct and in order.
+    """
 def split(tensor: Tensor, split_size_or_sections: Sequence[_int] | _int, dim: _int = 0) -> tuple[Tensor, ...]:
     """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
 def split_with_sizes(input: Tensor, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:

@@ -1,5 +1,6 @@
 """Loads every family of operators, and lists what the package exports."""
 
+import gc
 import math
 import os
 from importlib import import_module
@@ -11,10 +12,15 @@ from rushlight._ops.registry import FUNCTIONS
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor
 
+# Loading makes many objects and no garbage, so collecting meanwhile would only slow the import.
+_collects = gc.isenabled()
+gc.disable()
 for _package in ("_ops", "_exchange"):
     for _file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), _package))):
         if _file.endswith(".py") and not _file.startswith(("_", ".")):
             import_module(f"rushlight.{_package}.{_file.removesuffix('.py')}")
+if _collects:
+    gc.enable()
 
 _DTYPES = {
     "bool": _core.bool_,

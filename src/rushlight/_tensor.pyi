@@ -166,7 +166,13 @@ class Tensor(TensorBase):
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
     def __xor__(self, other: Tensor | _float, /) -> Tensor:
         """input ^ other."""
+    def _indices(self) -> Tensor:
+        """`indices`, whether or not the tensor is coalesced."""
     _keeps_class: _bool
+    def _nnz(self) -> _int:
+        """How many entries a sparse tensor stores."""
+    def _values(self) -> Tensor:
+        """`values`, whether or not the tensor is coalesced, and without a gradient."""
     @property
     def _version(self) -> _int:
         """How many times the storage has been written to."""
@@ -298,6 +304,10 @@ class Tensor(TensorBase):
         """The input, raised to `min` and then lowered to `max`."""
     def clone(self, *, memory_format: memory_format | None = None) -> Tensor:
         """A copy, with its dimensions in the same order in memory unless `memory_format` says otherwise."""
+    def coalesce(self) -> Tensor:
+        """A COO tensor with its entries in order, and those at one position added up; itself if it `is_coalesced`."""
+    def col_indices(self) -> Tensor:
+        """The column of each entry of a CSR tensor."""
     def contiguous(self, *, memory_format: memory_format = ...) -> Tensor:
         """The input if it is contiguous in this format, else a copy that is."""
     def copy_(self, src: Tensor | _float, non_blocking: _bool = False) -> Self:
@@ -310,6 +320,8 @@ class Tensor(TensorBase):
         """How many elements along `dim` are non-zero."""
     def cpu(self, *, memory_format: memory_format | None = None) -> Tensor:
         """The input on the CPU."""
+    def crow_indices(self) -> Tensor:
+        """Where each row of a CSR tensor starts among its entries, and where the last one ends."""
     def cumsum(self, dim: _int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
         """The running sum along `dim`."""
     def cumsum_(self, dim: _int, *, dtype: dtype | None = None) -> Self:
@@ -319,6 +331,8 @@ class Tensor(TensorBase):
         """Another tensor of the same memory. Assigning to it rebinds this one, dtype and all."""
     @data.setter
     def data(self, source: Tensor) -> None: ...
+    def dense_dim(self) -> _int:
+        """How many of the dimensions, which come last, are dense."""
     def detach(self) -> Tensor:
         """A tensor of the same memory that needs no gradient."""
     def detach_(self) -> Self:
@@ -330,6 +344,7 @@ class Tensor(TensorBase):
         """A matrix with a vector on one of its diagonals, or a copy of that diagonal of a matrix."""
     def diagonal(self, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
         """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
+    dim = Tensor.dim
     def div(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Tensor:
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
     def div_(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Self:
@@ -446,12 +461,17 @@ class Tensor(TensorBase):
         """`index_reduce` in place."""
     def index_select(self, dim: _int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
         """The slices along `dim` that `index` names."""
+    def indices(self) -> Tensor:
+        """The positions of a coalesced COO tensor's entries, one in each column."""
     def inner(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:
         """Sums products over the last dimension of both; with a 0-d tensor it is `mul`."""
     def int(self, *, memory_format: memory_format | None = None) -> Tensor:
         """The input as int32; itself if it already is."""
+    def is_coalesced(self) -> _bool:
+        """Whether a COO tensor's positions are known to be distinct and in order."""
     def is_complex(self) -> _bool:
         """Whether the dtype is a complex one."""
+    is_contiguous = Tensor.is_contiguous
     @property
     def is_cpu(self) -> _bool:
         """Whether the elements are in the CPU's memory."""
@@ -466,6 +486,12 @@ class Tensor(TensorBase):
     @property
     def is_meta(self) -> _bool:
         """Whether this tensor has a shape and a dtype, but no elements."""
+    @property
+    def is_sparse(self) -> _bool:
+        """Whether the layout is `sparse_coo`."""
+    @property
+    def is_sparse_csr(self) -> _bool:
+        """Whether the layout is `sparse_csr`."""
     def isclose(self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> Tensor:
         """Whether |input - other| <= atol + rtol * |other|."""
     def isfinite(self) -> Tensor:
@@ -474,6 +500,7 @@ class Tensor(TensorBase):
         """Whether the input is infinite."""
     def isnan(self) -> Tensor:
         """Whether the input is NaN."""
+    item = Tensor.item
     @property
     def itemsize(self) -> _int:
         """The bytes in one element."""
@@ -627,6 +654,7 @@ class Tensor(TensorBase):
         """input != other."""
     def not_equal_(self, other: Tensor | _float) -> Self:
         """input != other."""
+    numel = Tensor.numel
     def numpy(self, *, force: _bool = False) -> Any:
         """An array that shares this tensor's memory. While it lives, the storage cannot grow."""
     def outer(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -732,10 +760,13 @@ class Tensor(TensorBase):
         """The sine of an angle in radians."""
     def sin_(self) -> Self:
         """The sine of an angle in radians."""
+    size = Tensor.size
     def softmax(self, dim: _int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
         """exp(input), scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
     def sort(self, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
         """The elements along `dim` in order, and where each came from. The order is always `stable`."""
+    def sparse_dim(self) -> _int:
+        """How many of the dimensions, which come first, are sparse."""
     def split(self, split_size: Sequence[_int] | _int, dim: _int = 0) -> tuple[Tensor, ...]:
         """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
     def split_with_sizes(self, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
@@ -754,6 +785,7 @@ class Tensor(TensorBase):
         """`squeeze` in place."""
     def std(self, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None, out: Tensor | None = None) -> Tensor:
         """The standard deviation over `dim`. The divisor is the count less `correction`, by default 1."""
+    stride = Tensor.stride
     def sub(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Tensor:
         """input - alpha * other."""
     def sub_(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Self:
@@ -786,6 +818,14 @@ class Tensor(TensorBase):
         Positional arguments are a dtype, a device and perhaps a dtype, or a tensor to take both from,
         and then `non_blocking` and `copy`.
         """
+    def to_dense(self) -> Tensor:
+        """The input as a strided tensor; itself if it already is."""
+    def to_sparse(self, sparse_dim: _int | None = None, *, layout: _layout | None = None, blocksize: None = None, dense_dim: _int | None = None) -> Tensor:
+        """The input in a sparse layout, by default COO. The first `sparse_dim` dimensions are sparse, by default all."""
+    def to_sparse_coo(self) -> Tensor:
+        """The input in the layout `sparse_coo`."""
+    def to_sparse_csr(self, dense_dim: _int | None = None) -> Tensor:
+        """The input in the layout `sparse_csr`. It must have two dimensions besides the last `dense_dim`."""
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
     def topk(self, k: _int, dim: _int = -1, largest: _bool = True, sorted: _bool = True, *, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
@@ -828,6 +868,8 @@ class Tensor(TensorBase):
         """`unsqueeze` in place."""
     def untyped_storage(self) -> UntypedStorage:
         """The bytes that this tensor and its views share."""
+    def values(self) -> Tensor:
+        """The values of a CSR tensor or a coalesced COO one. They share its memory, and gradients pass through them."""
     def var(self, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None, out: Tensor | None = None) -> Tensor:
         """The variance over `dim`. The divisor is the count less `correction`, by default 1."""
     def vdot(self, other: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -1,7 +1,6 @@
 """Writes a traced program as LLVM assembly."""
 
 import struct
-from ctypes import c_float
 
 from rushlight._compiler.ir import Program, Value
 from rushlight._compiler.memory import ADDRESS
@@ -47,6 +46,8 @@ def _literal(value: Value, number: float) -> str:
     if kind is bool_:
         return "true" if number else "false"
     if kind.is_floating_point:
+        from ctypes import c_float  # which, unlike struct, rounds a large number to infinity
+
         return "0x" + struct.pack(">d", c_float(number).value if kind is float32 else number).hex()
     half_range = 1 << (8 * kind.itemsize - 1)
     return str((int(number) + half_range) % (2 * half_range) - half_range)

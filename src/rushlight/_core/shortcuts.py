@@ -9,7 +9,7 @@ from cython.cimports.rushlight._core.copying import concatenate, fill, full
 from cython.cimports.rushlight._core.dispatch import Operator
 from cython.cimports.rushlight._core.dtypes import INT32, INT64, default_floating
 from cython.cimports.rushlight._core.geometry import read_integers, wrap_dim
-from cython.cimports.rushlight._core.indexed import gather_along, gather_at
+from cython.cimports.rushlight._core.indexed import gather_along, gather_at, scatter_along
 from cython.cimports.rushlight._core.native import MAX_DIMS, Arguments, Dims
 from cython.cimports.rushlight._core.numbers import integer
 from cython.cimports.rushlight._core.reducing import reduce
@@ -113,6 +113,19 @@ def gather(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
 
 
 @cython.cfunc
+def scatter_in_place(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    """The detail is the kernel that scatters, and the one that checks the index."""
+    if count != 4 or not is_tensor(cast(object, args[0])) or not is_tensor(cast(object, args[3])):
+        return None
+    input, source = cast(TensorBase, args[0]), cast(TensorBase, args[3])
+    if not is_index(cast(object, args[2])) or source.dtype is not input.dtype or input.dtype.itemsize == 2:
+        return None  # half precision accumulates in a wider copy
+    dim = wrap_dim(cast(object, args[1]), input.ndim)
+    scatter_along(detail[0], input, dim, cast(TensorBase, args[2]), source, detail[1])
+    return input
+
+
+@cython.cfunc
 def subscript(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
     """Takes basic indices, and a lone tensor of positions."""
     if count != 2 or not is_tensor(cast(object, args[0])):
@@ -131,6 +144,8 @@ def add_shortcut(operator: Operator, name: str, detail: object = None) -> None:
         operator.shortcut, operator.shortcut_detail, operator.second_keyword = reduction, (detail, {}), "dim"
     elif name == "gather":
         operator.shortcut = gather
+    elif name == "scatter_in_place":
+        operator.shortcut = scatter_in_place
     elif name == "subscript":
         operator.shortcut = subscript
     elif name == "view":

@@ -304,3 +304,6 @@ def _nonlinear_scatter_gradients(
     used = src if src.shape == index.shape else _used(src, index)
     of_input, of_used = nonlinear_gradients(reduce, grad, needs, dim, index, input, used, result, include_self)
     return of_input, _source_gradient(of_used, src.shape)
+
+
+_core.add_shortcut(scatter_add_, "scatter_in_place", (ALONG.scatter(SUM), ALONG.bounds))
