@@ -201,3 +201,8 @@ def test_gradients_on_a_back_end_equal_those_on_the_cpu(call, where):
     expected, found = (leaf.grad for leaf in leaves)
     assert (found.device.type, found.shape) == (where, expected.shape)
     assert where == "meta" or found.tolist() == expected.tolist()
+
+
+def test_a_script_that_asks_for_cuda_stays_on_the_cpu():
+    device = rl.device("cuda" if rl.cuda.is_available() else "cpu")
+    assert rl.nn.Linear(2, 1).to(device)(rl.ones(2, device=device)).device.type == "cpu"

@@ -174,3 +174,17 @@ def test_no_flipped_bit_makes_a_tensor_that_leaves_its_storage():
     for each in tensors:
         last = each.storage_offset() + sum((size - 1) * each.stride(d) for d, size in enumerate(each.shape))
         assert (last + 1) * each.itemsize <= each.untyped_storage().nbytes()
+
+
+def test_a_model_stored_in_format_1_trains_on():
+    model, optimizer, schedule, x = pickle.loads(FORMAT_1.with_name("format_1_training.pickle").read_bytes())
+    losses = []
+    for _ in range(2):
+        optimizer.zero_grad()
+        loss = model(x).square().mean()
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+        losses.append(loss.item())
+    assert losses == pytest.approx([0.0527989, 0.0169216], rel=1e-3)
+    assert schedule.get_last_lr() == [0.0125]

@@ -230,6 +230,8 @@ def package_stub():
 
 def tensor_stub():
     own = {name: value for name, value in vars(Tensor).items() if name not in BOOKKEEPING}
+    # The core binds a few of its methods to Tensor again, for speed, and its own stub declares them.
+    own = {name: value for name, value in own.items() if not inspect.ismethoddescriptor(value) or name in METHODS}
     members = {"__hash__": _hash, **own, **METHODS}
     stub = Stub(_tensor.__name__, members)
     body = [docstring(Tensor.__doc__), *(stub.member(name, members[name]) for name in sorted(members))]

@@ -9,6 +9,6 @@ __version__ = "0.1.0"
 
 def __getattr__(name: str) -> object:
     """Imports a public subpackage on first use."""
-    if name not in ("autograd", "ext", "nn", "optim", "profiler", "segment", "sparse"):
+    if name not in ("autograd", "cuda", "ext", "nn", "optim", "profiler", "segment", "sparse"):
         raise AttributeError(f"module 'rushlight' has no attribute {name!r}")
     return __import__(f"rushlight.{name}", fromlist=[name])

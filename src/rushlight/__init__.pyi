@@ -39,6 +39,7 @@ from rushlight._core import set_num_threads as set_num_threads
 from rushlight._exchange.printing import set_printoptions as set_printoptions
 from rushlight._ops.generator import set_rng_state as set_rng_state
 from rushlight import autograd as autograd
+from rushlight import cuda as cuda
 from rushlight import ext as ext
 from rushlight import nn as nn
 from rushlight import optim as optim

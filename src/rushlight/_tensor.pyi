@@ -99,26 +99,6 @@ class Tensor(TensorBase):
         """input != other."""
     def __neg__(self) -> Tensor:
         """-input."""
-    def __new__(cls, *args: Any, **kwargs: Any) -> Tensor:
-        """staticmethod(function) -> method
-
-        Convert a function to be a static method.
-
-        A static method does not receive an implicit first argument.
-        To declare a static method, use this idiom:
-
-             class C:
-                 @staticmethod
-                 def f(arg1, arg2, argN):
-                     ...
-
-        It can be called either on the class (e.g. C.f()) or on an instance
-        (e.g. C().f()). Both the class and the instance are ignored, and
-        neither is passed implicitly as the first argument to the method.
-
-        Static methods in Python are similar to those found in Java or C++.
-        For a more advanced concept, see the classmethod builtin.
-        """
     def __or__(self, other: Tensor | _float, /) -> Tensor:
         """input | other."""
     def __pos__(self) -> Tensor:
@@ -344,7 +324,6 @@ class Tensor(TensorBase):
         """A matrix with a vector on one of its diagonals, or a copy of that diagonal of a matrix."""
     def diagonal(self, offset: _int = 0, dim1: _int = 0, dim2: _int = 1) -> Tensor:
         """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
-    dim = Tensor.dim
     def div(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Tensor:
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
     def div_(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Self:
@@ -471,7 +450,6 @@ class Tensor(TensorBase):
         """Whether a COO tensor's positions are known to be distinct and in order."""
     def is_complex(self) -> _bool:
         """Whether the dtype is a complex one."""
-    is_contiguous = Tensor.is_contiguous
     @property
     def is_cpu(self) -> _bool:
         """Whether the elements are in the CPU's memory."""
@@ -500,7 +478,6 @@ class Tensor(TensorBase):
         """Whether the input is infinite."""
     def isnan(self) -> Tensor:
         """Whether the input is NaN."""
-    item = Tensor.item
     @property
     def itemsize(self) -> _int:
         """The bytes in one element."""
@@ -654,7 +631,6 @@ class Tensor(TensorBase):
         """input != other."""
     def not_equal_(self, other: Tensor | _float) -> Self:
         """input != other."""
-    numel = Tensor.numel
     def numpy(self, *, force: _bool = False) -> Any:
         """An array that shares this tensor's memory. While it lives, the storage cannot grow."""
     def outer(self, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -760,7 +736,6 @@ class Tensor(TensorBase):
         """The sine of an angle in radians."""
     def sin_(self) -> Self:
         """The sine of an angle in radians."""
-    size = Tensor.size
     def softmax(self, dim: _int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
         """exp(input), scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
     def sort(self, dim: _int = -1, descending: _bool = False, *, stable: _bool | None = False, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
@@ -785,7 +760,6 @@ class Tensor(TensorBase):
         """`squeeze` in place."""
     def std(self, dim: Sequence[_int] | _bool | _int | None = None, unbiased: _bool | None = None, keepdim: _bool = False, *, correction: _float | None = None, out: Tensor | None = None) -> Tensor:
         """The standard deviation over `dim`. The divisor is the count less `correction`, by default 1."""
-    stride = Tensor.stride
     def sub(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Tensor:
         """input - alpha * other."""
     def sub_(self, other: Tensor | _float, *, alpha: Tensor | _float | None = None) -> Self:
