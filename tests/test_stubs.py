@@ -47,7 +47,8 @@ def test_the_stubs_are_current(generated, name):
 def test_every_public_name_has_a_stub(generated):
     assert set(rushlight.__all__) <= set(definitions(generated / "__init__.pyi"))
     methods = {name for name in vars(rushlight.Tensor) if not name.startswith("_")}
-    assert methods <= set(definitions(generated / "_tensor.pyi"))
+    inherited = set(vars(rushlight.Tensor.__base__))  # which the core's own stub declares
+    assert methods - inherited <= set(definitions(generated / "_tensor.pyi"))
 
 
 @pytest.mark.parametrize(

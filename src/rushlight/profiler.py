@@ -10,7 +10,7 @@ from time import perf_counter_ns
 from typing import Any, NamedTuple
 
 from rushlight._core import Flag, call_handling, count_profilers, hooks
-from rushlight._ops.backends import tensors_in
+from rushlight._ops.nested_arguments import tensors_in
 
 __all__ = ["ProfilerActivity", "profile", "record_function"]
 

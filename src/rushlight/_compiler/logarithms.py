@@ -6,7 +6,7 @@ from rushlight._compiler import maths
 from rushlight._compiler.arithmetic import multiply_add
 from rushlight._compiler.casts import bitcast, cast
 from rushlight._compiler.ir import Value, select
-from rushlight._compiler.maths import _FORMATS
+from rushlight._compiler.maths import FORMATS
 from rushlight._core import int32
 
 # Each constant as a few leading bits, which every float holds exactly, and the rest.
@@ -17,7 +17,7 @@ _LOG10_OF_2 = (0.301025390625, 4.605038981195214e-06)
 
 def _to_base(x: Value, of_e: tuple[float, float], of_two: tuple[float, float] | None) -> Value:
     """Takes the power of two out first, so that whole results are exact."""
-    form = _FORMATS[x.dtype]
+    form = FORMATS[x.dtype]
     is_tiny = x < 2.0 ** (1 - form.bias)
     bits = bitcast(select(is_tiny, x * 2.0**form.fraction_bits, x), form.integer)
     n = (bits - bitcast(cast(math.sqrt(0.5), x.dtype), form.integer)) >> form.fraction_bits

@@ -22,12 +22,12 @@ class _Format(NamedTuple):
         return 1.5 * 2.0**self.fraction_bits
 
 
-_FORMATS = {float32: _Format(int32, 23, 127), float64: _Format(int64, 52, 1023)}
+FORMATS = {float32: _Format(int32, 23, 127), float64: _Format(int64, 52, 1023)}
 
 
-def _exp_parts(x: Value) -> tuple[Value, Value]:
+def exp_parts(x: Value) -> tuple[Value, Value]:
     """`m` and `n` with exp(x) = (1 + m) * 2**n, where n is in the low bits of an integer."""
-    form, size = _FORMATS[x.dtype], x.dtype.itemsize
+    form, size = FORMATS[x.dtype], x.dtype.itemsize
     shifted = multiply_add(x, 1 / math.log(2), form.rounder)
     n = shifted - form.rounder
     for piece in coefficients.LOG_2[size]:
@@ -35,33 +35,33 @@ def _exp_parts(x: Value) -> tuple[Value, Value]:
     return multiply_add(x * x, polynomial(x, coefficients.EXP[size]), x), bitcast(shifted, form.integer)
 
 
-def _power_of_two(n: Value, kind: dtype) -> Value:
-    form = _FORMATS[kind]
+def power_of_two(n: Value, kind: dtype) -> Value:
+    form = FORMATS[kind]
     return bitcast((n + form.bias) << form.fraction_bits, kind)
 
 
 def _leaves_normal_range(x: Value) -> Value:
     """Whether exp(x) or exp(-x) comes close to overflow or to the subnormals."""
-    return abs(x) > (_FORMATS[x.dtype].bias - 2) * math.log(2)
+    return abs(x) > (FORMATS[x.dtype].bias - 2) * math.log(2)
 
 
 def exp(x: Value) -> Value:
-    form = _FORMATS[x.dtype]
-    m, n = _exp_parts(x)
+    form = FORMATS[x.dtype]
+    m, n = exp_parts(x)
 
     def extreme() -> Value:
         # Here 2**n is not a normal float, so scale in two steps, which rounds once.
         limit = (form.bias + form.fraction_bits + 3) * math.log(2)
-        m, n = _exp_parts(select(x > limit, limit, select(x < -limit, -limit, x)))
+        m, n = exp_parts(select(x > limit, limit, select(x < -limit, -limit, x)))
         n -= bitcast(cast(form.rounder, x.dtype), form.integer)
-        return (1 + m) * _power_of_two(n >> 1, x.dtype) * _power_of_two(n - (n >> 1), x.dtype)
+        return (1 + m) * power_of_two(n >> 1, x.dtype) * power_of_two(n - (n >> 1), x.dtype)
 
-    scale = _power_of_two(n, x.dtype)
+    scale = power_of_two(n, x.dtype)
     return patched((1 + m) * scale, _leaves_normal_range(x), extreme)
 
 
 def _log_of_normal(x: Value, exponent_offset: Value | int = 0) -> Value:
-    form, size = _FORMATS[x.dtype], x.dtype.itemsize
+    form, size = FORMATS[x.dtype], x.dtype.itemsize
     # x = (1 + f) * 2**n, with 1 + f between sqrt(1/2) and sqrt(2).
     bits = bitcast(x, form.integer)
     n = (bits - bitcast(cast(math.sqrt(0.5), x.dtype), form.integer)) >> form.fraction_bits
@@ -75,7 +75,7 @@ def _log_of_normal(x: Value, exponent_offset: Value | int = 0) -> Value:
 
 
 def log(x: Value) -> Value:
-    form = _FORMATS[x.dtype]
+    form = FORMATS[x.dtype]
 
     def unusual() -> Value:
         subnormal = _log_of_normal(x * 2.0**form.fraction_bits, -form.fraction_bits)
@@ -87,14 +87,14 @@ def log(x: Value) -> Value:
 def tanh(x: Value) -> Value:
     magnitude = abs(x)
     near_zero = multiply_add(magnitude * (x * x), polynomial(x * x, coefficients.TANH[x.dtype.itemsize]), magnitude)
-    m, n = _exp_parts(2 * select(magnitude > 20, 20, magnitude))  # by 20 it has rounded to 1
-    scale = _power_of_two(n, x.dtype)
+    m, n = exp_parts(2 * select(magnitude > 20, 20, magnitude))  # by 20 it has rounded to 1
+    scale = power_of_two(n, x.dtype)
     return copysign(select(magnitude < 0.625, near_zero, 1 - 2 / multiply_add(m, scale, scale + 1)), x)
 
 
 def sigmoid(x: Value) -> Value:
-    m, n = _exp_parts(-x)
-    scale = _power_of_two(n, x.dtype)
+    m, n = exp_parts(-x)
+    scale = power_of_two(n, x.dtype)
     # 1 + exp(-x) = m * scale + (scale + 1). Whatever the bracket rounds away goes to the smaller term.
     leading = scale + 1
     total = multiply_add(m, scale, 1 - (leading - scale)) + leading
@@ -104,13 +104,13 @@ def sigmoid(x: Value) -> Value:
 def _sine(x: Value, quarter_turns: int, name: str) -> Value:
     """sin(x + quarter_turns * pi / 2), which libm calls `name`."""
     size = x.dtype.itemsize
-    rounder = _FORMATS[float64].rounder
+    rounder = FORMATS[float64].rounder
     wide = cast(x, float64)
     shifted = multiply_add(wide, 2 / math.pi, rounder)
     for piece in coefficients.HALF_PI[size]:
         wide = multiply_add(shifted - rounder, -piece, wide)
     r = cast(wide, x.dtype)
-    quadrant = cast(bitcast(shifted, int64), _FORMATS[x.dtype].integer) + quarter_turns
+    quadrant = cast(bitcast(shifted, int64), FORMATS[x.dtype].integer) + quarter_turns
     z = r * r
     sine = multiply_add(r * z, polynomial(z, coefficients.SIN[size]), r)
     cosine = multiply_add(z, multiply_add(z, polynomial(z, coefficients.COS[size]), -0.5), 1)

@@ -11,7 +11,7 @@ from rushlight._compiler.casts import bitcast
 from rushlight._compiler.control import patched
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, constant, select
-from rushlight._compiler.maths import _FORMATS, _exp_parts, _power_of_two
+from rushlight._compiler.maths import FORMATS, exp_parts, power_of_two
 from rushlight._core import float32, int32
 
 _UNDERFLOW = {4: -104, 8: -746}  # by itemsize, where `exp` has rounded to 0
@@ -20,16 +20,16 @@ _UNDERFLOW = {4: -104, 8: -746}  # by itemsize, where `exp` has rounded to 0
 def decay(x: Value) -> Value:
     """exp(x) for an x that is not positive. Unlike `exp` it has no branch, so -inf costs no more than the rest."""
     lowest = _UNDERFLOW[x.dtype.itemsize]
-    m, n = _exp_parts(select(x < lowest, lowest, x))
-    scale = _power_of_two(n + 64, x.dtype)  # raised, so that it is a normal float
+    m, n = exp_parts(select(x < lowest, lowest, x))
+    scale = power_of_two(n + 64, x.dtype)  # raised, so that it is a normal float
     # A product that underflows is slow on some processors, and one with 0 is not.
     result = multiply_add(m, scale, scale) * select(x < lowest, 0, constant(2.0**-64, x.dtype))
     return with_derivative(result, (x, lambda change, y: change * y))
 
 
 def expm1(x: Value) -> Value:
-    m, n = _exp_parts(select(x < -40, -40, x))  # by -40 it has rounded to -1
-    scale = _power_of_two(n, x.dtype)
+    m, n = exp_parts(select(x < -40, -40, x))  # by -40 it has rounded to -1
+    scale = power_of_two(n, x.dtype)
     result = patched(select(x == 0, x, multiply_add(m, scale, scale - 1)), x > 40, lambda: maths.exp(x))
     return with_derivative(result, (x, lambda change, _: change * functions.exp(x)))
 
@@ -65,10 +65,10 @@ def _quick_normal_tail(a: Value) -> Value:
     terms, squared = erf_coefficients.LOG_NORMAL_TAIL[4], a * a
     # The odd and even terms go apart, which halves the chain of steps that wait on each other.
     exponent = multiply_add(polynomial(squared, terms[1::2]), squared, polynomial(squared, terms[::2]) * a)
-    rounder = _FORMATS[a.dtype].rounder
+    rounder = FORMATS[a.dtype].rounder
     shifted = exponent + rounder
     fraction = polynomial(exponent - (shifted - rounder), (1, *erf_coefficients.POWER_OF_TWO[4]))
-    scale = _power_of_two(bitcast(shifted, int32) - 1, a.dtype)
+    scale = power_of_two(bitcast(shifted, int32) - 1, a.dtype)
     return select(a >= erf_coefficients.NORMAL_END, 0, fraction * scale)
 
 

@@ -12,7 +12,7 @@ from rushlight._compiler.special import expm1, log1p_exp, normal_cdf
 from rushlight._core import dtype
 from rushlight._nn.arguments import floating_dtype
 from rushlight._ops.element_functions import Arguments, to_float, to_number
-from rushlight._ops.elementwise import _build, private_elementwise
+from rushlight._ops.elementwise import build_form, private_elementwise
 
 
 def _as_floating_input(arguments: Arguments, **options: str) -> dtype:
@@ -30,7 +30,7 @@ def _activation(*coefficients: str, **rules: Any) -> Callable[[Callable[..., Any
 @cache
 def in_place(formula: Any) -> Any:
     """The operator that writes a formula's result over its input."""
-    return _build(formula.definition, f"{formula.__name__}_", "in place")
+    return build_form(formula.definition, f"{formula.__name__}_", "in place")
 
 
 def _between(x: Value, low: Value | int, high: Value | int) -> Value:

@@ -1,6 +1,6 @@
-"""Back ends: tensors whose elements somebody else keeps, and the slow path that leads to them."""
+"""Back ends: tensors whose elements somebody else keeps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from math import prod
 from typing import Any, TypeVar
 
@@ -8,42 +8,23 @@ from rushlight import _core, _devices
 from rushlight._core import Elementwise, Flag, Storage, call_handling, dtype, hooks
 from rushlight._core.errors import bad_call
 from rushlight._devices import CPU, device
+from rushlight._ops.nested_arguments import map_tensors, tensors_in
 from rushlight._ops.registry import FUNCTIONS, METHODS, attribute
+from rushlight._ops.rules import writes_in_place
 from rushlight._tensor import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
-_BY_DEVICE: dict[str, "Backend"] = {}
+BY_DEVICE: dict[str, "Backend"] = {}
 
 
-def tensors_in(value: Any) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from tensors_in(item)
+def is_write(op: Any) -> bool:
+    return op.__name__ == "__setitem__" or writes_in_place(op)
 
 
-def map_tensors(function: Callable[[Tensor], Any], value: Any) -> Any:
-    """`value` with `function` applied to every tensor in it, through tuples, lists and dicts."""
-    if isinstance(value, Tensor):
-        return function(value)
-    if isinstance(value, dict):
-        return {key: map_tensors(function, item) for key, item in value.items()}
-    if isinstance(value, list | tuple) and next(tensors_in(value), None) is not None:
-        items = [map_tensors(function, item) for item in value]
-        return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
-    return value
-
-
-def _is_in_place(op: Any) -> bool:
-    name: str = op.__name__
-    return name == "__setitem__" or (name.endswith("_") and not name.endswith("__"))
-
-
-def _plain_form(op: Any, args: Arguments) -> tuple[Any, Arguments]:
+def plain_form(op: Any, args: Arguments) -> tuple[Any, Arguments]:
     """The operator that a Python operator such as `+` or `+=` stands for."""
     if not isinstance(op, Elementwise) or not op.__name__.startswith("__"):
         return op, args
@@ -63,10 +44,10 @@ class Backend:
 
     def __init__(self, name: str) -> None:
         """Makes `name` a type of device."""
-        if name == "cpu" or name in _BY_DEVICE or not name.isidentifier():
+        if name == "cpu" or name in BY_DEVICE or not name.isidentifier():
             raise ValueError(f"Backend: the name {name!r} is {'taken' if name.isidentifier() else 'not an identifier'}")
         _devices.DEVICE_TYPES.add(name)
-        _BY_DEVICE[name] = self
+        BY_DEVICE[name] = self
         self.device = device(name)
         self._kernels: dict[Any, Callable[..., Any]] = {}
 
@@ -139,7 +120,7 @@ class Backend:
         What would be a view of an argument is a read-only copy.
         """
         # An operator made of others may write to its first argument, as with `inplace=True`.
-        written = list(tensors_in((kwargs.get("out"), args[:1] if _is_in_place(op) or op.ignored_flags else ())))
+        written = list(tensors_in((kwargs.get("out"), args[:1] if is_write(op) or op.ignored_flags else ())))
         copies = {id(each): self.to_cpu(each).clone() for each in written if each._storage.backend is self}
         before = {key: copy._version for key, copy in copies.items()}
 
@@ -152,7 +133,7 @@ class Backend:
         result = op(*arguments[0], **arguments[1])
         originals = {id(copies[id(each)]): each for each in written if id(each) in copies}
         for tensor in originals.values():
-            if copies[id(tensor)]._version == before[id(tensor)] and not _is_in_place(op):
+            if copies[id(tensor)]._version == before[id(tensor)] and not is_write(op):
                 continue
             moved = self.from_cpu(copies[id(tensor)])
             if (moved.shape, moved.dtype) == (tensor.shape, tensor.dtype):
@@ -176,8 +157,8 @@ class Backend:
         result = function(*local, **map_tensors(Tensor.cpu, kwargs))
         if not isinstance(function, _core.Operator):
             return map_tensors(lambda each: each.to(self.device), result)
-        if _is_in_place(function) or (local and result is local[0]):
-            if _is_in_place(function) or result._version != versions[0]:  # as with `inplace=True`
+        if is_write(function) or (local and result is local[0]):
+            if is_write(function) or result._version != versions[0]:  # as with `inplace=True`
                 if result is not None and result.shape != args[0].shape:
                     raise NotImplementedError(
                         f"{function.__name__}: cannot record a change of shape on '{self.device}'"
@@ -200,7 +181,7 @@ class Backend:
         return self.from_cpu(result.detach().clone()).requires_grad_(result.requires_grad)
 
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
-        op, args = _plain_form(op, args)
+        op, args = plain_form(op, args)
         if (kernel := self._kernels.get(op)) is not None:
             return kernel(*args, **kwargs)
         if op.__name__ in _NEEDS_NO_KERNEL or (op.ignored_flags and self._flags & Flag.NOT_STRIDED):
@@ -282,82 +263,4 @@ def _is_meta(input: Tensor) -> bool:
     return input._storage.backend is hooks.meta
 
 
-def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | None, Arguments, Keywords]:
-    """The device that a call asks for, if any, and the call with the CPU in its place."""
-    if not op.takes_device:
-        return (CPU if op is METHODS["cpu"] else None), args, kwargs
-    if kwargs.get("device") is not None:
-        return device(kwargs["device"]), args, kwargs | {"device": CPU}
-    for place, value in enumerate(args[1:] if op.__name__ in ("to", "as_tensor") else (), 1):
-        if isinstance(value, str | device):
-            return device(value), (*args[:place], CPU, *args[place + 1 :]), kwargs
-        if isinstance(value, Tensor) and op is METHODS["to"]:
-            return value.device, (*args[:place], value.dtype, *args[place + 1 :]), kwargs
-    return None, args, kwargs
-
-
-def _backend_for(op: Any, wanted: device) -> Backend | None:
-    if wanted.type != "cpu" and wanted.type not in _BY_DEVICE:
-        raise RuntimeError(f"{op.__name__}: argument 'device' is '{wanted}', which is not available")
-    return _BY_DEVICE.get(wanted.type)
-
-
-def _moved(tensor: Tensor, target: Backend | None) -> Tensor:
-    source = tensor._storage.backend
-    local = _core.detached(tensor if source is None else source.to_cpu(tensor))
-    return local.clone() if target is None else target.from_cpu(local if target is hooks.meta else local.clone())
-
-
-def _on_device(op: Any, target: Backend | None, args: Arguments, kwargs: Keywords) -> Any:
-    """A call whose result belongs on `target`, wherever its arguments are."""
-    if op.__name__ in ("to", "cpu", "as_tensor") and isinstance(args[0], Tensor):
-        moved = _moved(args[0], target)
-        rest = [each for each in args[1:] if each is not CPU]
-        options = {name: value for name, value in kwargs.items() if name != "device"}
-        return moved.to(*rest, **options) if rest or options else moved
-
-    def like(tensor: Tensor) -> Tensor:
-        """A stand-in on the CPU for the tensor that a factory takes its shape and dtype from."""
-        source = tensor._storage.backend
-        if source is None or target is hooks.meta is source:
-            return tensor
-        return _core.empty(tensor.shape, tensor.dtype) if source is hooks.meta else source.to_cpu(tensor)
-
-    args = map_tensors(like, args)
-    return call_handling(Flag.NOT_ON_CPU, op, args, kwargs) if target is None else target._create(op, args, kwargs)
-
-
-def _to_backend(op: Any, args: Arguments, kwargs: Keywords) -> Any:
-    tensors = list(tensors_in((args, kwargs)))
-    for tensor in tensors:
-        if tensor._flags & Flag.NOT_STRIDED:
-            return tensor._storage.backend._call(op, args, kwargs)
-    wanted, local_args, local_kwargs = _named_device(op, args, kwargs)
-    first = args[0] if args and isinstance(args[0], Tensor) else None
-    if wanted is not None:
-        target = _backend_for(op, wanted)
-        if first is None or first._storage.backend is not target:
-            return _on_device(op, target, local_args, local_kwargs)
-        args, kwargs, tensors = local_args, local_kwargs, [first]
-        if target is None:
-            return call_handling(Flag.NOT_ON_CPU, op, args, kwargs)
-
-    if op is METHODS["copy_"] and len(tensors) == 2 and tensors[0]._storage.backend is not tensors[1]._storage.backend:
-        return op(tensors[0], _moved(tensors[1], tensors[0]._storage.backend))
-    backend = next((each._storage.backend for each in tensors if each._storage.backend is not None), None)
-    if backend is None:  # the string was not a device after all
-        return call_handling(Flag.NOT_ON_CPU, op, args, kwargs)
-    written = [*tensors_in(kwargs.get("out")), *(args[:1] if _is_in_place(_plain_form(op, args)[0]) else ())]
-    for tensor in tensors:
-        # As in PyTorch, a number in a tensor on the CPU may go along, and so may an index.
-        goes_along = tensor._storage.backend is None and (
-            not tensor.ndim or (op.__name__.endswith("etitem__") and tensor is not first)
-        )
-        if tensor._storage.backend is not backend and (not goes_along or any(tensor is each for each in written)):
-            raise RuntimeError(
-                f"{op.__name__}: expected all tensors on one device, but found '{backend.device}' and '{tensor.device}'"
-            )
-    return backend._call(op, args, kwargs)
-
-
-hooks.to_backend, hooks.cpu, hooks.meta = _to_backend, CPU, _Meta("meta")
+hooks.meta = _Meta("meta")

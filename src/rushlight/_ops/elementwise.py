@@ -118,7 +118,7 @@ def _convert_or_refuse(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -
     return op(*(operands[::-1] if op.reflected else operands), **given)
 
 
-def _build(
+def build_form(
     definition: Definition,
     name: str,
     form: str,
@@ -138,7 +138,7 @@ def _build(
     options = tuple(map(definition.is_option, definition.names))
     resolve = resolve or partial(definition.resolve, in_place=form == "in place")
     op = front(unusual_call, resolve, definition.names, options, positional, required, definition.choices, form)
-    vars(op).update(definition=definition, record=Recorder(_build))
+    vars(op).update(definition=definition, record=Recorder(build_form))
     return describe(op, name, function, form == "function")
 
 
@@ -160,7 +160,7 @@ def elementwise(
 
     def decorate(element: Callable[..., Any]) -> Any:
         definition, name = Definition(element, **rules), element.__name__
-        op = _build(definition, name, "function", overload)
+        op = build_form(definition, name, "function", overload)
         publish(op, name, function=function, method=method)
         forms = {f"{name}_": "in place"} if method and in_place else {}
         if symbol:
@@ -168,7 +168,7 @@ def elementwise(
             if element.__code__.co_argcount > 1 and symbol not in ("eq", "ne", "lt", "le", "gt", "ge"):
                 forms |= {f"__r{symbol}__": "reflected", f"__i{symbol}__": "in place"}
         for each, form in forms.items():
-            publish(_build(definition, each, form), each, function=False, method=True)
+            publish(build_form(definition, each, form), each, function=False, method=True)
         return op
 
     return decorate

@@ -336,7 +336,7 @@ def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
 
 
 @cache
-def _scan_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Kernel:
+def scan_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Kernel:
     result = _accumulated_dtype(source, wanted)
     # A scan cannot be blocked as a sum is, so it gets its accuracy from a wider accumulator.
     fold = fold_of(reduction, float64 if result.is_floating_point else result, lambda element: cast(element, result))
@@ -348,7 +348,7 @@ def cumsum(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor |
     """The running sum along `dim`."""
     if out is not None:
         return write_out(cumsum(input, dim, dtype=dtype or out.dtype), out)
-    return _core.scan(_scan_kernel(SUM, input.dtype, dtype), input, dim)
+    return _core.scan(scan_kernel(SUM, input.dtype, dtype), input, dim)
 
 
 @derivative(cumsum, "input")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import Flag, call_handling, hooks
-from rushlight._ops.backends import map_tensors, tensors_in
+from rushlight._ops.nested_arguments import map_tensors, tensors_in
 from rushlight._ops.registry import publish
 from rushlight._tensor import Tensor, instance_of
 

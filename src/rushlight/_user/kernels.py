@@ -13,7 +13,7 @@ from rushlight._core import Kernel, Kind, dtype, float32, hooks
 from rushlight._core.errors import bad_argument
 from rushlight._core.watching import Watcher
 from rushlight._ops.element_functions import Definition
-from rushlight._ops.elementwise import _build, by_name
+from rushlight._ops.elementwise import build_form, by_name
 from rushlight._ops.promotion import Argument, category_of, check_castable
 from rushlight._ops.recording import refuse_out
 from rushlight._tensor import Tensor
@@ -88,7 +88,7 @@ def _recorded_form(op: Any, arguments: dict[str, Argument]) -> tuple[Any, list[i
     found = traced(op, arguments)
     order = sorted(range(len(found.results)), key=lambda n: not found.results[n].type.dtype.is_floating_point)
     definition = _definition(found, [found.results[n] for n in order], tuple(arguments))
-    return _build(definition, op.__name__, "method"), [order.index(n) for n in range(len(order))]
+    return build_form(definition, op.__name__, "method"), [order.index(n) for n in range(len(order))]
 
 
 def _record(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -143,7 +143,7 @@ def make_kernel(function: Callable[..., Any]) -> Any:
         raise TypeError(f"kernel: '{function.__name__}' must have parameters, and neither *args nor **kwargs")
     if "out" in definition.names:
         raise TypeError(f"kernel: '{function.__name__}' must not have a parameter 'out'; a kernel adds its own")
-    op: Any = _build(
+    op: Any = build_form(
         definition,
         function.__name__,
         "function",

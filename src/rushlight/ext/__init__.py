@@ -1,6 +1,7 @@
 """The machinery of the built-in operators, for your own: see docs/extending.md."""
 
-from rushlight._ops.backends import Backend, map_tensors
+from rushlight._ops.backends import Backend
+from rushlight._ops.nested_arguments import map_tensors
 from rushlight.ext._checks import (
     Arg,
     check_backend,

@@ -12,7 +12,7 @@ from rushlight._core.errors import bad_call
 from rushlight._ops import combiners
 from rushlight._ops.indexed_loops import Places, scatter_to
 from rushlight._ops.promotion import Argument, can_cast
-from rushlight._ops.reductions import _scan_kernel, total_kernel
+from rushlight._ops.reductions import scan_kernel, total_kernel
 from rushlight._ops.registry import private
 from rushlight._ops.scatter import ALONG
 from rushlight._tensor import Tensor
@@ -74,7 +74,7 @@ class Reduction:
     @private("Reduction.scan")
     def scan(self, x: Tensor, dim: int) -> Tensor:
         """The running result along `dim`, each element included: `combine(so_far, element)`, from first to last."""
-        return _core.scan(_scan_kernel(self._combiner(), x.dtype, x.dtype), x, dim)
+        return _core.scan(scan_kernel(self._combiner(), x.dtype, x.dtype), x, dim)
 
     @private("Reduction.scatter")
     def scatter(self, input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
