@@ -67,6 +67,9 @@ def any_lane(mask: Value) -> Value:
         raise TypeError(f"a condition must be a bool, not {mask.dtype._name}")
     if mask.op == "splat":
         return mask.operands[0]
+    while mask.lanes > 64:  # more than an int64 has bits
+        low, high = halves(mask)
+        mask = low | high
     return mask if mask.lanes == 1 else lane_bits(mask) != 0
 
 
