@@ -15,12 +15,14 @@ from rushlight._tensor import Tensor
 # Loading makes many objects and no garbage, so collecting meanwhile would only slow the import.
 _collects = gc.isenabled()
 gc.disable()
-for _package in ("_ops", "_exchange"):
-    for _file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), _package))):
-        if _file.endswith(".py") and not _file.startswith(("_", ".")):
-            import_module(f"rushlight.{_package}.{_file.removesuffix('.py')}")
-if _collects:
-    gc.enable()
+try:
+    for _package in ("_ops", "_exchange"):
+        for _file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), _package))):
+            if _file.endswith(".py") and not _file.startswith(("_", ".")):
+                import_module(f"rushlight.{_package}.{_file.removesuffix('.py')}")
+finally:
+    if _collects:
+        gc.enable()
 
 _DTYPES = {
     "bool": _core.bool_,
