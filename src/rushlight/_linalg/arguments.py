@@ -28,7 +28,7 @@ def member_of(module: str, name: str | None = None) -> Callable[[Definition], De
 linalg_operator = member_of("linalg")
 
 
-def check_shape(tensor: Tensor, name: str, square: bool = False) -> None:
+def check_matrix_shape(tensor: Tensor, name: str, square: bool = False) -> None:
     if tensor.ndim < 2:
         raise bad_argument(RuntimeError, name, f"must have at least 2 dimensions, but has {tensor.ndim}")
     if square and tensor.size(-1) != tensor.size(-2):
@@ -37,7 +37,7 @@ def check_shape(tensor: Tensor, name: str, square: bool = False) -> None:
 
 def check_matrices(tensor: Tensor, name: str, square: bool = False, error: type[Exception] = RuntimeError) -> None:
     """A batch of matrices that LAPACK takes. A wrong dtype raises `error`."""
-    check_shape(tensor, name, square)
+    check_matrix_shape(tensor, name, square)
     if tensor.dtype not in DOUBLE:
         problem = f"must have dtype float32, float64, complex64 or complex128, but has {tensor.dtype._name}"
         raise bad_argument(error, name, problem)
@@ -45,7 +45,7 @@ def check_matrices(tensor: Tensor, name: str, square: bool = False, error: type[
 
 def solution_shape(matrices: Tensor, name: str, sides: Tensor, sides_name: str, left: bool = True) -> Sequence[int]:
     """The shape of X in `matrices @ X = sides`, or unless `left` in `X @ matrices = sides`."""
-    check_shape(sides, sides_name)
+    check_matrix_shape(sides, sides_name)
     check_same_dtype(sides, sides_name, matrices, name)
     shape = sides.shape
     if sides.size(-2 if left else -1) != matrices.size(-1):

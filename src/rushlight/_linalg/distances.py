@@ -11,9 +11,10 @@ from rushlight._compiler.ir import Value, select
 from rushlight._core import Kernel, check_same_dtype, dtype, float32, float64
 from rushlight._core.errors import bad_argument
 from rushlight._core.rowwise import map_lines
-from rushlight._linalg.arguments import check_shape
+from rushlight._linalg.arguments import check_matrix_shape
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.lines import each_line
+from rushlight._ops.arguments import check_choice
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.joins import cat
 from rushlight._ops.recording import composite, derivative
@@ -109,15 +110,14 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _MODES[0])
     For a `p` of 2 a matrix product is quicker, and less accurate for points that are close. It is used for
     many points, unless `compute_mode` is "use_mm_for_euclid_dist" or "donot_use_mm_for_euclid_dist".
     """
-    check_shape(x1, "x1")
-    check_shape(x2, "x2")
+    check_matrix_shape(x1, "x1")
+    check_matrix_shape(x2, "x2")
     check_same_dtype(x2, "x2", x1, "x1")
     if x1.size(-1) != x2.size(-1):
         raise bad_argument(RuntimeError, "x2", f"must have {x1.size(-1)} columns, like 'x1', but has {x2.size(-1)}")
     if not p >= 0:
         raise bad_argument(RuntimeError, "p", f"must not be negative, but is {p}")
-    if compute_mode not in _MODES:
-        raise bad_argument(ValueError, "compute_mode", f"must be one of {', '.join(_MODES)}, but is {compute_mode!r}")
+    check_choice("compute_mode", compute_mode, _MODES, ValueError)
     if x1.dtype not in (float32, float64):
         error = NotImplementedError if x1.dtype.is_floating_point else RuntimeError
         raise bad_argument(error, "x1", f"must have dtype float32 or float64, but has {x1.dtype._name}")

@@ -10,6 +10,7 @@ from rushlight._linalg.arguments import check_matrices, linalg_operator, solutio
 from rushlight._linalg.bridge import column_major, has_elements, lapack, lapack_succeeds
 from rushlight._linalg.failures import LinAlgError, check_info, info_of
 from rushlight._linalg.results import InverseAndInfo, SolutionAndInfo
+from rushlight._ops.arguments import as_positive_count
 from rushlight._ops.generator import Generator
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
@@ -138,8 +139,7 @@ def _as_square(input: Tensor, row_dims: int) -> Tensor:
 @linalg_operator
 def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> Tensor:
     """The inverse under `tensordot` over `ind` dimensions."""
-    if ind < 1:
-        raise bad_argument(RuntimeError, "ind", f"must be positive, but is {ind}")
+    ind = as_positive_count(ind, "ind")
     return delivered(inv(_as_square(input, ind)).reshape(*input.shape[ind:], *input.shape[:ind]), out, casts=True)
 
 

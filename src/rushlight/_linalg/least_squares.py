@@ -17,6 +17,7 @@ from rushlight._linalg.qr import geqrf
 from rushlight._linalg.results import LeastSquares
 from rushlight._linalg.svd import svd, svdvals
 from rushlight._linalg.triangular import solve_triangular
+from rushlight._ops.arguments import check_choice
 from rushlight._ops.dtype_info import finfo
 from rushlight._ops.joins import cat
 from rushlight._ops.outputs import Outs, all_delivered, delivered
@@ -180,8 +181,8 @@ def lstsq(
     """
     check_matrices(input, "input")
     check_same_dtype(b, "b", input, "input")
-    if (driver := "gelsy" if driver is None else driver.lower()) not in _DRIVERS:
-        raise bad_argument(RuntimeError, "driver", f"must be one of {', '.join(_DRIVERS)}, but is {driver!r}")
+    driver = "gelsy" if driver is None else driver.lower()
+    check_choice("driver", driver, _DRIVERS)
     rows, columns = input.shape[-2:]
     vectors = b.ndim == input.ndim - 1 and are_vectors(input.shape, b.shape)
     sides = b.unsqueeze(-1) if vectors else b

@@ -6,9 +6,10 @@ from rushlight._compiler.ir import is_inexact
 from rushlight._core import get_default_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._devices import strided
-from rushlight._linalg.arguments import check_matrices, check_shape
+from rushlight._linalg.arguments import check_matrices, check_matrix_shape
 from rushlight._linalg.qr import qr
 from rushlight._linalg.svd import svd
+from rushlight._ops.arguments import as_count
 from rushlight._ops.factories import ones
 from rushlight._ops.random import randn
 from rushlight._ops.recording import composite
@@ -55,12 +56,11 @@ def svd_lowrank(
 @function()
 def pca_lowrank(A: Tensor, q: int | None = None, center: bool = True, niter: int = 2) -> tuple[Tensor, Tensor, Tensor]:
     """`svd_lowrank` of samples in rows, less their mean if `center`. The columns of V are the principal directions."""
-    check_shape(A, "A")
+    check_matrix_shape(A, "A")
     most = min(A.shape[-2:])
     if q is not None and not 0 <= q <= most:
         raise bad_argument(ValueError, "q", f"must be from 0 to {most}, but is {q}")
-    if niter < 0:
-        raise bad_argument(ValueError, "niter", f"must not be negative, but is {niter}")
+    niter = as_count(niter, "niter", ValueError)
     if not is_inexact(A.dtype):
         A = A.to(get_default_dtype())
     mean = None

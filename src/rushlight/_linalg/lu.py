@@ -6,7 +6,7 @@ from typing import Any
 from rushlight import _core
 from rushlight._core import check_dtype, int32
 from rushlight._core.errors import bad_argument
-from rushlight._linalg.arguments import check_matrices, check_shape, linalg_operator, solution_shape
+from rushlight._linalg.arguments import check_matrices, check_matrix_shape, linalg_operator, solution_shape
 from rushlight._linalg.bridge import array_of, column_major, has_elements, holds_any, scipy_lapack
 from rushlight._linalg.failures import check_info
 from rushlight._linalg.matrices import identity
@@ -14,6 +14,7 @@ from rushlight._linalg.results import PLU, PackedLU, PackedLUAndInfo
 from rushlight._linalg.triangular import solve_triangular
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.substitution import exchange_rows
+from rushlight._ops.arguments import check_shape
 from rushlight._ops.factories import arange
 from rushlight._ops.joins import cat
 from rushlight._ops.outputs import Outs, all_delivered, delivered
@@ -39,8 +40,7 @@ def factor_with_pivots(matrices: Tensor, routine: str, **options: Any) -> tuple[
 
 def check_pivots(packed: Tensor, pivots: Tensor, name: str) -> None:
     check_dtype(pivots, name, int32)
-    if pivots.shape != (wanted := (*packed.shape[:-2], min(packed.shape[-2:]))):
-        raise bad_argument(RuntimeError, name, f"must have shape {list(wanted)}, but has {list(pivots.shape)}")
+    check_shape(pivots, name, (*packed.shape[:-2], min(packed.shape[-2:])))
 
 
 def _row_order(packed: Tensor, pivots: Tensor, name: str) -> Tensor:
@@ -118,7 +118,7 @@ def lu_unpack(
     LU_data: Tensor, LU_pivots: Tensor, unpack_data: bool = True, unpack_pivots: bool = True, *, out: Outs = None
 ) -> PLU:
     """P, L and U from what `linalg.lu_factor` returns. Those that are not asked for are empty."""
-    check_shape(LU_data, "LU_data")
+    check_matrix_shape(LU_data, "LU_data")
     rows, count = LU_data.size(-2), min(LU_data.shape[-2:])
     P, L, U = (LU_data.new_empty(0) for _ in range(3))
     if unpack_pivots:

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from rushlight._compiler.casts import real_of
 from rushlight._core import distinct_dims, dtype, integers
 from rushlight._core.errors import bad_argument
-from rushlight._linalg.arguments import check_matrices, check_shape, linalg_operator
+from rushlight._linalg.arguments import check_matrices, check_matrix_shape, linalg_operator
 from rushlight._linalg.inverses import inv_ex
 from rushlight._linalg.svd import svdvals
+from rushlight._ops.arguments import check_choice
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import check_inexact, promote_types
 from rushlight._ops.recording import composite
@@ -45,11 +46,6 @@ def vector_norm(
     return delivered(x.norm(ord, dim, keepdim, dtype=dtype), out)
 
 
-def _check_order(order: float | str, name: str) -> None:
-    if order not in _MATRIX_ORDERS:
-        raise bad_argument(RuntimeError, name, f"must be one of {', '.join(map(repr, _MATRIX_ORDERS))}, not {order!r}")
-
-
 @composite
 @linalg_operator
 def matrix_norm(
@@ -66,9 +62,9 @@ def matrix_norm(
     That is of the singular values for 2, and of the sums of magnitudes in each column for 1 and in
     each row for inf. The negative of one of these takes the smallest.
     """
-    check_shape(input, "input")
+    check_matrix_shape(input, "input")
     _check_dtypes(input, "input", dtype)
-    _check_order(ord, "ord")
+    check_choice("ord", ord, _MATRIX_ORDERS)
     dims = distinct_dims(input, dim, "dim")
     if len(dims) != 2:
         raise bad_argument(RuntimeError, "dim", f"must name two dimensions, but is {dim}")
@@ -126,7 +122,7 @@ def nuclear_norm(input: Tensor, dim: Dims = None, keepdim: bool = False, *, out:
 def cond(input: Tensor, p: float | str | None = None, *, out: Tensor | None = None) -> Tensor:
     """The `p`-norm of each matrix times that of its inverse. For 2, the default, and -2 it need not be square."""
     p = 2 if p is None else p
-    _check_order(p, "p")
+    check_choice("p", p, _MATRIX_ORDERS)
     check_matrices(input, "input", p not in (2, -2))
     if 0 in input.shape[-2:]:
         result = input.new_zeros(input.shape[:-2], dtype=real_of(input.dtype))

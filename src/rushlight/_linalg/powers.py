@@ -3,10 +3,11 @@
 import math
 
 from rushlight._compiler.casts import computed_in, real_of
-from rushlight._core import float64, integers
-from rushlight._linalg.arguments import check_matrices, check_shape, linalg_operator, precise
+from rushlight._core import float64
+from rushlight._linalg.arguments import check_matrices, check_matrix_shape, linalg_operator, precise
 from rushlight._linalg.inverses import inv
 from rushlight._linalg.matrices import identity_like
+from rushlight._ops.arguments import as_integer
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import check_inexact
 from rushlight._ops.recording import composite
@@ -18,8 +19,8 @@ from rushlight._tensor import Tensor
 @linalg_operator
 def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
     """Each matrix times itself, `n` times over. A negative `n` takes powers of the inverse."""
-    check_shape(input, "input", True)
-    (n,) = integers(n, "n")
+    check_matrix_shape(input, "input", True)
+    n = as_integer(n, "n")
     if n == 0:
         result = input.new_empty(input.shape).copy_(input)  # so that it has a gradient, of zero
         return delivered(result.copy_(identity_like(input)), out)
@@ -49,7 +50,7 @@ def _series(matrices: Tensor, degree: int) -> Tensor:
 @linalg_operator
 def matrix_exp(input: Tensor) -> Tensor:
     """The exponential of each matrix: the sum of `matrix_power(input, k) / k!`."""
-    check_shape(input, "input", True)
+    check_matrix_shape(input, "input", True)
     check_inexact(input.dtype, "input")
     if input.size(-1) <= 1:
         return input.exp()

@@ -7,6 +7,7 @@ from rushlight._compiler.ir import Value, is_inexact
 from rushlight._core import check_rank, check_same_dtype, int64
 from rushlight._core.errors import bad_argument
 from rushlight._linalg.arguments import linalg_operator
+from rushlight._ops.arguments import as_count
 from rushlight._ops.element_functions import to_number
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.joins import cat
@@ -156,7 +157,5 @@ def vander(x: Tensor, *, N: int | None = None) -> Tensor:
 def _vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Tensor:
     """For each element of a vector, its first `N` powers, by default from the highest down."""
     check_rank(x, "x", 1, 1)
-    if N is not None and N < 0:
-        raise bad_argument(RuntimeError, "N", f"must not be negative, but is {N}")
-    powers = _powers(x, len(x) if N is None else N)
+    powers = _powers(x, len(x) if N is None else as_count(N, "N"))
     return powers if increasing else powers.flip(-1)

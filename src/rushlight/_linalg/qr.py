@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from rushlight import _core
 from rushlight._core import check_same_dtype
 from rushlight._core.errors import bad_argument
-from rushlight._linalg.arguments import DOUBLE, check_matrices, check_shape, linalg_operator, precise
+from rushlight._linalg.arguments import DOUBLE, check_matrices, check_matrix_shape, linalg_operator, precise
 from rushlight._linalg.bridge import column_major, column_major_copy, has_elements, lapack
 from rushlight._linalg.matrices import hermitian_from_lower, identity, identity_like
 from rushlight._linalg.results import QR, Reflectors
 from rushlight._linalg.triangular import solve_triangular
+from rushlight._ops.arguments import check_choice
 from rushlight._ops.joins import cat
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
@@ -46,8 +47,7 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Outs = None) -> QR:
     Q is square if the `mode` is "complete", and is left empty if that is "r".
     """
     check_matrices(A, "A")
-    if mode not in ("reduced", "complete", "r"):
-        raise bad_argument(RuntimeError, "mode", f"must be 'reduced', 'complete' or 'r', but is {mode!r}")
+    check_choice("mode", mode, ("reduced", "complete", "r"))
     *batch, rows, columns = A.shape
     count = rows if mode == "complete" else min(rows, columns)
     packed, tau = _reflectors(A)
@@ -141,7 +141,7 @@ def ormqr(
 ) -> Tensor:
     """Q @ input3, or unless `left` input3 @ Q, for the square Q of `geqrf`, or its adjoint if `transpose`."""
     _check_reflectors(input, input2, "input2")
-    check_shape(input3, "input3")
+    check_matrix_shape(input3, "input3")
     check_same_dtype(input3, "input3", input, "input")
     if input3.shape[:-2] != input.shape[:-2] or input3.size(-2 if left else -1) != input.size(-2):
         problem = f"has shape {list(input3.shape)}, which reflectors of shape {list(input.shape)} cannot multiply"

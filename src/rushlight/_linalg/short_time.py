@@ -7,6 +7,7 @@ from rushlight._linalg.bridge import holds_any
 from rushlight._linalg.transforms import fft, ifft, irfft, resized, rfft
 from rushlight._math.complex_parts import view_as_real
 from rushlight._nn.padding import pad
+from rushlight._ops.arguments import as_positive_count, check_shape
 from rushlight._ops.promotion import check_inexact
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import operator
@@ -20,17 +21,14 @@ def _framing(
     input: Tensor, n_fft: int, hop_length: int | None, win_length: int | None, window: Tensor | None
 ) -> tuple[int, int, Tensor]:
     """The hop, the window's length, and the window in the middle of `n_fft` zeros."""
-    hop = n_fft // 4 if hop_length is None else hop_length
-    length = n_fft if win_length is None else win_length
-    for name, value in (("n_fft", n_fft), ("hop_length", hop), ("win_length", length)):
-        if value < 1:
-            raise bad_argument(RuntimeError, name, f"must be positive, but is {value}")
+    n_fft = as_positive_count(n_fft, "n_fft")
+    hop = as_positive_count(n_fft // 4 if hop_length is None else hop_length, "hop_length")
+    length = as_positive_count(n_fft if win_length is None else win_length, "win_length")
     if length > n_fft:
         raise bad_argument(RuntimeError, "win_length", f"must be at most 'n_fft', {n_fft}, but is {length}")
     if window is None:
         window = input.new_ones(length, dtype=real_of(input.dtype))
-    elif window.shape != (length,):
-        raise bad_argument(RuntimeError, "window", f"must have shape [{length}], but has {list(window.shape)}")
+    check_shape(window, "window", (length,))
     return hop, length, window if length == n_fft else pad(window, _margins(n_fft - length))
 
 
@@ -107,8 +105,7 @@ def istft(
         raise bad_argument(RuntimeError, "return_complex", "cannot be True for a one-sided input")
     if window.dtype.is_complex and not return_complex:
         raise bad_argument(RuntimeError, "return_complex", "must be True if the window is complex")
-    if length is not None and length < 1:
-        raise bad_argument(RuntimeError, "length", f"must be positive, but is {length}")
+    length = None if length is None else as_positive_count(length, "length")
     frames = (ifft if return_complex else irfft)(input.mT, n_fft, norm="ortho" if normalized else None) * window
     count = input.size(-1)
     total, start = n_fft + hop * (count - 1), n_fft // 2 if center else 0

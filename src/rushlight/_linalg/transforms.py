@@ -10,6 +10,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout
 from rushlight._linalg.arguments import DOUBLE, member_of
 from rushlight._linalg.fourier import from_half, to_half, whole_transform
+from rushlight._ops.arguments import as_count, as_positive_count, check_choice
 from rushlight._ops.factories import arange, dtype_for, made
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import floating
@@ -72,8 +73,7 @@ def _transformed(
         raise bad_argument(RuntimeError, "input", f"cannot be transformed at a length of {min(lengths)}")
     if not dims and (kind.to_half or kind.from_half):
         raise bad_argument(RuntimeError, "dim", "must name at least one dimension")
-    if norm not in (None, "backward", "forward", "ortho"):
-        raise bad_argument(RuntimeError, "norm", f"must be 'backward', 'forward' or 'ortho', but is {norm!r}")
+    check_choice("norm", norm, ("backward", "forward", "ortho", None))
     working = floating(input.dtype)
     if working not in DOUBLE or (kind.to_half and working.is_complex):
         wanted = "real, in" if kind.to_half else "in"
@@ -97,9 +97,7 @@ def _define(name: str, kind: _Kind) -> tuple[Transform, Transform, Transform]:
     def along_one(
         input: Tensor, n: int | None = None, dim: int = -1, norm: str | None = None, *, out: Tensor | None = None
     ) -> Tensor:
-        if n is not None and n < 1:
-            raise bad_argument(RuntimeError, "n", f"must be positive, but is {n}")
-        return _transformed(kind, input, None if n is None else (n,), (dim,), norm, out)
+        return _transformed(kind, input, None if n is None else (as_positive_count(n, "n"),), (dim,), norm, out)
 
     def along_two(
         input: Tensor,
@@ -156,8 +154,7 @@ def _define_frequencies(name: str, half: bool) -> Transform:
         kind = dtype_for(dtype, out, get_default_dtype())
         if floating(kind) is not kind:
             raise bad_argument(RuntimeError, "dtype", f"must be floating or complex, but is {kind._name}")
-        if integers(n, "n")[0] < 0:
-            raise bad_argument(RuntimeError, "n", f"must not be negative, but is {n}")
+        n = as_count(n, "n")
         cycles = arange(n // 2 + 1 if half else n, dtype=float64)
         if not half:
             cycles[(n + 1) // 2 :] -= n

@@ -1,13 +1,11 @@
 """Differences, slopes and integrals of sampled functions."""
 
 from collections.abc import Sequence
-from operator import index
 
 from rushlight._compiler.casts import computed_in
 from rushlight._core import bool_, check_rank, checked_dim, distinct_dims, uint8
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.arguments import check_least_rank
-from rushlight._ops.copies import as_number
+from rushlight._ops.arguments import as_count, as_number, check_choice, check_least_rank
 from rushlight._ops.joins import cat
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import floating, result_type
@@ -35,8 +33,7 @@ def diff(
 ) -> Tensor:
     """Each slice along `dim` less the one before, `n` times over. `prepend` and `append` are joined on first."""
     check_least_rank(input, "input", 1)
-    if index(n) < 0:
-        raise bad_argument(RuntimeError, "n", f"must not be negative, but is {n}")
+    n = as_count(n, "n")
     along = checked_dim(input, dim)
     for name, each in (("prepend", prepend), ("append", append)):
         if each is not None:
@@ -104,8 +101,7 @@ def gradient(
     """
     if input.dtype in (uint8, bool_):
         raise bad_argument(RuntimeError, "input", f"must be signed, but has dtype {input.dtype._name}")
-    if edge_order not in (1, 2):
-        raise bad_argument(RuntimeError, "edge_order", f"must be 1 or 2, but is {edge_order}")
+    check_choice("edge_order", edge_order, (1, 2))
     dims = range(input.ndim) if dim is None else distinct_dims(input, dim, "dim")
     spacings = spacing if isinstance(spacing, Sequence) else [1 if spacing is None else spacing] * len(dims)
     if len(spacings) != len(dims):

@@ -1,10 +1,10 @@
 """How often each value occurs: `bincount` and `unique`."""
 
-from operator import index
 from typing import Any
 
 from rushlight._core import Category, check_rank, check_same_shape, float32, float64, int32, int64
 from rushlight._core.errors import bad_argument
+from rushlight._ops.arguments import as_count
 from rushlight._ops.joins import cat
 from rushlight._ops.promotion import check_real
 from rushlight._ops.recording import composite
@@ -39,8 +39,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     if input.dtype._category != Category.INTEGER:
         raise bad_argument(NotImplementedError, "input", f"must hold integers, but has dtype {input.dtype._name}")
     check_rank(input, "input", 1, 1)
-    if index(minlength) < 0:
-        raise bad_argument(RuntimeError, "minlength", f"must not be negative, but is {minlength}")
+    minlength = as_count(minlength, "minlength")
     if not len(input):
         return input.new_zeros(minlength, dtype=int64)
     if weights is not None:

@@ -12,7 +12,7 @@ from rushlight._core import check_rank, check_same_dtype, float32, float64, int6
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._math.counting import tally
 from rushlight._math.searching import bucketize
-from rushlight._ops.copies import as_number
+from rushlight._ops.arguments import as_number, as_positive_count
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.factories import linspace
 from rushlight._ops.outputs import delivered, delivered_pair
@@ -25,12 +25,6 @@ from rushlight._tensor import Tensor
 class Histogram(NamedTuple):
     hist: Tensor
     bin_edges: Any
-
-
-def _bin_count(bins: int) -> int:
-    if index(bins) <= 0:
-        raise bad_argument(RuntimeError, "bins", f"must be positive, but is {bins}")
-    return index(bins)
 
 
 def _span(values: Tensor, given: Sequence[float] | None, name: str, margin: float) -> tuple[float, float]:
@@ -55,7 +49,7 @@ def _even_bin(input: Value, low: Value, high: Value, bins: Value) -> Value:
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0, *, out: Tensor | None = None) -> Tensor:
     """Counts the elements in equal bins from `min` to `max`, or if those are equal over the input's own range."""
     check_floating(input.dtype, "input", NotImplementedError)
-    count, given = _bin_count(bins), (as_number(min, "min"), as_number(max, "max"))
+    count, given = as_positive_count(bins, "bins"), (as_number(min, "min"), as_number(max, "max"))
     values = input.reshape(-1).to(computed_in(input.dtype) if count < 1 << 24 else float64)
     low, high = _span(values, None if min == max and len(values) else given, "min", 1)
     return delivered(tally(_even_bin(values, low, high, count), count + 1)[:count].to(input.dtype), out)
@@ -63,7 +57,10 @@ def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0, *, out
 
 def _edges(values: Tensor, bins: Tensor | int, span: Sequence[float] | None) -> Tensor:
     if not isinstance(bins, Tensor):
-        count, (low, high) = _bin_count(bins), _span(values, span or (None if len(values) else (0, 1)), "range", 0.5)
+        count, (low, high) = (
+            as_positive_count(bins, "bins"),
+            _span(values, span or (None if len(values) else (0, 1)), "range", 0.5),
+        )
         return linspace(low, high, count + 1, dtype=values.dtype, device=values.device)
     if span is not None:
         raise bad_call(TypeError, "takes 'range' only with a number of bins, not with their edges")

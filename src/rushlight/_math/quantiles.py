@@ -8,9 +8,8 @@ from rushlight._core import bool_, check_rank, check_same_dtype, checked_dim, fl
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._math.positions import as_lines, first_positions, positions_at
 from rushlight._math.reductions import count_numbers
-from rushlight._ops.arguments import chosen
+from rushlight._ops.arguments import as_number, chosen
 from rushlight._ops.combiners import lowest
-from rushlight._ops.copies import as_number
 from rushlight._ops.factories import arange
 from rushlight._ops.joins import cat
 from rushlight._ops.named_results import ValuesAndIndices

@@ -11,11 +11,10 @@ from rushlight._compiler.ir import Value, select
 from rushlight._core import Category, Kernel, bool_, check_rank, dtype, float64, int32, int64, uint8, uint64
 from rushlight._core.errors import bad_argument
 from rushlight._loops.fold import Fold
-from rushlight._ops.arguments import check_least_rank
+from rushlight._ops.arguments import as_number, check_least_rank
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, SUM, Reduction
-from rushlight._ops.copies import as_number
 from rushlight._ops.outputs import delivered, delivered_pair
-from rushlight._ops.promotion import check_real
+from rushlight._ops.promotion import check_inexact, check_real
 from rushlight._ops.recording import composite, derivative, without_gradient
 from rushlight._ops.reductions import (
     Dims,
@@ -120,9 +119,8 @@ def nanmean(
 ) -> Tensor:
     """The mean of the elements that are not NaN."""
     kind = dtype or (input if out is None else out).dtype
-    for name, each in (("input", input.dtype), ("dtype", kind)):
-        if each._category < Category.FLOATING:
-            raise bad_argument(RuntimeError, name, f"must be floating or complex, but is {each._name}")
+    check_inexact(input.dtype)
+    check_inexact(kind, "dtype")
     total = nansum(input, dim, keepdim, dtype=computed_in(kind))
     return delivered((total / count_numbers(input, dim, keepdim)).to(kind), out)
 

@@ -11,12 +11,13 @@ from rushlight._compiler import maths, special
 from rushlight._compiler.arithmetic import ceil, floor, sqrt
 from rushlight._compiler.control import Variable, patched, repeat_while, when
 from rushlight._compiler.ir import Value, constant, select
-from rushlight._core import bool_, check_rank, check_same_dtype, dtype, float64
+from rushlight._core import bool_, check_same_dtype, dtype, float64
 from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import Frame, Skeleton
 from rushlight._loops.cpu.sampling import Stream, fill_by_rejection
 from rushlight._math.gamma import lgamma
 from rushlight._math.incomplete_gamma import beta_drift, gamma_drift
+from rushlight._ops.arguments import check_least_rank
 from rushlight._ops.copies import overwritten_gradient
 from rushlight._ops.distributions import box_muller, fill_with, fraction, kernel_of
 from rushlight._ops.dtype_info import finfo
@@ -212,7 +213,7 @@ def _(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
 def sample_dirichlet(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Points inside the simplex, along the last dimension. The input holds their concentrations."""
     check_floating(input.dtype, "input", NotImplementedError)
-    check_rank(input, "input", 1, max(input.ndim, 1))
+    check_least_rank(input, "input", 1)
     gammas = _drawn(_GAMMA, float64, generator, input).clamp_min_(finfo(float64).tiny)
     limits = finfo(input.dtype)
     return gammas.div_(gammas.sum(-1, True)).to(input.dtype).clamp_(limits.tiny, 1 - limits.eps / 2)

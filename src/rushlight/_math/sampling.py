@@ -14,6 +14,7 @@ from rushlight._loops.cpu.frame import Frame, Skeleton
 from rushlight._loops.cpu.random import fill_in_pairs, fill_singly
 from rushlight._loops.cpu.sampling import running_shares
 from rushlight._math.searching import searchsorted
+from rushlight._ops.arguments import as_real
 from rushlight._ops.copies import overwritten_gradient
 from rushlight._ops.distributions import (
     as_parameters,
@@ -28,7 +29,6 @@ from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.generator import Generator
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import check_floating
-from rushlight._ops.random import real_argument
 from rushlight._ops.recording import derivative, without_gradient
 from rushlight._ops.registry import method, operator
 from rushlight._tensor import Tensor
@@ -59,7 +59,7 @@ def _log_normal(frame: Frame) -> int:
 
 
 def _positive(value: float, name: str) -> float:
-    if not (number := real_argument(value, name)) > 0:
+    if not (number := as_real(value, name)) > 0:
         raise bad_argument(RuntimeError, name, f"must be above 0, but is {number}")
     return number
 
@@ -80,14 +80,14 @@ def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None
 def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor from the Cauchy distribution, half of which lies within `sigma` of `median`."""
     check_floating(input.dtype, "input")
-    return _filled(input, _cauchy, generator, real_argument(median, "median"), _positive(sigma, "sigma"))
+    return _filled(input, _cauchy, generator, as_real(median, "median"), _positive(sigma, "sigma"))
 
 
 @method()
 def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor with numbers whose logarithms are normal, with this `mean` and `std`."""
     check_floating(input.dtype, "input", NotImplementedError)
-    return _filled(input, _log_normal, generator, real_argument(mean, "mean"), _positive(std, "std"))
+    return _filled(input, _log_normal, generator, as_real(mean, "mean"), _positive(std, "std"))
 
 
 @method()
@@ -95,7 +95,7 @@ def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -
     """Fills this tensor with counts of trials up to the first success, each of which succeeds with probability `p`."""
     if input.dtype is bool_ or input.dtype.is_complex:
         raise bad_argument(NotImplementedError, "input", f"must not have dtype {input.dtype._name}")
-    if not 0 < (chance := real_argument(p, "p")) < 1:
+    if not 0 < (chance := as_real(p, "p")) < 1:
         raise bad_argument(RuntimeError, "p", f"must be above 0 and below 1, but is {chance}")
     return _filled(input, _geometric, generator, math.log1p(-chance))
 

@@ -20,6 +20,7 @@ from rushlight._core import (
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.search import CHUNK, search_lines
+from rushlight._ops.arguments import as_count, check_choice, check_least_rank
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import result_type
 from rushlight._ops.recording import composite, without_gradient
@@ -79,12 +80,10 @@ def searchsorted(
 
     A sequence of one dimension serves every value. `sorter` holds the indices that sort a sequence that is not sorted.
     """
-    if side not in (None, "left", "right"):
-        raise bad_argument(RuntimeError, "side", f"must be 'left' or 'right', but is {side!r}")
+    check_choice("side", side, ("left", "right", None))
     if right and side == "left":
         raise bad_argument(RuntimeError, "side", "is 'left', which contradicts 'right'")
-    if not sorted_sequence.ndim:
-        raise bad_argument(RuntimeError, "sorted_sequence", "must have at least 1 dimension")
+    check_least_rank(sorted_sequence, "sorted_sequence", 1)
     batch = sorted_sequence.ndim > 1 and sorted_sequence.shape[:-1]
     if batch and not (isinstance(input, Tensor) and input.shape[:-1] == batch):
         raise bad_argument(RuntimeError, "input", f"must have the shape {list(batch)} before its last dimension")
@@ -168,8 +167,7 @@ def argwhere(input: Tensor) -> Tensor:
 @operator()
 def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1, out: Tensor | None = None) -> Tensor:
     """`nonzero`, cut off after `size` rows or padded to so many with `fill_value`."""
-    if index(size) < 0:
-        raise bad_argument(RuntimeError, "size", f"must not be negative, but is {size}")
+    size = as_count(size, "size")
     result = input.new_full((size, input.ndim), index(fill_value), dtype=int64)
     if not input.is_meta:
         found = input.nonzero()[:size]

@@ -7,9 +7,10 @@ from functools import partial
 from rushlight._compiler import functions
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value
-from rushlight._core import dtype, get_default_dtype, integers
+from rushlight._core import dtype, get_default_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout
+from rushlight._ops.arguments import as_count
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.factories import made, ones, sequence
 from rushlight._ops.recording import without_gradient
@@ -56,8 +57,7 @@ hann, blackman = partial(cosines, (0.5, 0.5)), partial(cosines, (0.42, 0.5, 0.08
 
 
 def _window(shape: Shape, length: int, is_periodic: bool, wanted: dtype | None) -> Tensor:
-    if (length := integers([length], "window_length")[0]) < 0:
-        raise bad_argument(RuntimeError, "window_length", f"must not be negative, but is {length}")
+    length = as_count(length, "window_length")
     if not (kind := wanted or get_default_dtype()).is_floating_point:
         raise bad_argument(RuntimeError, "dtype", f"must be floating, but is {kind._name}")
     return sampled(shape, length, not is_periodic, kind)

@@ -13,8 +13,8 @@ from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.layer_tuning import FEW_QUERIES, MANY_KEYS, WIDEST_HEAD_BYTES
 from rushlight._nn import attention_plans as plans
 from rushlight._nn.attention_plans import Dropout, Settings
+from rushlight._ops.arguments import check_broadcasts_to
 from rushlight._ops.factories import arange
-from rushlight._ops.products import check_broadcasts_to
 from rushlight._ops.promotion import check_floating
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import private

@@ -6,6 +6,7 @@ from rushlight._core import check_index_dtype, check_rank, check_same_dtype, int
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import floating_dtype
 from rushlight._nn.embedding import prepare_table
+from rushlight._ops.arguments import check_choice
 from rushlight._ops.factories import arange
 from rushlight._ops.indexed_loops import Indexing
 from rushlight._ops.joins import cat
@@ -48,8 +49,7 @@ def _shared_gradient(grad: Tensor, index: Tensor) -> Tensor:
 def _check_mode(input: Tensor, weight: Tensor, mode: str, scale_grad_by_freq: bool, factors: Tensor | None) -> None:
     check_rank(weight, "weight", 2, 2, ValueError)
     floating_dtype(weight.dtype, "weight")
-    if mode not in ("sum", "mean", "max"):
-        raise bad_argument(ValueError, "mode", f"must be 'sum', 'mean' or 'max', but is {mode!r}")
+    check_choice("mode", mode, ("sum", "mean", "max"), ValueError)
     if mode == "max" and scale_grad_by_freq:
         raise bad_argument(ValueError, "scale_grad_by_freq", "has no use in mode 'max'")
     if factors is not None:

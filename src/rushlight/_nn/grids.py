@@ -18,6 +18,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.points import BLOCK, CHANNEL_GROUP, Tap, read_points, spread_points
 from rushlight._nn.arguments import floating_dtype
+from rushlight._ops.arguments import check_choice
 from rushlight._ops.factories import arange
 from rushlight._ops.joins import stack
 from rushlight._ops.promotion import check_floating
@@ -162,9 +163,8 @@ def grid_sample(
     `mode` is "bilinear", "nearest" or, for images, "bicubic". `padding_mode` is "zeros", "border" or
     "reflection". With `align_corners`, -1 and 1 are the centres of the corner pixels, and not their outer edges.
     """
-    for name, value, choices in (("mode", mode, _MODES), ("padding_mode", padding_mode, _PADDINGS)):
-        if value not in choices:
-            raise bad_argument(ValueError, name, f"must be one of {choices}, but is {value!r}")
+    check_choice("mode", mode, _MODES, ValueError)
+    check_choice("padding_mode", padding_mode, _PADDINGS, ValueError)
     check_rank(input, "input", 4, 4 if mode == "bicubic" else 5)
     check_rank(grid, "grid", input.ndim, input.ndim)
     check_same_dtype(grid, "grid", input, "input")
@@ -181,9 +181,8 @@ def grid_sampler(
     input: Tensor, grid: Tensor, interpolation_mode: int, padding_mode: int, align_corners: bool
 ) -> Tensor:
     """`nn.functional.grid_sample`, with its modes numbered from 0 in the order in which it lists them."""
-    for name, number in (("interpolation_mode", interpolation_mode), ("padding_mode", padding_mode)):
-        if number not in range(3):
-            raise bad_argument(RuntimeError, name, f"must be 0, 1 or 2, but is {number}")
+    check_choice("interpolation_mode", interpolation_mode, range(len(_MODES)))
+    check_choice("padding_mode", padding_mode, range(len(_PADDINGS)))
     return grid_sample(input, grid, _MODES[interpolation_mode], _PADDINGS[padding_mode], align_corners)
 
 

@@ -64,7 +64,7 @@ def _backward_kernel(kind: dtype, centres: bool) -> Kernel:
     return kernel(skeleton, results=(kind, computed_in(kind), computed_in(kind)))
 
 
-def _check_shape(input: Tensor, normalized_shape: Sequence[int], rank_error: type[Exception]) -> tuple[int, ...]:
+def _checked_last_sizes(input: Tensor, normalized_shape: Sequence[int], rank_error: type[Exception]) -> tuple[int, ...]:
     if not isinstance(normalized_shape, tuple | list):
         problem = f"must be a tuple of ints, not {type(normalized_shape).__name__}"
         raise bad_argument(TypeError, "normalized_shape", problem)
@@ -112,7 +112,7 @@ def layer_norm(
     eps: float = 1e-05,
 ) -> Tensor:
     """(input - mean) / sqrt(variance + eps) * weight + bias, over last dimensions of `normalized_shape`."""
-    shape = _check_shape(input, normalized_shape, RuntimeError)
+    shape = _checked_last_sizes(input, normalized_shape, RuntimeError)
     if weight is not None:
         check_parameter(weight, "weight", shape, input)
     if bias is not None:
@@ -136,7 +136,7 @@ def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
     """input / sqrt(mean(input**2) + eps) * weight. By default `eps` is that of the dtype it computes in."""
-    shape = _check_shape(input, normalized_shape, ValueError)
+    shape = _checked_last_sizes(input, normalized_shape, ValueError)
     if weight is not None:  # of any floating dtype
         check_parameter(weight, "weight", shape, weight if weight.dtype.is_floating_point else input)
     return _normalised(input, len(shape), weight, None, _rms_eps(eps, input.dtype), False)

@@ -5,9 +5,10 @@ from rushlight._compiler.casts import computed_in
 from rushlight._core import check_rank, check_same_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._core.multiplying import multiply_matrices
+from rushlight._ops.arguments import check_broadcasts_to, check_shape
 from rushlight._ops.outputs import write_out
 from rushlight._ops.product_kernel import PRODUCTS, add_parts
-from rushlight._ops.products import as_rows, check_broadcasts_to
+from rushlight._ops.products import as_rows
 from rushlight._ops.recording import composite, derivative, holomorphic
 from rushlight._ops.registry import function, private
 from rushlight._tensor import Tensor
@@ -54,11 +55,9 @@ def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None
     outputs, *features = weight.shape
     for name, each, size in (("input1", input1, features[0]), ("input2", input2, features[1])):
         check_same_dtype(each, name, weight, "weight")
-        if each.shape != (*input1.shape[:-1], size):
-            problem = f"must have shape {[*input1.shape[:-1], size]}, but has {list(each.shape)}"
-            raise bad_argument(RuntimeError, name, problem)
-    if bias is not None and bias.shape != (outputs,):
-        raise bad_argument(RuntimeError, "bias", f"must have shape {[outputs]}, but has {list(bias.shape)}")
+        check_shape(each, name, (*input1.shape[:-1], size))
+    if bias is not None:
+        check_shape(bias, "bias", (outputs,))
     wide = computed_in(weight.dtype)  # so that the result is rounded once
     halfway = linear(input2.to(wide), weight.to(wide).flatten(0, 1)).view(*input1.shape[:-1], outputs, features[0])
     result = (halfway @ input1.to(wide).unsqueeze(-1)).squeeze(-1)

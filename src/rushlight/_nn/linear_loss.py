@@ -12,6 +12,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._nn.class_losses import cross_entropy
 from rushlight._nn.linear import linear
 from rushlight._nn.losses import chosen_reduction, reduced
+from rushlight._ops.arguments import check_shape
 from rushlight._ops.joins import cat
 from rushlight._ops.promotion import promote_types
 from rushlight._ops.recording import composite, derivative
@@ -60,9 +61,8 @@ def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
     if weight.size(-1) != input.size(-1):
         problem = f"has shape {list(weight.shape)}, but 'input' has {input.size(-1)} features"
         raise bad_argument(RuntimeError, "linear_weight", problem)
-    if bias is not None and bias.shape != weight.shape[:-1]:
-        problem = f"must have shape {list(weight.shape[:-1])}, but has {list(bias.shape)}"
-        raise bad_argument(RuntimeError, "linear_bias", problem)
+    if bias is not None:
+        check_shape(bias, "linear_bias", weight.shape[:-1])
 
 
 @composite

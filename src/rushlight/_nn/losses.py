@@ -14,6 +14,7 @@ from rushlight._compiler.special import log1p, log1p_exp
 from rushlight._core import check_same_dtype, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import floating_dtype
+from rushlight._ops.arguments import check_broadcasts_to
 from rushlight._ops.element_functions import Arguments, to_common, to_float, to_number
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.promotion import check_floating
@@ -42,7 +43,7 @@ def _shape_problem(tensor: Tensor, input: Tensor) -> str:
     return f"has shape {list(tensor.shape)}, but 'input' has shape {list(input.shape)}"
 
 
-def _check_shape(tensor: Tensor, name: str, input: Tensor) -> None:
+def _check_like_input(tensor: Tensor, name: str, input: Tensor) -> None:
     if tensor.shape != input.shape:
         raise bad_argument(ValueError, name, _shape_problem(tensor, input))
 
@@ -56,7 +57,7 @@ def _weighted(losses: Tensor, weight: Tensor | None, reduction: str, input: Tens
     """The mean is over the total weight."""
     if weight is None:
         return reduced(losses, reduction)
-    _check_shape(weight, "weight", input)
+    _check_like_input(weight, "weight", input)
     return (losses * weight).sum() / weight.sum() if reduction == "mean" else reduced(losses * weight, reduction)
 
 
@@ -139,16 +140,9 @@ def huber_loss(
         raise bad_argument(RuntimeError, "delta", f"must be positive, but is {delta}")
     _warn_of_broadcast(target, input)
     if weight is not None:
-        _check_shape(weight, "weight", input)
+        _check_like_input(weight, "weight", input)
     losses = _rounded_error(input, target, delta, delta)
     return reduced(losses if weight is None else losses * weight, chosen_reduction(reduction))
-
-
-def _check_broadcasts(weight: Tensor | None, name: str, input: Tensor) -> None:
-    if weight is not None:
-        pairs = zip(reversed(weight.shape), reversed(input.shape), strict=False)
-        if weight.ndim > input.ndim or any(ours not in (1, theirs) for ours, theirs in pairs):
-            raise bad_argument(RuntimeError, name, _shape_problem(weight, input))
 
 
 def _require_chance(value: Value, name: str) -> None:
@@ -182,9 +176,10 @@ def binary_cross_entropy(
     reduction: str = "mean",
 ) -> Tensor:
     """-target * log(input) - (1 - target) * log(1 - input), where no logarithm goes below -100."""
-    _check_shape(target, "target", input)
+    _check_like_input(target, "target", input)
     check_same_dtype(target, "target", input, "input")
-    _check_broadcasts(weight, "weight", input)
+    if weight is not None:
+        check_broadcasts_to(weight, "weight", input.shape)
     return reduced(_surprise(input, target, weight), chosen_reduction(reduction, size_average, reduce))
 
 
@@ -212,10 +207,12 @@ def binary_cross_entropy_with_logits(
     pos_weight: Tensor | None = None,
 ) -> Tensor:
     """`binary_cross_entropy` of sigmoid(input), without its rounding. `pos_weight` scales the term of `target`."""
-    _check_shape(target, "target", input)
+    _check_like_input(target, "target", input)
     _check_floating(input, target)
-    _check_broadcasts(weight, "weight", input)
-    _check_broadcasts(pos_weight, "pos_weight", input)
+    if weight is not None:
+        check_broadcasts_to(weight, "weight", input.shape)
+    if pos_weight is not None:
+        check_broadcasts_to(pos_weight, "pos_weight", input.shape)
     losses = _logit_surprise(input, target, weight, pos_weight)
     return reduced(losses, chosen_reduction(reduction, size_average, reduce))
 
@@ -277,7 +274,7 @@ def soft_margin_loss(
 ) -> Tensor:
     """log(1 + exp(-input * target)), for a target of 1 and -1."""
     reduction = chosen_reduction(reduction, size_average, reduce)
-    _check_broadcasts(target, "target", input)
+    check_broadcasts_to(target, "target", input.shape)
     return reduced(_soft_margin(input, target), reduction)
 
 

@@ -13,6 +13,7 @@ from rushlight._loops.cpu.label_margins import sum_label_margins
 from rushlight._nn.arguments import floating_dtype
 from rushlight._nn.distances import pairwise_distance
 from rushlight._nn.losses import chosen_reduction, reduced
+from rushlight._ops.arguments import check_choice
 from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.indexed_loops import Indexing
@@ -184,8 +185,7 @@ def multi_margin_loss(
 ) -> Tensor:
     """The sum of max(0, margin - input[target] + input[i]) ** p over the other classes, over the number of classes."""
     reduction = chosen_reduction(reduction, size_average, reduce)
-    if p not in (1, 2):
-        raise bad_argument(ValueError, "p", f"must be 1 or 2, but is {p}")
+    check_choice("p", p, (1, 2), ValueError)
     if weight is not None:
         check_rank(weight, "weight", 1, 1, ValueError)
     scores = _score_rows(input)

@@ -14,7 +14,7 @@ from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
 
-def _check_shape(tensor: Tensor | None, name: str, *shapes: tuple[int, ...]) -> None:
+def _check_mask_shape(tensor: Tensor | None, name: str, *shapes: tuple[int, ...]) -> None:
     if tensor is not None and tensor.shape not in shapes:
         wanted = " or ".join(str(list(shape)) for shape in shapes)
         raise bad_argument(RuntimeError, name, f"must have shape {wanted}, but has {list(tensor.shape)}")
@@ -36,11 +36,11 @@ def _merged_mask(
     batch, heads, queries, _ = query.shape
     mask = None
     if attn_mask is not None:
-        _check_shape(attn_mask, "attn_mask", (queries, keys), (batch * heads, queries, keys))
+        _check_mask_shape(attn_mask, "attn_mask", (queries, keys), (batch * heads, queries, keys))
         mask = _additive(attn_mask, "attn_mask", query.dtype)
         mask = mask if mask.ndim == 2 else mask.unflatten(0, (batch, heads))
     if key_padding_mask is not None:
-        _check_shape(key_padding_mask, "key_padding_mask", (batch, keys) if is_batched else (keys,))
+        _check_mask_shape(key_padding_mask, "key_padding_mask", (batch, keys) if is_batched else (keys,))
         padding = _additive(key_padding_mask, "key_padding_mask", query.dtype).reshape(batch, 1, 1, keys)
         mask = padding if mask is None else mask + padding
     return mask

@@ -7,7 +7,8 @@ from rushlight import _core
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import memory_format
 from rushlight._nn.arguments import CHANNELS_LAST, has_channels_last
-from rushlight._ops.copies import allocate, as_number
+from rushlight._ops.arguments import as_number
+from rushlight._ops.copies import allocate
 from rushlight._ops.factories import arange
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import private

@@ -3,9 +3,10 @@
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.functions import power
 from rushlight._compiler.ir import Value
-from rushlight._core import check_rank, int64
+from rushlight._core import int64
 from rushlight._nn.arguments import floating_dtype, for_each_axis
 from rushlight._nn.windows import Axis, window_sums
+from rushlight._ops.arguments import check_least_rank
 from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.promotion import floating
@@ -23,7 +24,7 @@ def _damped(input: Value, energy: Value, alpha: Value, beta: Value, k: Value) ->
 @private()
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     """input / (k + alpha * m) ** beta, where m is the mean square over `size` neighbouring channels."""
-    check_rank(input, "input", 3, 64, ValueError)
+    check_least_rank(input, "input", 3, ValueError)
     (size,), (batch, channels), positions = for_each_axis(size, "size", 1, 1), input.shape[:2], input.shape[2:].numel()
     if not input.numel():
         return input

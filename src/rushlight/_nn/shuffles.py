@@ -1,9 +1,9 @@
 """Moves elements between the channels and the positions of images."""
 
-from rushlight._core import check_rank
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._nn.arguments import for_each_axis, in_format_of
+from rushlight._ops.arguments import check_least_rank
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import function
 from rushlight._tensor import Tensor
@@ -23,7 +23,7 @@ def _indivisible(input: Tensor, name: str, factor: int) -> Exception:
 @function()
 def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
     """From (..., C * r * r, H, W) to (..., C, H * r, W * r): each r * r channels become a square of pixels."""
-    check_rank(input, "input", 3, 64)
+    check_least_rank(input, "input", 3)
     (r,), (channels, height, width) = for_each_axis(upscale_factor, "upscale_factor", 1, 1), input.shape[-3:]
     kept, left_over = divmod(channels, r * r)
     if left_over:
@@ -35,7 +35,7 @@ def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
 @function()
 def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
     """The inverse of `pixel_shuffle`."""
-    check_rank(input, "input", 3, 64)
+    check_least_rank(input, "input", 3)
     (r,), (channels, height, width) = for_each_axis(downscale_factor, "downscale_factor", 1, 1), input.shape[-3:]
     if height % r or width % r:
         raise _indivisible(input, "downscale_factor", r)
@@ -47,7 +47,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 @function("channel_shuffle", "native_channel_shuffle")
 def channel_shuffle(input: Tensor, groups: int) -> Tensor:
     """Interleaves `groups` runs of channels, which are dimension 1."""
-    check_rank(input, "input", 3, 64)
+    check_least_rank(input, "input", 3)
     (groups,), channels = for_each_axis(groups, "groups", 1, 1), input.size(1)
     if channels % groups:
         raise _indivisible(input, "groups", groups)

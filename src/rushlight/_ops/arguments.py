@@ -1,6 +1,7 @@
 """Checks of arguments that several families share. The commonest are compiled, in `_core/checks.py`."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from operator import index
 from typing import Any, TypeVar
 
 from rushlight._core.errors import bad_argument, bad_call
@@ -16,10 +17,14 @@ def either(positional: tuple[Any, ...], keyword: Any, name: str) -> Any:
     return positional or keyword
 
 
+def check_choice(name: str, value: object, choices: Collection[object], error: type[Exception] = RuntimeError) -> None:
+    if value not in tuple(choices):  # which, unlike a dict, takes a value that cannot be hashed
+        raise bad_argument(error, name, f"must be one of {', '.join(map(repr, choices))}, but is {value!r}")
+
+
 def chosen(name: str, value: str, choices: dict[str, Choice]) -> Choice:
     if not isinstance(value, str) or value not in choices:
-        error = RuntimeError if isinstance(value, str) else TypeError
-        raise bad_argument(error, name, f"must be one of {', '.join(map(repr, choices))}, but is {value!r}")
+        check_choice(name, value, choices, RuntimeError if isinstance(value, str) else TypeError)
     return choices[value]
 
 
@@ -35,7 +40,58 @@ def tensor_list(tensors: Any, *, may_be_empty: bool = False) -> Sequence[Tensor]
     return tensors
 
 
-def check_least_rank(tensor: Tensor, name: str, least: int) -> None:
+def as_number(value: Any, name: str) -> Any:
+    """A Python number from one of Python's or NumPy's, or from a tensor of no dimensions."""
+    if isinstance(value, int | float | complex):
+        return value
+    if getattr(value, "ndim", None) is None:
+        raise bad_argument(TypeError, name, f"must be a number, not {type(value).__name__}")
+    if value.ndim:
+        raise bad_argument(RuntimeError, name, f"must be a number or have no dimensions, but has {value.ndim}")
+    return value.item()
+
+
+def as_real(value: Any, name: str) -> float:
+    number = as_number(value, name)
+    if isinstance(number, complex):
+        raise bad_argument(TypeError, name, "must be a real number, not complex")
+    return float(number)
+
+
+def as_integer(value: Any, name: str) -> int:
+    try:
+        return index(value)
+    except TypeError:
+        raise bad_argument(TypeError, name, f"must be int, not {type(value).__name__}") from None
+
+
+def as_count(value: Any, name: str, error: type[Exception] = RuntimeError) -> int:
+    """An integer from 0 up."""
+    if (count := as_integer(value, name)) < 0:
+        raise bad_argument(error, name, f"must not be negative, but is {count}")
+    return count
+
+
+def as_positive_count(value: Any, name: str, error: type[Exception] = RuntimeError) -> int:
+    if (count := as_integer(value, name)) <= 0:
+        raise bad_argument(error, name, f"must be positive, but is {count}")
+    return count
+
+
+def check_least_rank(tensor: Tensor, name: str, least: int, error: type[Exception] = RuntimeError) -> None:
     if tensor.ndim < least:
         wanted = f"{least} dimension{'s' * (least > 1)}"
-        raise bad_argument(RuntimeError, name, f"must have at least {wanted}, but has {tensor.ndim}")
+        raise bad_argument(error, name, f"must have at least {wanted}, but has {tensor.ndim}")
+
+
+def check_shape(tensor: Tensor, name: str, shape: Sequence[int], error: type[Exception] = RuntimeError) -> None:
+    if tensor.shape != tuple(shape):
+        raise bad_argument(error, name, f"must have shape {list(shape)}, but has {list(tensor.shape)}")
+
+
+def check_broadcasts_to(tensor: Tensor, name: str, shape: Sequence[int]) -> None:
+    if tensor.ndim > len(shape) or any(
+        size not in (1, wanted) for size, wanted in zip(tensor.shape[::-1], shape[::-1], strict=False)
+    ):
+        problem = f"has shape {list(tensor.shape)}, which does not broadcast to {list(shape)}"
+        raise bad_argument(RuntimeError, name, problem)

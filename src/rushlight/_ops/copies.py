@@ -18,6 +18,7 @@ from rushlight._core.memory_formats import (
 from rushlight._devices import DeviceLike, check_device
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.map import map_elements
+from rushlight._ops.arguments import as_number
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import method, operator
@@ -80,17 +81,6 @@ def _copied_gradient(grad: Tensor, src_device: DeviceLike) -> Tensor:
 @derivative(copy_, "input")
 def overwritten_gradient(grad: Tensor) -> Tensor:
     return zero_gradient(grad, grad.shape)
-
-
-def as_number(value: Any, name: str) -> Any:
-    """A Python number from one of Python's or NumPy's, or from a tensor of no dimensions."""
-    if isinstance(value, int | float | complex):
-        return value
-    if getattr(value, "ndim", None) is None:
-        raise bad_argument(TypeError, name, f"must be a number, not {type(value).__name__}")
-    if value.ndim:
-        raise bad_argument(RuntimeError, name, f"must be a number or have no dimensions, but has {value.ndim}")
-    return value.item()
 
 
 @method()

@@ -9,14 +9,14 @@ from typing import Any
 from rushlight import _core
 from rushlight._compiler.casts import bitcast, cast, real_of
 from rushlight._compiler.ir import Value
-from rushlight._core import Kernel, bool_, dtype, float64, get_default_dtype, int64, integers
+from rushlight._core import Kernel, bool_, dtype, float64, get_default_dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import memory_format
 from rushlight._devices import DeviceLike, check_placement, layout
 from rushlight._loops.cpu.counting import CHUNK, fill_by_position
 from rushlight._loops.cpu.frame import Frame, kernel
-from rushlight._ops.arguments import either
-from rushlight._ops.copies import allocate, allocate_like, as_number
+from rushlight._ops.arguments import as_count, as_number, either
+from rushlight._ops.copies import allocate, allocate_like
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number, category_of, check_real, default_for
 from rushlight._ops.recording import without_gradient
@@ -349,8 +349,7 @@ def linspace(
 ) -> Tensor:
     """`steps` evenly spaced numbers from `start` to `end`, both included."""
     first, last = as_number(start, "start"), as_number(end, "end")
-    if (count := integers([steps], "steps")[0]) < 0:
-        raise bad_argument(RuntimeError, "steps", f"must not be negative, but is {steps}")
+    count = as_count(steps, "steps")
     natural = default_for(category_of(first + last + 0.0))
     kind = dtype_for(dtype, out, natural)
     if natural.is_complex and not kind.is_complex:

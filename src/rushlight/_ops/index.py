@@ -9,9 +9,9 @@ from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import is_inexact
 from rushlight._core import bool_, check_index_dtype, check_rank, check_same_dtype, check_slices, checked_dim
 from rushlight._core.errors import bad_argument
-from rushlight._ops.arguments import chosen
+from rushlight._ops.arguments import as_number, chosen
 from rushlight._ops.combiners import SUM, Reduction
-from rushlight._ops.copies import as_number, unchanged_gradient, zero_gradient
+from rushlight._ops.copies import unchanged_gradient, zero_gradient
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number

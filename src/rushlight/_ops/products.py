@@ -10,7 +10,7 @@ from rushlight._compiler.ir import is_inexact
 from rushlight._core import Size, bool_, check_rank, check_same_dtype, check_same_shape
 from rushlight._core.errors import bad_argument
 from rushlight._core.multiplying import multiply_matrices
-from rushlight._ops.copies import as_number
+from rushlight._ops.arguments import as_number, check_broadcasts_to
 from rushlight._ops.outputs import delivered, write_out
 from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._ops.promotion import Number, check_castable, promote_types
@@ -85,14 +85,6 @@ def check_factors(left: Tensor, left_name: str, right: Tensor, right_name: str, 
     if right.shape[max(ranks[1] - 2, 0)] != left.shape[-1] or (ranks[0] == 3 and right.shape[0] != left.shape[0]):
         problem = f"has shape {list(right.shape)}, which cannot multiply '{left_name}' of shape {list(left.shape)}"
         raise bad_argument(RuntimeError, right_name, problem)
-
-
-def check_broadcasts_to(tensor: Tensor, name: str, shape: Sequence[int]) -> None:
-    if tensor.ndim > len(shape) or any(
-        size not in (1, wanted) for size, wanted in zip(tensor.shape[::-1], shape[::-1], strict=False)
-    ):
-        problem = f"has shape {list(tensor.shape)}, which does not broadcast to {list(shape)}"
-        raise bad_argument(RuntimeError, name, problem)
 
 
 @composite

@@ -8,8 +8,8 @@ from rushlight._core import bool_, dtype, get_default_dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import memory_format
 from rushlight._devices import DeviceLike, layout
-from rushlight._ops.arguments import either
-from rushlight._ops.copies import allocate_like, as_number, overwritten_gradient
+from rushlight._ops.arguments import as_integer, as_real, either
+from rushlight._ops.copies import allocate_like, overwritten_gradient
 from rushlight._ops.distributions import (
     exact_integers,
     fill_bernoulli,
@@ -27,20 +27,10 @@ from rushlight._ops.views import Sizes
 from rushlight._tensor import Tensor
 
 
-def real_argument(value: Any, name: str) -> float:
-    number = as_number(value, name)
-    if isinstance(number, complex):
-        raise bad_argument(TypeError, name, "must be a real number, not complex")
-    return float(number)
-
-
-def _integer(value: Any, name: str) -> int:
-    if not hasattr(value, "__index__"):
-        raise bad_argument(
-            TypeError, name, "is missing" if value is None else f"must be int, not {type(value).__name__}"
-        )
-    number: int = value.__index__()
-    if not -(2**63) <= number < 2**63:
+def _as_int64(value: Any, name: str) -> int:
+    if value is None:
+        raise bad_argument(TypeError, name, "is missing")
+    if not -(2**63) <= (number := as_integer(value, name)) < 2**63:
         raise bad_argument(ValueError, name, f"must fit in int64, but is {number}")
     return number
 
@@ -49,7 +39,7 @@ def _bounds(low: Any, high: Any) -> tuple[int, int]:
     """One bound alone is the upper one."""
     if high is None:
         low, high = None, low
-    return 0 if low is None else _integer(low, "low"), _integer(high, "high")
+    return 0 if low is None else _as_int64(low, "low"), _as_int64(high, "high")
 
 
 def _by_name(names: tuple[str, ...], values: tuple[Any, ...], keywords: dict[str, Any]) -> dict[str, Any]:
@@ -74,9 +64,7 @@ def _blank(size: Sizes, kind: dtype, out: Tensor | None) -> Tensor:
 def uniform_(input: Tensor, *bounds: float, generator: Generator | None = None, **from_and_to: float) -> Tensor:
     """Fills this tensor with numbers drawn evenly from [`from`, `to`), by default [0, 1)."""
     given = _by_name(("from", "to"), bounds, from_and_to)
-    return fill_uniform(
-        input, real_argument(given.get("from", 0), "from"), real_argument(given.get("to", 1), "to"), generator
-    )
+    return fill_uniform(input, as_real(given.get("from", 0), "from"), as_real(given.get("to", 1), "to"), generator)
 
 
 @method()
@@ -89,20 +77,20 @@ def random_(
     """
     names = ("to",) if len(bounds) == 1 and not from_and_to else ("from", "to")
     given = _by_name(names, bounds, from_and_to)
-    low, high = (None if given.get(name) is None else _integer(given[name], name) for name in ("from", "to"))
+    low, high = (None if given.get(name) is None else _as_int64(given[name], name) for name in ("from", "to"))
     return fill_integers(input, low, high, generator)
 
 
 @method()
 def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor with normally distributed numbers."""
-    return fill_normal(input, real_argument(mean, "mean"), real_argument(std, "std"), generator)
+    return fill_normal(input, as_real(mean, "mean"), as_real(std, "std"), generator)
 
 
 @method()
 def bernoulli_(input: Tensor, p: Tensor | float = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Sets each element to 1 with probability `p`, and else to 0."""
-    return fill_bernoulli(input, p if isinstance(p, Tensor) else real_argument(p, "p"), generator)
+    return fill_bernoulli(input, p if isinstance(p, Tensor) else as_real(p, "p"), generator)
 
 
 def _define_standard(name: str, fill: Callable[..., Tensor], numbers: str) -> tuple[Callable[..., Tensor], ...]:
@@ -200,7 +188,7 @@ def randperm(
     pin_memory: bool = False,
 ) -> Tensor:
     """The integers from 0 up to `n`, in a random order."""
-    length, kind = _integer(n, "n"), dtype_for(dtype, out, int64)
+    length, kind = _as_int64(n, "n"), dtype_for(dtype, out, int64)
     if kind is bool_:
         raise bad_argument(NotImplementedError, "dtype", "must not be bool")
     most = exact_integers(kind).stop
@@ -218,7 +206,7 @@ def _normal_around(
     shape = first.shape if first.shape == last.shape else (first == last).shape
     result = _blank(shape, dtype_for(None, out, first.dtype), out)
     if not isinstance(std, Tensor):
-        return fill_normal(result, 0, real_argument(std, "std"), generator).add_(mean)
+        return fill_normal(result, 0, as_real(std, "std"), generator).add_(mean)
     if std.numel() and not std.amin().item() >= 0:
         raise bad_argument(RuntimeError, "std", "must have every element at least 0")
     return fill_normal(result, 0, 1, generator).mul_(std).add_(mean)
@@ -241,7 +229,7 @@ def normal(
     """Normal numbers. Either `mean` and `std` are numbers and `size` is given, or at least one is a tensor."""
     if size is not None:
         result = _blank(size, dtype_for(dtype, out, get_default_dtype()), out)
-        fill_normal(result, real_argument(mean, "mean"), real_argument(std, "std"), generator)
+        fill_normal(result, as_real(mean, "mean"), as_real(std, "std"), generator)
     elif dtype is None and (isinstance(mean, Tensor) or isinstance(std, Tensor)):
         result = _normal_around(mean, std, generator, out)
     else:
@@ -258,7 +246,7 @@ def bernoulli(
     if p is None:
         fill_bernoulli(result, input, generator, "input")
     else:
-        fill_bernoulli(result, real_argument(p, "p"), generator)
+        fill_bernoulli(result, as_real(p, "p"), generator)
     return result if out is None else write_out(result, out)
 
 

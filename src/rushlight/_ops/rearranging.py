@@ -8,7 +8,7 @@ from rushlight._compiler.ir import Value, select
 from rushlight._core import check_index_dtype, check_rank, checked_dim, distinct_dims, int64, integers
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
-from rushlight._ops.arguments import either
+from rushlight._ops.arguments import as_integer, either
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.factories import sequence
 from rushlight._ops.joins import cat, repeat
@@ -74,7 +74,7 @@ def _define_triangle(name: str, side: str) -> Callable[..., Tensor]:
             raise bad_argument(RuntimeError, "input", f"must have at least 2 dimensions, but has {input.ndim}")
         rows, columns = input.shape[-2:]
         make = _small_triangle_mask if rows * columns <= 1 << 14 else _triangle_mask
-        mask = make(rows, columns, integers([diagonal], "diagonal")[0], side, input.device)
+        mask = make(rows, columns, as_integer(diagonal, "diagonal"), side, input.device)
         result = _kept(input, mask, out=_core.empty(input.shape, input.dtype))
         return result if out is None else write_out(result, out)
 
@@ -149,7 +149,7 @@ def repeat_interleave(
         if repeats.shape != (length,):
             raise bad_argument(RuntimeError, "repeats", f"must have shape [1] or [{length}], not {list(repeats.shape)}")
         result = source.index_select(along, _repeated_positions(repeats))
-    elif (count := integers([repeats], "repeats")[0]) < 0:
+    elif (count := as_integer(repeats, "repeats")) < 0:
         raise bad_argument(RuntimeError, "repeats", f"must not be negative, but is {count}")
     else:
         spread = source.unsqueeze(along + 1).expand(*source.shape[: along + 1], count, *source.shape[along + 1 :])

@@ -15,9 +15,8 @@ from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import reduce_elements, scan_elements
 from rushlight._loops.fold import Fold
-from rushlight._ops.arguments import either
+from rushlight._ops.arguments import as_number, either
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
-from rushlight._ops.copies import as_number
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import promote_types

@@ -8,9 +8,9 @@ from rushlight._autograd.graph import Partial, in_window
 from rushlight._compiler.casts import computed_in
 from rushlight._core import check_index_dtype, check_same_dtype, checked_dim, int32
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.arguments import chosen
+from rushlight._ops.arguments import as_number, chosen
 from rushlight._ops.combiners import PRODUCT, SUM, Reduction
-from rushlight._ops.copies import as_number, unchanged_gradient, zero_gradient
+from rushlight._ops.copies import unchanged_gradient, zero_gradient
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number

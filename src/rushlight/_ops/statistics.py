@@ -11,7 +11,7 @@ from rushlight._compiler.casts import computed_in, real_of
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, select
 from rushlight._core.errors import bad_call
-from rushlight._ops.copies import as_number
+from rushlight._ops.arguments import as_number
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.outputs import delivered, write_out
 from rushlight._ops.promotion import check_inexact, floating

@@ -18,9 +18,9 @@ from rushlight._core import (
     uint8,
 )
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.arguments import as_number
 from rushlight._ops.combiners import SUM
 from rushlight._ops.construction import as_tensor
-from rushlight._ops.copies import as_number
 from rushlight._ops.index import WRAPPING
 from rushlight._ops.indexed_loops import Places, scatter_to
 from rushlight._ops.masks import masked_select, positions_of

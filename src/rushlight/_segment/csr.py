@@ -4,10 +4,9 @@ from math import prod
 
 from rushlight._core import check_index_dtype, check_rank
 from rushlight._core.errors import bad_argument
-from rushlight._ops.arguments import chosen
+from rushlight._ops.arguments import check_broadcasts_to, check_least_rank, chosen
 from rushlight._ops.comparison import where
 from rushlight._ops.factories import arange
-from rushlight._ops.products import check_broadcasts_to
 from rushlight._segment.checks import segment_function, widened
 from rushlight._segment.groups import REDUCTIONS, Ranges, reduced
 from rushlight._segment.ranges import spread_ranges
@@ -16,7 +15,7 @@ from rushlight._tensor import Tensor
 
 
 def _segmented_dim(src: Tensor, indptr: Tensor) -> int:
-    check_rank(src, "src", 1, 64)
+    check_least_rank(src, "src", 1)
     check_rank(indptr, "indptr", 1, src.ndim)
     check_index_dtype(indptr, "indptr")
     check_broadcasts_to(indptr, "indptr", (*src.shape[: indptr.ndim - 1], indptr.size(-1)))

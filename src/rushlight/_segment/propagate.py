@@ -3,9 +3,9 @@
 from math import prod
 
 from rushlight._core import check_index_dtype, check_rank, check_same_shape
-from rushlight._ops.arguments import chosen
+from rushlight._ops.arguments import as_count, check_least_rank, chosen
 from rushlight._ops.promotion import promote_types
-from rushlight._segment.checks import checked_size, segment_function, widened
+from rushlight._segment.checks import segment_function, widened
 from rushlight._segment.groups import REDUCTIONS, Edges, reduced
 from rushlight._tensor import Tensor
 
@@ -26,7 +26,7 @@ def propagate(
     has `dim_size` rows, by default as many as `x`, and a row with no edge is 0.
     """
     reduction, kind = chosen("reduce", reduce, REDUCTIONS), x.dtype
-    check_rank(x, "x", 1, 64)
+    check_least_rank(x, "x", 1)
     check_rank(source, "source", 1, 1)
     check_index_dtype(source, "source")
     check_same_shape(target, "target", source, "source")
@@ -35,7 +35,7 @@ def propagate(
         check_same_shape(weight, "weight", source, "source")
         kind = promote_types(kind, weight.dtype)
         weight = widened(weight.to(kind), "weight")
-    size, features = len(x) if dim_size is None else checked_size(dim_size), x.shape[1:]
+    size, features = len(x) if dim_size is None else as_count(dim_size, "dim_size"), x.shape[1:]
     rows = widened(x.to(kind), "x").reshape(len(x), prod(features))
     result = reduced(Edges(target, size, source), rows, weight, reduction, reduce == "mean")
     return result.reshape(size, *features).to(kind)

@@ -3,15 +3,13 @@
 from math import inf, prod
 
 from rushlight._core import check_index_dtype, check_rank, check_same_dtype, checked_dim
-from rushlight._core.errors import bad_argument
-from rushlight._ops.arguments import chosen
+from rushlight._ops.arguments import as_count, check_broadcasts_to, check_least_rank, check_shape, chosen
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.comparison import where
 from rushlight._ops.factories import arange
 from rushlight._ops.index import SLICES
-from rushlight._ops.products import check_broadcasts_to
 from rushlight._ops.promotion import check_floating
-from rushlight._segment.checks import checked_size, segment_function, widened
+from rushlight._segment.checks import segment_function, widened
 from rushlight._segment.groups import REDUCTIONS, Edges, brought_by, is_recorded, mean_of, reduced
 from rushlight._tensor import Tensor
 
@@ -42,9 +40,7 @@ def check_out(out: Tensor, src: Tensor, dim: int, size: int | None = None) -> No
     """`out` is like `src` but along `dim`, where it has `size` if that is given."""
     check_same_dtype(out, "out", src, "src")
     check_rank(out, "out", src.ndim, src.ndim)
-    shape = [*src.shape[:dim], out.size(dim) if size is None else size, *src.shape[dim + 1 :]]
-    if list(out.shape) != shape:
-        raise bad_argument(RuntimeError, "out", f"must have shape {shape}, but has {list(out.shape)}")
+    check_shape(out, "out", (*src.shape[:dim], out.size(dim) if size is None else size, *src.shape[dim + 1 :]))
 
 
 def narrowed(result: Tensor, src: Tensor, out: Tensor | None) -> Tensor:
@@ -56,7 +52,7 @@ class _Scatter:
     """Any scatter as one that sends the rows of a matrix to the rows of another."""
 
     def __init__(self, src: Tensor, index: Tensor, dim: int, out: Tensor | None, dim_size: int | None) -> None:
-        check_rank(src, "src", 1, 64)
+        check_least_rank(src, "src", 1)
         check_index_dtype(index, "index")
         self.src, self.out, self.dim = src, out, checked_dim(src, dim)
         self.index = index = _aligned(index, src, self.dim)
@@ -64,7 +60,7 @@ class _Scatter:
             check_out(out, src, self.dim)
             size = out.size(self.dim)
         elif dim_size is not None:
-            size = checked_size(dim_size)
+            size = as_count(dim_size, "dim_size")
         else:
             size = max(int(index.max()) + 1, 0) if index.numel() else 0
         self.shape = (*src.shape[: self.dim], size, *src.shape[self.dim + 1 :])
@@ -275,7 +271,7 @@ def segment_coo(
 @segment_function
 def gather_coo(src: Tensor, index: Tensor, out: Tensor | None = None) -> Tensor:
     """The way back from `segment_coo`: for each index, that slice of `src` along the last dimension of `index`."""
-    check_rank(src, "src", 1, 64)
+    check_least_rank(src, "src", 1)
     check_rank(index, "index", 1, src.ndim)
     dim = index.ndim - 1
     if out is not None:

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rushlight._core import check_rank, check_same_dtype, dtype, empty, int32, int64, integers, launch
+from rushlight._core import check_rank, check_same_dtype, dtype, empty, int32, int64, launch
 from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout
 from rushlight._loops.cpu.counting import fill_runs
 from rushlight._loops.cpu.frame import kernel
-from rushlight._ops.arguments import tensor_list
+from rushlight._ops.arguments import as_count, as_integer, check_choice, tensor_list
 from rushlight._ops.capacity import checked_count
 from rushlight._ops.factories import arange, made
 from rushlight._ops.joins import cat, stack
@@ -22,8 +22,7 @@ from rushlight._tensor import Tensor
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[Tensor, ...]:
     """Each vector expanded to the grid of them all. With `indexing="xy"` the first two dimensions change places."""
     vectors = tensor_list(tensors[0] if len(tensors) == 1 and isinstance(tensors[0], list | tuple) else tensors)
-    if indexing not in (None, "ij", "xy"):
-        raise bad_argument(RuntimeError, "indexing", f"must be 'ij' or 'xy', but is {indexing!r}")
+    check_choice("indexing", indexing, ("ij", "xy", None))
     for vector in vectors:
         check_rank(vector, "tensors", 0, 1)
         check_same_dtype(vector, "tensors", vectors[0], "tensors[0]")
@@ -66,8 +65,7 @@ def _runs(firsts: Tensor, counts: Tensor) -> Tensor:
 def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
     """A row for each way to choose `r` elements of a vector, in order."""
     check_rank(input, "input", 1, 1)
-    if (r := integers([r], "r")[0]) < 0:
-        raise bad_argument(RuntimeError, "r", f"must not be negative, but is {r}")
+    r = as_count(r, "r")
     if not r:
         return input.new_empty(0)
     gap = 0 if with_replacement else 1
@@ -94,12 +92,10 @@ def _define_triangle_indices(name: str, is_lower: bool) -> None:
         requires_grad: bool = False,
         pin_memory: bool = False,
     ) -> Tensor:
-        for each, size in (("row", row), ("col", col)):
-            if integers([size], each)[0] < 0:
-                raise bad_argument(RuntimeError, each, f"must not be negative, but is {size}")
+        row, col = as_count(row, "row"), as_count(col, "col")
         if dtype not in (None, int32, int64):
             raise bad_argument(NotImplementedError, "dtype", f"must be int32 or int64, but is {dtype}")
-        offset = max(-row, min(integers([offset], "offset")[0], col))
+        offset = max(-row, min(as_integer(offset, "offset"), col))
         top, bottom = (max(-offset, 0), row) if is_lower else (0, min(col - offset, row))
         rows = arange(top, bottom if col else top)
         edge: Any = rows + offset

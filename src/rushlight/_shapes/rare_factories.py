@@ -10,8 +10,8 @@ from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout
 from rushlight._exchange.arrays import frombuffer, is_shareable
 from rushlight._exchange.dlpack import from_dlpack
+from rushlight._ops.arguments import as_number
 from rushlight._ops.construction import as_tensor, tensor
-from rushlight._ops.copies import as_number
 from rushlight._ops.factories import dtype_for, linspace, made
 from rushlight._ops.promotion import Number, category_of, default_for
 from rushlight._ops.recording import without_gradient

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rushlight._core import integers
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
-from rushlight._ops.arguments import check_least_rank
+from rushlight._ops.arguments import as_integer, check_least_rank
 from rushlight._ops.rearranging import flip
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import method, operator
@@ -64,7 +64,7 @@ def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     check_least_rank(input, "input", 2)
     if len(plane) != 2 or not all(-rank <= dim < rank for dim in plane) or (plane[0] - plane[1]) % rank == 0:
         raise bad_argument(RuntimeError, "dims", f"must be two different dimensions of {rank}, but is {list(plane)}")
-    turns = integers([k], "k")[0] % 4
+    turns = as_integer(k, "k") % 4
     if turns % 2:
         return flip(input, plane[1:] if turns == 1 else plane[:1]).transpose_(*plane)
     return flip(input, plane) if turns else input.clone(memory_format=contiguous_format)

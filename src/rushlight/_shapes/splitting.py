@@ -6,7 +6,7 @@ from typing import Any
 
 from rushlight._core import Flag, check_dtype, check_rank, checked_dim, int64, integers
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.arguments import check_least_rank
+from rushlight._ops.arguments import as_positive_count, check_least_rank
 from rushlight._ops.capacity import checked_count
 from rushlight._ops.pieces import split_with_sizes
 from rushlight._ops.recording import composite
@@ -18,9 +18,7 @@ _CUTS = "indices_or_sections"
 
 
 def _sections(count: int) -> int:
-    if (sections := integers([count], _CUTS)[0]) <= 0:
-        raise bad_argument(RuntimeError, _CUTS, f"must be positive, but is {sections}")
-    return checked_count(sections)
+    return checked_count(as_positive_count(count, _CUTS))
 
 
 def _given_once(*spellings: Any) -> Any:

@@ -7,6 +7,7 @@ from rushlight import _core
 from rushlight._core import checked_dim, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
+from rushlight._ops.arguments import as_positive_count, check_least_rank, check_shape
 from rushlight._ops.factories import empty_like
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import Number
@@ -31,10 +32,8 @@ def _copies(views: Sequence[Tensor], out: Sequence[Tensor] | None) -> tuple[Tens
 
 
 def _sliced(input: Tensor, dim: int, start: int | None, end: int | None, step: int) -> Tensor:
-    if not input.ndim:
-        raise bad_argument(IndexError, "input", "must have at least 1 dimension")
-    if step <= 0:
-        raise bad_argument(RuntimeError, "step", f"must be positive, but is {step}")
+    check_least_rank(input, "input", 1, IndexError)
+    step = as_positive_count(step, "step")
     return input[(*[slice(None)] * checked_dim(input, dim), slice(start, end, step))]
 
 
@@ -189,8 +188,7 @@ def slice_copy(
 
 def _scattered(copy: Tensor, src: Tensor, take_view: Callable[[Tensor], Tensor]) -> Tensor:
     window = take_view(copy)
-    if src.shape != window.shape:
-        raise bad_argument(RuntimeError, "src", f"must have shape {list(window.shape)}, but has {list(src.shape)}")
+    check_shape(src, "src", window.shape)
     window.copy_(src)
     return copy
 

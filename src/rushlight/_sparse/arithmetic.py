@@ -5,9 +5,8 @@ from typing import Any
 
 from rushlight._core import check_same_shape
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.copies import as_number
+from rushlight._ops.arguments import as_number, check_broadcasts_to
 from rushlight._ops.joins import cat
-from rushlight._ops.products import check_broadcasts_to
 from rushlight._ops.registry import METHODS
 from rushlight._sparse.entries import Coo, Entries, share_positions, values_at
 from rushlight._sparse.handles import is_sparse, overwrite, pack, pack_like, sparse_kernel, stored, unpack

@@ -1,13 +1,13 @@
 """Making sparse tensors, converting among layouts, and reading the parts."""
 
 from collections.abc import Sequence
-from operator import index as as_integer
 from typing import Any, TypeVar
 
 from rushlight import _core, _devices
 from rushlight._core import Size, check_rank, dtype, int32, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops import sparse as names
+from rushlight._ops.arguments import as_integer
 from rushlight._ops.construction import as_tensor
 from rushlight._sparse.entries import Coo, Csc, Csr, Entries, ascends, entries_of_dense
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, pack_as, stored, unpack
@@ -116,7 +116,7 @@ def converted(input: Tensor, layout: _devices.layout, sparse_dim: int | None, de
     if dense_dim is not None:
         if sparse_dim is not None:
             raise bad_call(TypeError, "takes 'sparse_dim' or 'dense_dim', but not both")
-        sparse_dim = input.ndim - as_integer(dense_dim)
+        sparse_dim = input.ndim - as_integer(dense_dim, name)
     if is_sparse(input):
         if sparse_dim not in (None, stored(input).sparse_dim):
             raise bad_argument(RuntimeError, name, "cannot be changed for a tensor that is sparse already")
@@ -124,7 +124,7 @@ def converted(input: Tensor, layout: _devices.layout, sparse_dim: int | None, de
             return input
         entries = unpack(input).coo()
     else:
-        sparse_dim = input.ndim if sparse_dim is None else as_integer(sparse_dim)
+        sparse_dim = input.ndim if sparse_dim is None else as_integer(sparse_dim, name)
         if not min(input.ndim, 1) <= sparse_dim <= input.ndim:
             raise bad_argument(RuntimeError, name, f"must leave from 1 to {input.ndim} dimensions sparse")
         entries = entries_of_dense(input, sparse_dim)

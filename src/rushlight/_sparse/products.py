@@ -3,11 +3,10 @@
 from rushlight._core import Size, check_rank, check_same_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._nn.linear import linear
-from rushlight._ops.arguments import chosen
+from rushlight._ops.arguments import as_number, check_broadcasts_to, chosen
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, SUM, Reduction
-from rushlight._ops.copies import as_number
 from rushlight._ops.joins import stack
-from rushlight._ops.products import check_broadcasts_to, check_factors
+from rushlight._ops.products import check_factors
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import composite_in
 from rushlight._segment.checks import widened

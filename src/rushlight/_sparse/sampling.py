@@ -2,7 +2,7 @@
 
 from rushlight._core import check_same_dtype
 from rushlight._core.errors import bad_argument
-from rushlight._ops.copies import as_number
+from rushlight._ops.arguments import as_number, check_shape
 from rushlight._ops.products import check_factors
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import composite_in
@@ -24,8 +24,7 @@ def sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1
             raise bad_argument(RuntimeError, name, "must be dense")
     check_factors(mat1, "mat1", mat2, "mat2", (2, 2))
     check_same_dtype(input, "input", mat1, "mat1")
-    if input.shape != (shape := (mat1.size(0), mat2.size(1))):
-        raise bad_argument(RuntimeError, "input", f"must have shape {list(shape)}, but has {list(input.shape)}")
+    check_shape(input, "input", (mat1.size(0), mat2.size(1)))
     beta, alpha, entries = as_number(beta, "beta"), as_number(alpha, "alpha"), unpack(input).csr()
     starts, ends, _ = entries.groups()
     rows, columns = range_numbers(starts, ends, len(entries.values)), entries.col_indices.long()

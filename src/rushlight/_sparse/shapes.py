@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 
 from rushlight._compiler.casts import computed_in
-from rushlight._core import Category, Size, check_rank, checked_dim, dtype, int64
+from rushlight._core import Category, Size, check_rank, checked_dim, distinct_dims, dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._math.searching import searchsorted
 from rushlight._ops.factories import arange
 from rushlight._ops.recording import composite_in
+from rushlight._ops.reductions import Dims
 from rushlight._sparse.entries import Coo, Csc, members_of
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, pack_like, sparse_kernel, unpack
 from rushlight._tensor import Tensor
-
-Dims = int | Sequence[int] | None
 
 
 def permuted(entries: Coo, order: Sequence[int]) -> Coo:
@@ -75,10 +74,7 @@ def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
 
 @sparse_kernel("sum")
 def _sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None) -> Tensor:
-    dims = [checked_dim(input, each) for each in (dim if isinstance(dim, Sequence) else () if dim is None else (dim,))]
-    if len(set(dims)) != len(dims):
-        raise bad_argument(RuntimeError, "dim", f"must not name a dimension twice, but is {dim}")
-    dims = dims or list(range(input.ndim))
+    dims = distinct_dims(input, () if dim is None else dim, "dim") or list(range(input.ndim))
     kind = dtype or (int64 if input.dtype._category <= Category.INTEGER else input.dtype)
     entries = unpack(input)
     rank, values = entries.sparse_dim, entries.values.to(kind).to(computed_in(kind))

@@ -4,10 +4,11 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
-from rushlight._core import dtype, float32, float64, get_default_dtype, integers
+from rushlight._core import dtype, float32, float64, get_default_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout, strided
 from rushlight._math import windows as _shapes
+from rushlight._ops.arguments import as_count
 from rushlight._ops.factories import made, sequence
 from rushlight._ops.recording import composite_in
 from rushlight._tensor import Tensor
@@ -38,8 +39,7 @@ def _window(
     device: DeviceLike | None,
     requires_grad: bool,
 ) -> Tensor:
-    if (length := integers([M], "M")[0]) < 0:
-        raise bad_argument(ValueError, "M", f"must not be negative, but is {M}")
+    length = as_count(M, "M", ValueError)
     if (kind := wanted or get_default_dtype()) not in (float32, float64):
         raise bad_argument(ValueError, "dtype", f"must be float32 or float64, but is {kind._name}")
     if layout is not strided:
