@@ -1212,9 +1212,9 @@ def cholesky_solve(input: Tensor, input2: Tensor, upper: _bool = False, *, out: 
 def chunk(input: Tensor, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
     """At most `chunks` pieces of equal size along `dim`. The last may be smaller."""
 def clamp(input: Tensor, min: Tensor | _float | None = None, max: Tensor | _float | None = None, *, out: Tensor | None = None) -> Tensor:
-    """The input, raised to `min` and then lowered to `max`."""
+    """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
 def clamp_(input: Tensor, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Tensor:
-    """The input, raised to `min` and then lowered to `max`."""
+    """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
 def clamp_max(input: Tensor, max: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """The input, lowered to `max`."""
 def clamp_max_(input: Tensor, max: Tensor | _float) -> Tensor:
@@ -1224,9 +1224,9 @@ def clamp_min(input: Tensor, min: Tensor | _float, *, out: Tensor | None = None)
 def clamp_min_(input: Tensor, min: Tensor | _float) -> Tensor:
     """The input, raised to `min`."""
 def clip(input: Tensor, min: Tensor | _float | None = None, max: Tensor | _float | None = None, *, out: Tensor | None = None) -> Tensor:
-    """The input, raised to `min` and then lowered to `max`."""
+    """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
 def clip_(input: Tensor, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Tensor:
-    """The input, raised to `min` and then lowered to `max`."""
+    """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
 def clone(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     """A copy, with its dimensions in the same order in memory unless `memory_format` says otherwise."""
 def column_stack(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:

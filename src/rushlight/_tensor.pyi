@@ -173,7 +173,7 @@ class Tensor(TensorBase):
         """`values`, whether or not the tensor is coalesced, and without a gradient."""
     @property
     def _version(self) -> _int:
-        """How many times the storage has been written to."""
+        """How many times this tensor, or a view or a `detach()` of it, has been written to."""
     def abs(self) -> Tensor:
         """The absolute value."""
     def abs_(self) -> Self:
@@ -371,9 +371,9 @@ class Tensor(TensorBase):
     def chunk(self, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
         """At most `chunks` pieces of equal size along `dim`. The last may be smaller."""
     def clamp(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Tensor:
-        """The input, raised to `min` and then lowered to `max`."""
+        """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
     def clamp_(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Self:
-        """The input, raised to `min` and then lowered to `max`."""
+        """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
     def clamp_max(self, max: Tensor | _float) -> Tensor:
         """The input, lowered to `max`."""
     def clamp_max_(self, max: Tensor | _float) -> Self:
@@ -383,9 +383,9 @@ class Tensor(TensorBase):
     def clamp_min_(self, min: Tensor | _float) -> Self:
         """The input, raised to `min`."""
     def clip(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Tensor:
-        """The input, raised to `min` and then lowered to `max`."""
+        """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
     def clip_(self, min: Tensor | _float | None = None, max: Tensor | _float | None = None) -> Self:
-        """The input, raised to `min` and then lowered to `max`."""
+        """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
     def clone(self, *, memory_format: memory_format | None = None) -> Tensor:
         """A copy, with its dimensions in the same order in memory unless `memory_format` says otherwise."""
     def coalesce(self) -> Tensor:

@@ -66,7 +66,7 @@ def _run_hooks(node: Node, grads: list[Any], deposits: Deposits, afterwards: lis
         if (grad := grads[output]) is None:
             continue
         for hook in list(hooks.values()):
-            if isinstance(hook, AfterPass):
+            if isinstance(hook, AfterPass) and getattr(node, "is_of_a_leaf", True):
                 afterwards.append(hook)
             if hook is not None and (changed := hook(grad)) is not None:
                 if not isinstance(changed, Tensor) or (changed.shape, changed.dtype) != (grad.shape, grad.dtype):
@@ -114,7 +114,8 @@ class _Guide:
         if (targets := self.targets) is None:
             if not isinstance(node, AccumulateGrad):
                 return node.edges
-            self.deposits[node] = grads[0]
+            if node.is_of_a_leaf:
+                self.deposits[node] = grads[0]
             return None
         if node in targets:
             self.found.update(((node, output), each) for output, each in enumerate(grads) if each is not None)

@@ -44,11 +44,13 @@ def in_window(grad: Tensor, window: Callable[[Tensor], Tensor]) -> Partial:
 class AccumulateGrad(Node):
     """Keeps a tensor's `.grad`. For a leaf it is also where the graph ends."""
 
-    __slots__ = ("grad", "strides")
+    __slots__ = ("cut", "grad", "is_of_a_leaf", "strides")
 
     def __init__(self, tensor: Tensor) -> None:
         self.edges, self.turn, self.hooks = (), -next_turn(), None
         self.grad: Tensor | None = None
+        self.is_of_a_leaf = False  # that requires grad now, and not only when a graph was recorded
+        self.cut: tuple[int, int] | None = None  # see `writes.cut_history`
         self.describe(tensor)
 
     def describe(self, tensor: Tensor) -> None:
@@ -58,7 +60,8 @@ class AccumulateGrad(Node):
     def accumulate(self, grad: Tensor) -> None:
         """Takes over the memory of a first gradient that nothing else can reach, and copies any other."""
         if self.grad is not None:
-            self.grad = self.grad + grad if _core.is_grad_enabled() else self.grad.add_(grad)
+            in_place = self.is_of_a_leaf and not _core.is_grad_enabled()
+            self.grad = self.grad.add_(grad) if in_place else self.grad + grad
         elif (
             _core.owns_storage(grad)
             and not grad._storage.read_only
@@ -87,6 +90,17 @@ def keeper_of(tensor: Tensor) -> AccumulateGrad:
     if tensor._leaf is None:
         tensor._leaf = AccumulateGrad(tensor)
     return tensor._leaf
+
+
+def version_of(tensor: Tensor) -> int:
+    own = tensor._own_writes
+    return tensor._storage.version + (own[0] if own else 0)
+
+
+def count_writes_apart(tensor: Tensor, version: int = 0) -> Tensor:
+    """From now on a write to this tensor or its later views changes no other's version. Its own starts from here."""
+    tensor._own_writes = [version - tensor._storage.version]
+    return tensor
 
 
 def as_pairs(tensor: Tensor) -> Tensor:

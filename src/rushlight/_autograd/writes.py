@@ -15,6 +15,8 @@ from rushlight._autograd.graph import (
     attach,
     edge_of,
     hooks_of,
+    keeper_of,
+    version_of,
     with_recording,
     with_strides,
 )
@@ -105,16 +107,41 @@ def _taken_like(base: Tensor, view: Tensor) -> Tensor:
     return as_complex(taken) if view.dtype.is_complex else taken
 
 
+def cut_history(tensor: Tensor) -> None:
+    """Call when a tensor is detached in place or starts to require grad. Its views follow after the next write.
+
+    Until then they count as outdated, and its keeper's `cut` tells which of them may stay as they are:
+    the earliest history that they may have, and the version that the tensor must still have.
+    """
+    keeper, version = keeper_of(tensor), version_of(tensor)
+    if keeper.cut is None or keeper.cut[1] != version:
+        keeper.cut = tensor._history, version
+    tensor._history += 1
+
+
+class DeadEnd(Node):
+    """Makes a view that requires grad, of a base that no longer does."""
+
+    __slots__ = ()
+
+    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
+        return (None,)
+
+
 def _retake(view: Tensor) -> None:
     """Takes a view again, after a write to its base."""
     base = base_of(view)
-    if base is not view and base.requires_grad:
+    if base is not view and (base.requires_grad or view._node is not None):
+        if (cut := base._leaf and base._leaf.cut) and view._history >= cut[0] and version_of(base) == cut[1]:
+            return
         if view._node is not None and not view._node.views_can_be_retaken:
             raise RuntimeError(
                 f"{view._node.name()}: returned a view of a tensor that has since been modified inplace; clone() it"
             )
-        again = with_recording(_taken_like, base, view)
-        replace_node(view, again._node, 0)
+        if (node := with_recording(_taken_like, base, view)._node) is None:
+            node = DeadEnd([None])
+            node.outputs.append((view.shape, view.dtype))
+        replace_node(view, node, 0)
     view._history = base._history
 
 

@@ -130,25 +130,38 @@ def minimum(input: Value, other: Value) -> Value:
     return _splitting_ties(native.minimum(input, other), input, other, input > other, other > input)
 
 
+def _passed_where(condition: Value) -> Rule:
+    return lambda change, _: select(condition, change, 0)
+
+
+def _raised(x: Value, low: Value) -> Value:
+    return with_derivative(native.maximum(x, low), (x, _passed_where(x >= low)), (low, _passed_where(x < low)))
+
+
+def _lowered(x: Value, high: Value) -> Value:
+    return with_derivative(native.minimum(x, high), (x, _passed_where(x <= high)), (high, _passed_where(x > high)))
+
+
 @elementwise(checked=("min", "max"))
 def clamp(input: Value, min: Value | None = None, max: Value | None = None) -> Value:
-    """The input, raised to `min` and then lowered to `max`."""
-    if min is None and max is None:
-        raise bad_call(RuntimeError, "needs at least one of 'min' and 'max'")
-    raised = input if min is None else native.maximum(input, min)
-    return raised if max is None else native.minimum(raised, max)
+    """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
+    if max is None:
+        if min is None:
+            raise bad_call(RuntimeError, "needs at least one of 'min' and 'max'")
+        return _raised(input, min)
+    return _lowered(input if min is None else _raised(input, min), max)
 
 
 @elementwise(checked=("min",))
 def clamp_min(input: Value, min: Value) -> Value:
     """The input, raised to `min`."""
-    return native.maximum(input, min)
+    return _raised(input, min)
 
 
 @elementwise(checked=("max",))
 def clamp_max(input: Value, max: Value) -> Value:
     """The input, lowered to `max`."""
-    return native.minimum(input, max)
+    return _lowered(input, max)
 
 
 def _positions_where(*args: Any, **kwargs: Any) -> Any:

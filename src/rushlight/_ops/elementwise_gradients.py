@@ -108,10 +108,16 @@ class ElementwiseRecorder(ElementwiseRecorderBase):
         self.build = build
 
     def positional(self, op: Any, values: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
-        # A comparison has no gradient to lose, and a floating result cannot be cast to such an `out`.
-        if (out := kwargs.get("out")) is not None and not (isinstance(out, Tensor) and out.dtype._category < _FLOATING):
-            raise refuse_out(op)
-        return (*values, *map(kwargs.get, op.definition.names[len(values) :]))
+        """The arguments in order, or none if there is nothing to record."""
+        if (out := kwargs.get("out")) is None:
+            return (*values, *map(kwargs.get, op.definition.names[len(values) :]))
+        # A comparison has no gradient to lose, and a floating result cannot be cast to any other `out`.
+        if isinstance(out, Tensor) and not out.requires_grad:
+            if out.dtype._category < _FLOATING:
+                return ()
+            if call_handling(REQUIRES_GRAD, op, values, kwargs | {"out": None}).dtype is bool_:
+                return ()
+        raise refuse_out(op)
 
     def planned(self, op: Any, values: Sequence[Any], key: tuple[Any, ...]) -> Plan:
         needed = [place for place, value in enumerate(values) if edge_of(value)]
@@ -128,9 +134,11 @@ class ElementwiseRecorder(ElementwiseRecorderBase):
         key: tuple[Any, ...],
     ) -> Any:
         written = values[0]
-        if not isinstance(written, Tensor) or written.dtype._category < _FLOATING or not edges:
+        if not isinstance(written, Tensor) or written.dtype._category < _FLOATING:
             return call_handling(REQUIRES_GRAD, op, args, kwargs)
         check_writable(written, op.__name__)
+        if not edges:
+            return call_handling(REQUIRES_GRAD, op, args, kwargs)
         if key not in self.plans:  # let the operator refuse a bad call in its own words, before it is traced here
             call_handling(REQUIRES_GRAD, op, (written.detach().clone(), *args[1:]), kwargs)
         plan = self.plans.get(key) or self.planned(op, values, key)

@@ -6,7 +6,8 @@ from typing import Any
 from rushlight import _core
 from rushlight._autograd import api, modes
 from rushlight._autograd.engine import run_backward
-from rushlight._autograd.graph import REQUIRES_GRAD, AccumulateGrad, Node, edge_of, hooks_of, keeper_of
+from rushlight._autograd.graph import REQUIRES_GRAD, Node, edge_of, hooks_of, keeper_of, version_of
+from rushlight._autograd.writes import cut_history
 from rushlight._core.errors import bad_argument
 from rushlight._ops.recording import composite, without_gradient
 from rushlight._ops.registry import FUNCTIONS, attribute, export, method, operator, publish
@@ -55,8 +56,8 @@ def _is_leaf(input: Tensor) -> bool:
 
 @attribute("_version")
 def _version(input: Tensor) -> int:
-    """How many times the storage has been written to."""
-    return input._storage.version
+    """How many times this tensor, or a view or a `detach()` of it, has been written to."""
+    return version_of(input)
 
 
 def _get_grad(input: Tensor) -> Tensor | None:
@@ -86,6 +87,12 @@ _GRAD = property(
 publish(_GRAD, "grad", function=False, method=True)
 
 
+def _stop_requiring_grad(input: Tensor) -> None:
+    input._flags &= ~REQUIRES_GRAD
+    if input._leaf is not None:
+        input._leaf.is_of_a_leaf = False
+
+
 @composite
 @method()
 def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
@@ -94,12 +101,13 @@ def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
         if not requires_grad:
             raise bad_argument(RuntimeError, "input", "is not a leaf, so it cannot stop requiring grad; use detach()")
     elif not requires_grad:
-        input._flags &= ~REQUIRES_GRAD
+        _stop_requiring_grad(input)
     elif input.dtype.is_floating_point or input.dtype.is_complex:
-        if input._leaf is None:
-            input._leaf = AccumulateGrad(input)
-        else:
+        if input._leaf is not None:
             input._leaf.describe(input)
+        if not input._flags & REQUIRES_GRAD:
+            cut_history(input)
+        keeper_of(input).is_of_a_leaf = True
         input._flags |= REQUIRES_GRAD
         input._base = None  # the graph ends here, whatever this was a view of
     else:
@@ -122,8 +130,10 @@ def detach(input: Tensor) -> Tensor:
 @operator()
 def detach_(input: Tensor) -> Tensor:
     """Makes this tensor a leaf that needs no gradient."""
+    if input._node is not None:
+        cut_history(input)
     input._base = input._node = None  # views are taken too, since many a result is one of a temporary
-    input._flags &= ~REQUIRES_GRAD
+    _stop_requiring_grad(input)
     return input
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.graph import count_writes_apart, version_of
 from rushlight._autograd.writes import base_of, check_writable, replace_node
 from rushlight._core import check_same_dtype
 from rushlight._core.errors import bad_argument, bad_call
@@ -148,9 +149,7 @@ derivative(as_subclass, "input")(unchanged_gradient)
 
 
 def _get_data(input: Tensor) -> Tensor:
-    data = _core.detached(input)
-    data._own_writes = [0]
-    return data
+    return count_writes_apart(_core.detached(input))
 
 
 def _set_data(input: Tensor, source: Tensor) -> None:
@@ -158,7 +157,11 @@ def _set_data(input: Tensor, source: Tensor) -> None:
         raise TypeError(f"data must be a Tensor, not {type(source).__name__}")
     if input.requires_grad and not (source.dtype.is_floating_point or source.dtype.is_complex):
         raise RuntimeError(f"data of a tensor that requires grad must be floating, not {source.dtype._name}")
-    become(input, source)
+    if source._storage is input._storage:
+        become(input, source)
+    else:  # parameters that are given parts of one buffer must not take each other's writes for their own
+        version = version_of(input)
+        count_writes_apart(become(input, source), version)
 
 
 _DATA = property(

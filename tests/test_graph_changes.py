@@ -1,0 +1,113 @@
+"""What happens to a recorded graph when its tensors are frozen, detached, rebound or overwritten afterwards."""
+
+import math
+
+import pytest
+
+import rushlight as rl
+from rushlight.autograd import grad
+
+
+def leaf(*values):
+    return rl.tensor(values, dtype=rl.float64, requires_grad=True)
+
+
+def gradient(output, input):
+    (found,) = grad(output.sum(), input, allow_unused=True, retain_graph=True)
+    return None if found is None else found.tolist()
+
+
+@pytest.mark.parametrize("freeze", [lambda x: x.requires_grad_(False), rl.Tensor.detach_])
+def test_a_leaf_that_is_frozen_before_the_backward_pass_gets_no_gradient(freeze):
+    x, w, seen = leaf(1, 2), leaf(3, 4), []
+    x.register_post_accumulate_grad_hook(seen.append)
+    loss = (x * w).sum()
+    freeze(x)
+    loss.backward(retain_graph=True)
+    assert (x.grad, seen, w.grad.tolist()) == (None, [], [1, 2])
+    x.requires_grad_()
+    loss.backward()
+    assert (x.grad.tolist(), len(seen)) == ([3, 4], 1)
+
+
+def test_a_retained_gradient_is_a_new_tensor_after_each_pass():
+    hidden = leaf(1, 2) * 1
+    hidden.retain_grad()
+    seen = []
+    for position in range(2):
+        hidden[position].backward(retain_graph=True)
+        seen.append(hidden.grad)
+    assert [each.tolist() for each in seen] == [[1, 0], [1, 1]]
+
+
+@pytest.mark.parametrize("writes_first", [False, True])
+def test_a_view_loses_its_gradient_once_its_base_is_both_detached_and_written_to(writes_first):
+    x = leaf(1, 2, 3)
+    base = x * 2
+    view = base[:2]
+    if writes_first:
+        base.mul_(3).detach_()
+    else:
+        base.detach_()
+        assert gradient(view, x) == [2, 2, 0]
+        base.mul_(3)
+    assert view.requires_grad and gradient(view, x) is None
+
+
+def test_a_view_follows_a_base_that_came_to_require_grad_from_the_next_write_on():
+    weight = rl.ones(3)
+    tied = weight[:2]
+    weight.requires_grad_()
+    assert not (tied * 2).requires_grad
+    with pytest.raises(RuntimeError, match="view of a leaf"):
+        tied.mul_(2)
+    with rl.no_grad():
+        weight.mul_(2)
+    assert gradient(tied * 2, weight) == [2, 2, 0]
+
+
+def test_a_view_can_be_made_a_leaf_after_its_base():
+    points = rl.ones(2, 2)
+    times = points[:, 0]
+    points.requires_grad_()
+    (times.requires_grad_() * 3).sum().backward()
+    assert (times.grad.tolist(), points.grad) == ([3, 3], None)
+
+
+def test_parameters_in_one_buffer_count_their_writes_apart():
+    first, second, buffer = leaf(0, 0), leaf(0, 0), rl.arange(4.0, dtype=rl.float64)
+    first.data, second.data = buffer.split(2)
+    square = first * first
+    second.detach().mul_(2)
+    assert gradient(square, first) == [0, 2]
+    first.detach().mul_(2)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        gradient(square, first)
+
+
+def test_assigning_to_data_keeps_the_version():
+    x = leaf(1, 2)
+    stale = x * x
+    x.detach().mul_(2)
+    fresh = x * x
+    x.data = x.data.clone()
+    assert (x._version, x.data._version, x.data.mul_(1)._version) == (1, 0, 1)
+    assert gradient(fresh, x) == [4, 8]
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        gradient(stale, x)
+
+
+def test_no_gradient_passes_a_nan_in_clamp():
+    x, bound = leaf(math.nan, 1, 1, -1), leaf(0, math.nan, 0, 0)
+    assert gradient(x.clamp(0, 2), x) == gradient(x.clamp_min(0), x) == [0, 1, 1, 0]
+    assert gradient(x.clamp(bound), x) == gradient(x.clamp_max(bound), bound) == [0, 0, 1, 0]
+    assert gradient(x.clamp(bound, bound), bound) == [0, 0, 1, 1]
+
+
+def test_a_comparison_may_write_to_a_floating_out_that_needs_no_gradient():
+    x, out = leaf(1, 3), rl.empty(2)
+    assert rl.gt(x, 2, out=out) is out
+    assert (out.tolist(), out.requires_grad) == ([0, 1], False)
+    for call in (lambda: rl.add(x, 2, out=out), lambda: rl.gt(x, 2, out=x * 1)):
+        with pytest.raises(RuntimeError, match="'out' cannot be used"):
+            call()
