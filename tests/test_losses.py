@@ -119,3 +119,7 @@ def test_warnings_for_broadcasting_and_for_the_older_arguments():
 def test_bad_arguments_are_named(call, error, words):
     with pytest.raises(error, match=words):
         call()
+
+
+def test_a_layer_reads_the_older_options_by_their_truth():
+    assert (rl.nn.MSELoss(size_average=0).reduction, rl.nn.MSELoss(reduce=0).reduction) == ("sum", "none")

@@ -207,3 +207,7 @@ def test_padding_and_packing():
 def test_a_bad_argument_is_named(error, source, message):
     with pytest.raises(error, match=message):
         eval(source)
+
+
+def test_the_causal_mask_is_made_on_the_device_asked_for():
+    assert rl.nn.Transformer.generate_square_subsequent_mask(3, device="meta").is_meta

@@ -40,6 +40,13 @@ def test_batch_norms_take_the_mean_of_the_batches():
     assert (model.running_mean.item(), model.momentum, model.training) == (3, 0.1, False)
 
 
+def test_instance_norms_keep_their_statistics():
+    model = nn.InstanceNorm1d(1, track_running_stats=True)
+    model.running_mean.fill_(5)
+    swa_utils.update_bn([rl.tensor([[[0.0, 2]]])], model)
+    assert model.running_mean.item() == 5
+
+
 @pytest.mark.parametrize(
     ("epochs", "strategy", "rates"),
     [(3, "cos", [0.5, 0.4, 0.2, 0.1, 0.1]), (2, "linear", [0.5, 0.3, 0.1, 0.1]), (0, "cos", [0.1, 0.1])],

@@ -25,10 +25,14 @@ from rushlight._tensor import Tensor
 _LOG_TAU = math.log(math.tau)
 
 
+def older_reduction(size_average: bool | None, reduce: bool | None) -> str:
+    reduces, averages = reduce is None or reduce, size_average is None or size_average
+    return "none" if not reduces else "mean" if averages else "sum"
+
+
 def chosen_reduction(reduction: str, size_average: bool | None = None, reduce: bool | None = None) -> str:
     if size_average is not None or reduce is not None:
-        reduces, averages = reduce is None or reduce, size_average is None or size_average
-        reduction = "none" if not reduces else "mean" if averages else "sum"
+        reduction = older_reduction(size_average, reduce)
         warnings.warn(f"'size_average' and 'reduce' are deprecated; use reduction={reduction!r}", UserWarning, 3)
     if reduction not in ("mean", "sum", "none"):
         raise bad_argument(ValueError, "reduction", f"must be 'mean', 'sum' or 'none', but is {reduction!r}")

@@ -61,14 +61,12 @@ from rushlight.nn._normalization import (
     BatchNorm1d,
     BatchNorm2d,
     BatchNorm3d,
-    CosineSimilarity,
     GroupNorm,
     InstanceNorm1d,
     InstanceNorm2d,
     InstanceNorm3d,
     LayerNorm,
     LocalResponseNorm,
-    PairwiseDistance,
     RMSNorm,
 )
 from rushlight.nn._padding import (
@@ -117,6 +115,7 @@ from rushlight.nn.parameter import Buffer, Parameter, UninitializedBuffer, Unini
 
 if _typing.TYPE_CHECKING:
     from rushlight.nn._data_parallel import DataParallel
+    from rushlight.nn._distances import CosineSimilarity, PairwiseDistance
     from rushlight.nn._images import (
         ChannelShuffle,
         Fold,
@@ -332,6 +331,6 @@ __all__ = [
 _publish(
     globals(),
     "rushlight.nn",
-    "_images _margin_losses _lazy _rare_pooling _linear_loss _data_parallel",
+    "_images _distances _margin_losses _lazy _rare_pooling _linear_loss _data_parallel",
     "attention modules parallel",
 )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rushlight import Tensor
+from rushlight._nn.losses import older_reduction
 from rushlight.nn import functional as F
 from rushlight.nn._module import Module
 
@@ -11,7 +12,7 @@ class _Loss(Module):
     def __init__(self, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean") -> None:
         super().__init__()
         if size_average is not None or reduce is not None:
-            reduction = "none" if reduce is False else "sum" if size_average is False else "mean"
+            reduction = older_reduction(size_average, reduce)
         self.reduction = reduction
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from rushlight import Tensor
 from rushlight.nn import functional as F
+from rushlight.nn._distances import PairwiseDistance
 from rushlight.nn._losses import _Loss, _WeightedLoss
-from rushlight.nn._normalization import PairwiseDistance
 
 Distance = Callable[[Tensor, Tensor], Tensor]
 

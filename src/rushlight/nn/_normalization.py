@@ -109,7 +109,9 @@ class GroupNorm(_Affine):
         return f"{self.num_groups}, {self.num_channels}, {super().extra_repr()}, bias={self.bias is not None}"
 
 
-class _BatchNorm(_Affine):
+class _NormBase(_Affine):
+    """May keep running statistics. Programs find batch norms by their base, so an instance norm must not be one."""
+
     _version = 2  # which added `num_batches_tracked`
     _repr_attributes = ("eps", "momentum", "affine")
     _ranks: ClassVar[tuple[int, ...]]
@@ -151,6 +153,19 @@ class _BatchNorm(_Affine):
             wanted = " or ".join(map(str, self._ranks))
             raise refuse(self, "input", f"must have {wanted} dimensions, but has shape {list(input.shape)}")
 
+    def _load_from_state_dict(
+        self, state_dict: dict[str, Any], prefix: str, local_metadata: dict[str, Any], *rest: Any
+    ) -> None:
+        if local_metadata.get("version", 1) < 2 and self.num_batches_tracked is not None:
+            state_dict.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest)
+
+    def extra_repr(self) -> str:
+        tracks = f"track_running_stats={self.track_running_stats}"
+        return f"{self.num_features}, {super().extra_repr()}, bias={self.bias is not None}, {tracks}"
+
+
+class _BatchNorm(_NormBase):
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
         mean, variance, count = self.running_mean, self.running_var, self.num_batches_tracked
@@ -165,17 +180,6 @@ class _BatchNorm(_Affine):
         if count is not None:
             count.add_(1)
         return result
-
-    def _load_from_state_dict(
-        self, state_dict: dict[str, Any], prefix: str, local_metadata: dict[str, Any], *rest: Any
-    ) -> None:
-        if local_metadata.get("version", 1) < 2 and self.num_batches_tracked is not None:
-            state_dict.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
-        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest)
-
-    def extra_repr(self) -> str:
-        tracks = f"track_running_stats={self.track_running_stats}"
-        return f"{self.num_features}, {super().extra_repr()}, bias={self.bias is not None}, {tracks}"
 
 
 class BatchNorm1d(_BatchNorm):
@@ -196,7 +200,7 @@ class BatchNorm3d(_BatchNorm):
     _ranks = (5,)
 
 
-class _InstanceNorm(_BatchNorm):
+class _InstanceNorm(_NormBase):
     def __init__(
         self,
         num_features: int,
@@ -247,28 +251,6 @@ class InstanceNorm3d(_InstanceNorm):
     """Brings each channel of each volume to mean 0 and variance 1."""
 
     _ranks = (4, 5)
-
-
-class CosineSimilarity(Module):
-    """The cosine of the angle between vectors that lie along `dim`."""
-
-    def __init__(self, dim: int = 1, eps: float = 1e-8) -> None:
-        super().__init__()
-        self.dim, self.eps = dim, eps
-
-    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
-        return F.cosine_similarity(x1, x2, self.dim, self.eps)
-
-
-class PairwiseDistance(Module):
-    """The `p`-norm of the difference of vectors that lie along the last dimension."""
-
-    def __init__(self, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> None:
-        super().__init__()
-        self.norm, self.eps, self.keepdim = p, eps, keepdim
-
-    def forward(self, x1: Tensor, x2: Tensor) -> Tensor:
-        return F.pairwise_distance(x1, x2, self.norm, self.eps, self.keepdim)
 
 
 class LocalResponseNorm(Module):

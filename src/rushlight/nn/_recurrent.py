@@ -107,7 +107,7 @@ class RNNBase(_Recurrent):
         return [[each for each in self._weights(suffix) if each is not None] for suffix in suffixes]
 
     def flatten_parameters(self) -> None:
-        """Has nothing to do on the CPU."""
+        """Does nothing, since no device needs the weights in one block."""
 
     def _run(self, data: Tensor, batch_sizes: list[int], initial: State) -> tuple[Tensor, State]:
         starts, ends = zip(*(each.unbind() for each in initial), strict=True), []

@@ -283,5 +283,5 @@ class Transformer(Module):
     @staticmethod
     def generate_square_subsequent_mask(sz: int, device: Device = None, dtype: Dtype = None) -> Tensor:
         """A floating mask that hides from each position those after it."""
-        places = rushlight.arange(sz)
+        places = rushlight.arange(sz, device=device)
         return rushlight.zeros(sz, sz, device=device, dtype=dtype).masked_fill_(places.unsqueeze(1) < places, -math.inf)
