@@ -157,6 +157,13 @@ def test_the_native_norms_give_their_statistics():
         assert (mean.flatten().tolist(), inverse.flatten().tolist()) == ([2, 4], scale)
 
 
+def test_native_batch_norm_checks_every_out_before_it_writes_one():
+    out = rl.zeros(2, 3), rl.zeros(3, dtype=rl.int64), rl.zeros(3)
+    with pytest.raises(RuntimeError, match="'out' must have dtype float32"):
+        rl.native_batch_norm(rl.arange(6.0).view(2, 3), None, None, None, None, True, 0.1, 1e-5, out=out)
+    assert not out[0].any()
+
+
 @pytest.mark.parametrize("rows", [0, 1, 129])
 def test_pdist_lists_the_upper_triangle(rows):
     x = numbers(rows, 2)

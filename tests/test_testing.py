@@ -32,6 +32,13 @@ def test_a_difference_is_reported_unless_it_is_allowed(actual, expected, option,
     assert_close(actual, expected, **option)
 
 
+@pytest.mark.parametrize("kind", [rl.float16, rl.complex32])
+def test_half_precision_may_differ_in_its_last_place(kind):
+    assert_close(ONE.to(kind), (ONE + 2**-10).to(kind))
+    with pytest.raises(AssertionError, match="not close"):
+        assert_close(ONE.to(kind), (ONE + 2**-9).to(kind))
+
+
 @pytest.mark.parametrize(
     ("actual", "expected", "options", "error", "message"),
     [

@@ -15,7 +15,7 @@ from rushlight._nn.embedding import embedding as look_up
 from rushlight._nn.standardising import moments
 from rushlight._ops.dropout import check_chance, dropped
 from rushlight._ops.generator import Generator
-from rushlight._ops.outputs import delivered
+from rushlight._ops.outputs import all_delivered
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import function
 from rushlight._tensor import Tensor
@@ -279,7 +279,4 @@ def native_batch_norm(
     )
     mean, variance = statistics or [input.new_empty(0)] * 2
     found = _with_statistics(result, mean, variance, eps, (mean.numel(),), weight, bias, running_mean)
-    if out is None:
-        return found
-    first, second, third = map(delivered, found, out)
-    return first, second, third
+    return all_delivered(found, out)

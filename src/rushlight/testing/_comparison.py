@@ -13,6 +13,7 @@ _TOLERANCES = {
     rushlight.bfloat16: (1.6e-2, 1e-5),
     rushlight.float32: (1.3e-6, 1e-5),
     rushlight.float64: (1e-7, 1e-7),
+    rushlight.complex32: (1e-3, 1e-5),
     rushlight.complex64: (1.3e-6, 1e-5),
     rushlight.complex128: (1e-7, 1e-7),
 }
