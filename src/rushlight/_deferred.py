@@ -71,6 +71,9 @@ FUNCTIONS: dict[str, str] = {
         "adjoint angle complex conj conj_physical conj_physical_ imag is_conj is_neg isreal polar real "
         "resolve_conj resolve_neg sgn view_as_complex view_as_real "
     ),
+    "_math.coordinates": (
+        "argwhere nonzero_static take_along_dim unravel_index "
+    ),
     "_math.counting": (
         "bincount unique unique_consecutive "
     ),
@@ -136,7 +139,7 @@ FUNCTIONS: dict[str, str] = {
         "cummax cummin cumprod logcumsumexp "
     ),
     "_math.searching": (
-        "argwhere bucketize isin nonzero_static searchsorted take_along_dim unravel_index "
+        "bucketize isin searchsorted "
     ),
     "_math.segments": (
         "segment_reduce "
@@ -294,6 +297,9 @@ METHODS: dict[str, str] = {
         "H adjoint angle chalf conj conj_physical conj_physical_ imag is_conj is_neg isreal mH real "
         "resolve_conj resolve_neg sgn sgn_ "
     ),
+    "_math.coordinates": (
+        "argwhere nonzero_static take_along_dim "
+    ),
     "_math.counting": (
         "bincount unique unique_consecutive "
     ),
@@ -333,9 +339,6 @@ METHODS: dict[str, str] = {
     ),
     "_math.scans": (
         "cummax cummin cumprod cumprod_ logcumsumexp "
-    ),
-    "_math.searching": (
-        "argwhere nonzero_static take_along_dim "
     ),
     "_math.sorting": (
         "argsort msort sort topk "

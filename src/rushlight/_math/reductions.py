@@ -11,6 +11,7 @@ from rushlight._compiler.ir import Value, select
 from rushlight._core import Category, Kernel, bool_, check_rank, dtype, float64, int32, int64, uint8, uint64
 from rushlight._core.errors import bad_argument
 from rushlight._loops.fold import Fold
+from rushlight._math.pointwise_forms import overwrite
 from rushlight._ops.arguments import as_number, check_least_rank
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, SUM, Reduction
 from rushlight._ops.outputs import delivered, delivered_pair
@@ -162,9 +163,7 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float, *, out: Tensor | N
 @method()
 def renorm_(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
     """`renorm` in place."""
-    return input.copy_(
-        renorm(input.clone() if input.requires_grad and _core.is_grad_enabled() else input, p, dim, maxnorm)
-    )
+    return overwrite(input, lambda start: renorm(start, p, dim, maxnorm))
 
 
 @cache

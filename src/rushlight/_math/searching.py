@@ -1,8 +1,7 @@
-"""Looking values up in sorted sequences and in sets, and finding elements by their coordinates."""
+"""Looking values up in sorted sequences and in sets."""
 
-from collections.abc import Sequence
 from functools import cache
-from operator import index, le, lt
+from operator import le, lt
 
 from rushlight import _core
 from rushlight._core import (
@@ -15,17 +14,15 @@ from rushlight._core import (
     dtype,
     int32,
     int64,
-    integers,
 )
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.search import CHUNK, search_lines
-from rushlight._ops.arguments import as_count, check_choice, check_least_rank
+from rushlight._ops.arguments import check_choice, check_least_rank
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import result_type
-from rushlight._ops.recording import composite, without_gradient
-from rushlight._ops.registry import function, operator
-from rushlight._ops.views import broadcast_shapes
+from rushlight._ops.recording import without_gradient
+from rushlight._ops.registry import function
 from rushlight._tensor import Tensor
 
 _MOST_PAIRS = 1 << 14  # so few are quicker to compare than to sort
@@ -137,57 +134,3 @@ def isin(
         members = members.sort().values
         nearest = members.take(bucketize(values, members[:-1]))
     return delivered(values != nearest if invert else values == nearest, out)
-
-
-@composite
-@operator()
-def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None, *, out: Tensor | None = None) -> Tensor:
-    """`gather`, where the two broadcast outside `dim` and an index may count from the end. No `dim` flattens."""
-    check_dtype(indices, "indices", int64)
-    if dim is None:
-        return delivered(input.reshape(-1).gather(0, indices.reshape(-1)), out)
-    check_rank(indices, "indices", input.ndim, input.ndim)
-    along = _core.checked_dim(input, dim)
-    if not input.ndim:
-        raise bad_argument(IndexError, "dim", "names a dimension, but 'input' has none")
-    size = input.size(along)
-    shape = list(broadcast_shapes(*((*each.shape[:along], 1, *each.shape[along + 1 :]) for each in (input, indices))))
-    shape[along] = -1
-    return delivered(input.expand(shape).gather(along, (indices + size).where(indices < 0, indices).expand(shape)), out)
-
-
-@without_gradient
-@operator()
-def argwhere(input: Tensor) -> Tensor:
-    """The coordinates of the non-zero elements, a row for each."""
-    return input.nonzero()
-
-
-@without_gradient
-@operator()
-def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1, out: Tensor | None = None) -> Tensor:
-    """`nonzero`, cut off after `size` rows or padded to so many with `fill_value`."""
-    size = as_count(size, "size")
-    result = input.new_full((size, input.ndim), index(fill_value), dtype=int64)
-    if not input.is_meta:
-        found = input.nonzero()[:size]
-        result[: len(found)] = found
-    return delivered(result, out)
-
-
-@without_gradient
-@function()
-def unravel_index(indices: Tensor, shape: int | Sequence[int]) -> tuple[Tensor, ...]:
-    """For each dimension of `shape`, the coordinates of these row-major positions, which wrap around."""
-    if indices.dtype._category != Category.INTEGER:
-        raise bad_argument(TypeError, "indices", f"must hold integers, but has dtype {indices.dtype._name}")
-    sizes = integers(shape, "shape")
-    if min(sizes, default=0) < 0:
-        raise bad_argument(ValueError, "shape", f"must have no negative size, but is {list(sizes)}")
-    rest = indices.to(int64)
-    coordinates: list[Tensor] = []
-    for size in reversed(sizes):
-        if coordinates:
-            rest = rest // sizes[-len(coordinates)]
-        coordinates.append(rest % size)
-    return tuple(reversed(coordinates))

@@ -13,7 +13,7 @@ from rushlight._sparse.handles import is_sparse, overwrite, pack, pack_like, spa
 from rushlight._tensor import Tensor
 
 
-def _define(name: str, kernel: Callable[..., Tensor]) -> None:
+def register_both_forms(name: str, kernel: Callable[..., Tensor]) -> None:
     """Registers a kernel, and from it that of the in-place form."""
     sparse_kernel(name)(kernel)
 
@@ -89,15 +89,15 @@ def _pow(input: Tensor, exponent: Any) -> Tensor:
     return _mapped(unpack(input).coalesced(), Tensor.pow, exponent)
 
 
-def _keeping_zeros(op: Any) -> Callable[..., Tensor]:
+def keeping_zeros(op: Any) -> Callable[..., Tensor]:
     return lambda input, *args, **kwargs: _mapped(unpack(input).coalesced(), op, *args, **kwargs)
 
 
-_define("add", _adding(Tensor.add))
-_define("sub", _adding(Tensor.sub))
-_define("mul", _mul)
-_define("div", _div)
-_define("pow", _pow)
-_define("neg", lambda input: _mapped(unpack(input), Tensor.neg))
+register_both_forms("add", _adding(Tensor.add))
+register_both_forms("sub", _adding(Tensor.sub))
+register_both_forms("mul", _mul)
+register_both_forms("div", _div)
+register_both_forms("pow", _pow)
+register_both_forms("neg", lambda input: _mapped(unpack(input), Tensor.neg))
 for _name in ("abs", "sqrt", "square"):
-    _define(_name, _keeping_zeros(METHODS[_name]))
+    register_both_forms(_name, keeping_zeros(METHODS[_name]))

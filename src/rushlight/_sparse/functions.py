@@ -2,7 +2,7 @@
 
 from rushlight._math import complex_parts, error_functions, float_parts, trigonometry  # noqa: F401
 from rushlight._ops.registry import METHODS
-from rushlight._sparse.arithmetic import _define, _keeping_zeros
+from rushlight._sparse.arithmetic import keeping_zeros, register_both_forms
 from rushlight._sparse.handles import sparse_kernel
 
 _NAMES = """
@@ -10,6 +10,6 @@ asin asinh atan atanh ceil deg2rad erf erfinv expm1 floor frac log1p nan_to_num 
 tan tanh trunc
 """
 for _name in _NAMES.split():
-    _define(_name, _keeping_zeros(METHODS[_name]))
+    register_both_forms(_name, keeping_zeros(METHODS[_name]))
 for _name in ("isinf", "isnan", "isneginf", "isposinf", "signbit"):
-    sparse_kernel(_name)(_keeping_zeros(METHODS[_name]))
+    sparse_kernel(_name)(keeping_zeros(METHODS[_name]))

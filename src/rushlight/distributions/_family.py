@@ -11,6 +11,7 @@ from rushlight.distributions.utils import broadcast_all, lazy_property, logits_t
 
 Parameter = Tensor | float
 Shape = Sequence[int]
+EULER_GAMMA = 0.5772156649015329
 
 
 class Family(Distribution):

@@ -4,12 +4,9 @@ import math
 
 import rushlight
 from rushlight import Tensor
-from rushlight.distributions._family import Shape, ShiftedAndScaled
+from rushlight.distributions._family import EULER_GAMMA, Shape, ShiftedAndScaled
 
 __all__ = ["Gumbel"]
-
-
-_EULER = 0.5772156649015329
 
 
 class Gumbel(ShiftedAndScaled):
@@ -17,7 +14,7 @@ class Gumbel(ShiftedAndScaled):
 
     @property
     def mean(self) -> Tensor:
-        return self.loc + _EULER * self.scale
+        return self.loc + EULER_GAMMA * self.scale
 
     @property
     def variance(self) -> Tensor:
@@ -38,4 +35,4 @@ class Gumbel(ShiftedAndScaled):
         return self.loc - self.scale * (-value.log()).log()
 
     def entropy(self) -> Tensor:
-        return self.scale.log() + (1 + _EULER)
+        return self.scale.log() + (1 + EULER_GAMMA)

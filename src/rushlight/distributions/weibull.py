@@ -2,8 +2,7 @@
 
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import Family, Parameter, Shape
-from rushlight.distributions.gumbel import _EULER
+from rushlight.distributions._family import EULER_GAMMA, Family, Parameter, Shape
 
 __all__ = ["Weibull"]
 
@@ -45,7 +44,7 @@ class Weibull(Family):
         return self._after(-(-value).log1p())
 
     def entropy(self) -> Tensor:
-        return _EULER * (1 - 1 / self.concentration) + (self.scale / self.concentration).log() + 1
+        return EULER_GAMMA * (1 - 1 / self.concentration) + (self.scale / self.concentration).log() + 1
 
     def _after(self, hazard: Tensor) -> Tensor:
         """The time by which this much hazard has added up."""

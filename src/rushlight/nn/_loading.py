@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from rushlight import Tensor, _core, no_grad
+from rushlight._compiler.ir import is_inexact
 from rushlight.nn._hooks import hooks_for
 from rushlight.nn.parameter import Parameter, is_lazy
 
@@ -35,7 +36,7 @@ def _problem(key: str, tensor: Tensor, value: Any, assign: bool) -> str | None:
     if not is_lazy(tensor) and value.shape != tensor.shape and (tensor.ndim or value.shape != (1,)):
         return f"size mismatch for {key}: the checkpoint has shape {list(value.shape)}, the model {list(tensor.shape)}."
     if value.dtype.is_complex != tensor.dtype.is_complex or (
-        assign and tensor.requires_grad and not (value.dtype.is_floating_point or value.dtype.is_complex)
+        assign and tensor.requires_grad and not is_inexact(value.dtype)
     ):
         return f'"{key}" has dtype {value.dtype}, which cannot take the place of {tensor.dtype}.'
     if not assign and (tensor._storage.read_only or _core.may_overlap_itself(tensor)):

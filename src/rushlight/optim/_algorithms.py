@@ -4,12 +4,8 @@ import math
 
 from rushlight import Tensor
 from rushlight.optim import _kernels
-from rushlight.optim._fused import FusedOptimizer
+from rushlight.optim._fused import FusedOptimizer, both_decays, coupled_decay
 from rushlight.optim.optimizer import Group, Parameters
-
-
-def _weight_decay(group: Group) -> float | None:
-    return float(group["weight_decay"]) or None
 
 
 class SGD(FusedOptimizer):
@@ -55,7 +51,7 @@ class SGD(FusedOptimizer):
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         momentum = float(group["momentum"])
         intake = 1.0 if step == 1 else 1 - float(group["dampening"])  # the buffer starts as the first gradient
-        return _weight_decay(group), float(group["lr"]), momentum, intake, momentum if group["nesterov"] else None
+        return coupled_decay(group), float(group["lr"]), momentum, intake, momentum if group["nesterov"] else None
 
 
 class Adam(FusedOptimizer):
@@ -100,9 +96,8 @@ class Adam(FusedOptimizer):
         return "exp_avg", "exp_avg_sq", "max_exp_avg_sq" if group["amsgrad"] else None
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
-        lr, (beta1, beta2), decay, shrink = float(group["lr"]), map(float, group["betas"]), _weight_decay(group), None
-        if decay and (group["decoupled_weight_decay"] or isinstance(self, AdamW)):
-            shrink, decay = 1 - lr * decay, None
+        lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
+        decay, shrink = both_decays(group, isinstance(self, AdamW))
         step_size, root_correction = lr / (1 - beta1**step), math.sqrt(1 - beta2**step)
         return decay, shrink, step_size, 1 - beta1, beta2, 1 - beta2, root_correction, float(group["eps"])
 
@@ -181,7 +176,7 @@ class RMSprop(FusedOptimizer):
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         lr, alpha, eps, momentum = (float(group[name]) for name in ("lr", "alpha", "eps", "momentum"))
-        return _weight_decay(group), lr, alpha, 1 - alpha, eps, momentum
+        return coupled_decay(group), lr, alpha, 1 - alpha, eps, momentum
 
 
 class Adagrad(FusedOptimizer):
@@ -225,4 +220,4 @@ class Adagrad(FusedOptimizer):
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         lr = float(group["lr"]) / (1 + (step - 1) * float(group["lr_decay"]))
-        return _weight_decay(group), lr, float(group["eps"])
+        return coupled_decay(group), lr, float(group["eps"])

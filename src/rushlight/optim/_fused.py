@@ -23,6 +23,19 @@ _NOT_NEGATIVE = (
 )
 
 
+def coupled_decay(group: Group) -> float | None:
+    """The weight decay that joins the gradient, or None for a kernel that leaves that step out."""
+    return float(group["weight_decay"]) or None
+
+
+def both_decays(group: Group, is_decoupled: bool = False) -> tuple[float | None, float | None]:
+    """`coupled_decay`, or in its place the factor that shrinks the parameter."""
+    decay = float(group["weight_decay"]) or None
+    if decay and (is_decoupled or group["decoupled_weight_decay"]):
+        return None, 1 - float(group["lr"]) * decay
+    return decay, None
+
+
 def _as_real(value: Any) -> Any:
     """The two parts of a complex number are optimised as two parameters."""
     return as_pairs(value.detach()) if isinstance(value, Tensor) else value

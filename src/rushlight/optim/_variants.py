@@ -5,14 +5,8 @@ from typing import ClassVar
 
 from rushlight import Tensor
 from rushlight.optim import _kernels
-from rushlight.optim._fused import FusedOptimizer
+from rushlight.optim._fused import FusedOptimizer, both_decays, coupled_decay
 from rushlight.optim.optimizer import Group, Parameters
-
-
-def _decays(group: Group) -> tuple[float | None, float | None]:
-    """The weight decay that joins the gradient, and the factor that shrinks the parameter."""
-    decay = float(group["weight_decay"]) or None
-    return (None, 1 - float(group["lr"]) * decay) if decay and group.get("decoupled_weight_decay") else (decay, None)
 
 
 class Adadelta(FusedOptimizer):
@@ -52,7 +46,7 @@ class Adadelta(FusedOptimizer):
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         lr, rho, eps = (float(group[name]) for name in ("lr", "rho", "eps"))
-        return _decays(group)[0], lr, rho, 1 - rho, eps
+        return coupled_decay(group), lr, rho, 1 - rho, eps
 
 
 class Adamax(FusedOptimizer):
@@ -92,7 +86,7 @@ class Adamax(FusedOptimizer):
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         lr, (beta1, beta2), eps = float(group["lr"]), map(float, group["betas"]), float(group["eps"])
-        return _decays(group)[0], lr / (1 - beta1**step), 1 - beta1, beta2, eps
+        return coupled_decay(group), lr / (1 - beta1**step), 1 - beta1, beta2, eps
 
 
 class NAdam(FusedOptimizer):
@@ -137,7 +131,7 @@ class NAdam(FusedOptimizer):
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         beta1, beta2 = map(float, group["betas"])
-        return *_decays(group), 1 - beta1, beta2, 1 - beta2, math.sqrt(1 - beta2**step), float(group["eps"])
+        return *both_decays(group), 1 - beta1, beta2, 1 - beta2, math.sqrt(1 - beta2**step), float(group["eps"])
 
     def _advanced(self, group: Group, step: float, *numbers: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
         lr, beta1 = float(group["lr"]), float(group["betas"][0])
@@ -188,6 +182,6 @@ class RAdam(FusedOptimizer):
         step_size, correction, most = lr / (1 - beta1**step), 1 - beta2**step, 2 / (1 - beta2) - 1
         length = most - 2 * step * beta2**step / correction  # of the plain average that the running one is like
         if length <= 5:  # plain momentum: the kernel's divisor comes to 1
-            return *_decays(group), step_size, 1 - beta1, beta2, 1 - beta2, math.inf, 1.0
+            return *both_decays(group), step_size, 1 - beta1, beta2, 1 - beta2, math.inf, 1.0
         trust = (length - 4) * (length - 2) * most / ((most - 4) * (most - 2) * length)
-        return *_decays(group), step_size * math.sqrt(trust * correction), 1 - beta1, beta2, 1 - beta2, 1.0, eps
+        return *both_decays(group), step_size * math.sqrt(trust * correction), 1 - beta1, beta2, 1 - beta2, 1.0, eps
