@@ -169,7 +169,11 @@ def enter_unusual(operator: Operator, args: Arguments, count: cython.Py_ssize_t,
         flags &= ~(handled_flags | operator.ignored_flags | Flag.OWN_GEOMETRY)
         if flags:
             positional, named = boxed(args, count, names)
-            return slow_path_for(operator, flags)(operator, positional, named)
+            try:
+                return slow_path_for(operator, flags)(operator, positional, named)
+            except Exception as error:
+                hooks.explain(operator, error, positional, named)
+                raise
     result = cast(Attempt, attempt)(operator, args, count, names)
     return stolen(result) if result else explained(operator, args, count, names)
 

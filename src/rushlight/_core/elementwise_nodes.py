@@ -72,15 +72,6 @@ def planned_node(plan: Plan, edges: list, values: object, results: tuple) -> Nod
     return node
 
 
-@cython.cfunc
-def converted_call(op: Elementwise, args: tuple, kwargs: dict) -> object:
-    try:
-        return op.implementation(*args, **kwargs)
-    except Exception as error:
-        hooks.explain(op, error, args, kwargs)
-        raise
-
-
 @cython.cclass
 class ElementwiseRecorderBase:
     """Records the calls of one operator. A subclass has `positional`, `planned` and `write` for the rarer steps."""
@@ -92,7 +83,7 @@ class ElementwiseRecorderBase:
 
     def __call__(self, op: Elementwise, args: tuple, kwargs: dict) -> object:
         if len(args) > op.positional:  # an older spelling, which the operator converts, or a mistake
-            return converted_call(op, args, kwargs)
+            return op.implementation(*args, **kwargs)
         values: tuple = args[::-1] if op.reflected else args
         if kwargs:
             values = self.positional(op, values, kwargs)
@@ -108,7 +99,7 @@ class ElementwiseRecorderBase:
             elif value is None or type(value) is str:
                 traits.append(value)
             else:  # the operator converts it and calls itself again, or refuses it
-                return converted_call(op, args, kwargs)
+                return op.implementation(*args, **kwargs)
         key = tuple(traits)
         if op.in_place:
             return self.write(op, args, kwargs, values, edges, key)
