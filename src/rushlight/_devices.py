@@ -9,6 +9,13 @@ from rushlight._core.errors import bad_argument
 DEVICE_TYPES = {"cpu", "cuda", "mps", "xpu", "xla"}  # each back end adds its own
 
 
+def _bad_device(kind: type[Exception], problem: str) -> Exception:
+    """The argument is 'type' to `device` itself, and 'device' to an operator that was given it."""
+    error = bad_argument(kind, "device", problem)
+    error.args = (f"device: argument 'type' {problem}",)
+    return error
+
+
 class device:
     """A place for tensors, such as `device("cpu")` or `device("cuda:1")`."""
 
@@ -18,14 +25,13 @@ class device:
     def __init__(self, type: "str | int | device", index: int | None = None) -> None:
         text = f"cuda:{type}" if isinstance(type, int) else str(type) if isinstance(type, str | device) else None
         if text is None:
-            raise TypeError(f"device: argument 'type' must be a string, but is {type!r}")
+            raise _bad_device(TypeError, f"must be a string, an int or a device, but is {type!r}")
         if index is not None:
             text += f":{index}"
         name, _, number = text.partition(":")
         if name not in DEVICE_TYPES or not re.fullmatch(r"\w+(:\d+)?", text):
-            raise RuntimeError(
-                f"device: {text!r} is not one of {', '.join(sorted(DEVICE_TYPES))} with an optional index"
-            )
+            types = ", ".join(sorted(DEVICE_TYPES))
+            raise _bad_device(RuntimeError, f"is {text!r}, which is not one of {types} with an optional index")
         self._type, self._index = name, int(number) if number else None
 
     @property

@@ -9,7 +9,7 @@ from enum import Enum
 from time import perf_counter_ns
 from typing import Any, NamedTuple
 
-from rushlight._core import Flag, call_handling, hooks
+from rushlight._core import Flag, call_handling
 from rushlight._modes.stack import add_observer, remove_observer
 from rushlight._ops.nested_arguments import tensors_in
 
@@ -92,11 +92,7 @@ def _profiled(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     with _timed(op.__name__, tuple(tuple(each.shape) for each in tensors) if wants_shapes else ()):
         # An operator made of others, such as `backward`, lets them show.
         if op.ignored_flags and not op.takes_device and not any(each._flags & ~op.ignored_flags for each in tensors):
-            try:
-                return op.implementation(*args, **kwargs)
-            except Exception as error:
-                hooks.explain(op, error, args, kwargs)
-                raise
+            return op.implementation(*args, **kwargs)
         return call_handling(Flag.MODE, op, args, kwargs)
 
 

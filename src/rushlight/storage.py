@@ -4,6 +4,7 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._devices import CPU, DeviceLike, device
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export, publish
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor
@@ -12,6 +13,7 @@ __all__ = ["TypedStorage", "UntypedStorage"]
 
 
 @export
+@explained
 class TypedStorage:
     """An `UntypedStorage` read as elements of one dtype, as older programs ask for it with `Tensor.storage()`."""
 

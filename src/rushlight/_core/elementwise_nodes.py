@@ -8,8 +8,6 @@ from cython.cimports.rushlight._core.elementwise import Elementwise
 from cython.cimports.rushlight._core.graph import Node, Saved, attach_results, edge_of, freed_error, new_node, saved
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_tensor
 
-from rushlight._core import hooks
-
 
 @cython.final
 @cython.cclass

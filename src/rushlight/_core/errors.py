@@ -28,6 +28,12 @@ def bad_call(kind: type[Error], problem: str) -> Error:
     return error
 
 
+def said_by(caller: str, error: Error) -> Error:
+    """Such an exception with a name on it already, for a caller that is no operator but is used inside them."""
+    error.args = (worded(caller, vars(error)["_fault"], None),)
+    return error
+
+
 def fault_of(error: BaseException) -> Fault | None:
     return vars(error).get("_fault")
 

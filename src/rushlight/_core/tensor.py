@@ -49,7 +49,7 @@ from cython.cimports.rushlight._core.tensor import (
     is_outdated,
 )
 
-from rushlight._core.errors import bad_argument, bad_call
+from rushlight._core.errors import bad_argument, bad_call, said_by
 from rushlight._core.memory_formats import contiguous_format, has_format
 from rushlight._core.size import Size
 
@@ -115,13 +115,13 @@ class TensorBase:
         """The shape, or the size of one dimension."""
         if dim is None:
             return self.shape
-        return self.shape[dim] if self._flags & Flag.OWN_GEOMETRY else self.sizes[existing_dim(self, dim)]
+        return self.shape[dim] if self._flags & Flag.OWN_GEOMETRY else self.sizes[existing_dim(self, dim, "size")]
 
     def stride(self, dim: object = None) -> object:
         """How many elements of storage lie between neighbours, in each dimension or in one."""
         if self._flags & Flag.NOT_STRIDED:
             raise RuntimeError("stride: only a strided tensor has strides")
-        return as_tuple(self.ndim, self.strides) if dim is None else self.strides[existing_dim(self, dim)]
+        return as_tuple(self.ndim, self.strides) if dim is None else self.strides[existing_dim(self, dim, "stride")]
 
     def storage_offset(self) -> int:
         """How many elements of storage come before the first of this tensor."""
@@ -191,10 +191,13 @@ def shape_of(tensor: TensorBase) -> object:
 
 
 @cython.cfunc
-def existing_dim(tensor: TensorBase, dim: object) -> cython.int:
+def existing_dim(tensor: TensorBase, dim: object, caller: str) -> cython.int:
+    if type(dim) is not int and not hasattr(dim, "__index__"):
+        raise said_by(caller, bad_argument(TypeError, "dim", f"must be an int, but is a {type(dim).__name__}"))
     value = integer(dim, "dim")
     if not -tensor.ndim <= value < tensor.ndim:
-        raise IndexError(f"dimension {value} is out of range for a tensor of {tensor.ndim} dimensions")
+        problem = f"dimension {value} is out of range for a tensor of {tensor.ndim} dimensions"
+        raise said_by(caller, bad_call(IndexError, problem))
     return wrap_dim(value, tensor.ndim)
 
 

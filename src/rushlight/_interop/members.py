@@ -4,6 +4,7 @@ from typing import Any
 
 from rushlight._devices import DeviceLike
 from rushlight._ops.construction import legacy_tensor
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import attribute, publish
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
@@ -39,6 +40,7 @@ def share_memory_(input: Tensor) -> Tensor:
     return input
 
 
+@explained
 def new(input: Tensor, *args: Any, device: DeviceLike | None = None) -> Tensor:
     """`Tensor(...)` with this tensor's dtype and device. Given a storage, it shares that."""
     source = getattr(args[0], "_untyped_storage", args[0]) if len(args) == 1 else None

@@ -1,16 +1,19 @@
 """The rarer questions about tensors. They are no operators, as a tensor of any device or layout can answer them."""
 
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export, publish
 from rushlight._tensor import Tensor
 
 
 @export
+@explained
 def get_device(input: Tensor) -> int:
     """The index of the tensor's GPU, or -1 on a device that has none, such as the CPU."""
     return -1 if input.device.index is None else input.device.index
 
 
 @export
+@explained
 def is_nonzero(input: Tensor) -> bool:
     """Whether a tensor's only element is not zero."""
     if input.numel() != 1:
@@ -19,12 +22,14 @@ def is_nonzero(input: Tensor) -> bool:
 
 
 @export
+@explained
 def is_same_size(input: Tensor, other: Tensor) -> bool:
     """Whether the two have the same shape."""
     return input.shape == other.shape
 
 
 @export
+@explained
 def is_signed(input: Tensor) -> bool:
     """Whether the dtype has negative numbers."""
     return input.dtype.is_signed
@@ -36,6 +41,7 @@ def is_inference(input: Tensor) -> bool:
     return False
 
 
+@explained
 def is_set_to(input: Tensor, tensor: Tensor) -> bool:
     """Whether the two show the same memory in the same way."""
     first, second = ((each.shape, each.stride(), each.storage_offset()) for each in (input, tensor))

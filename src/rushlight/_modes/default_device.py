@@ -5,6 +5,7 @@ from typing import Any
 
 from rushlight._devices import CPU, DeviceLike, device
 from rushlight._modes.stack import add_mode, remove_mode
+from rushlight._ops.explanation import explained
 from rushlight._ops.nested_arguments import tensors_in
 from rushlight._ops.registry import export
 
@@ -48,6 +49,7 @@ def get_default_device() -> device:
 
 
 @export
+@explained
 def set_default_device(device: DeviceLike | None) -> None:
     """Makes this thread's factories use a device, outside any `with device(...)`. None is the CPU."""
     _change((CPU if device is None else type(CPU)(device), *_thread.devices[1:]))

@@ -11,6 +11,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._nn import pooling
 from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, has_channels_last
 from rushlight._nn.resampling import Resizing, resized
+from rushlight._ops.explanation import explained
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
@@ -129,9 +130,10 @@ def interpolate(
 
 
 def _deprecated(name: str) -> None:
-    warnings.warn(f"{name} is deprecated; use interpolate", UserWarning, 3)
+    warnings.warn(f"{name} is deprecated; use interpolate", UserWarning, 4)
 
 
+@explained
 def upsample(
     input: Tensor,
     size: Sizes | None = None,
@@ -144,12 +146,14 @@ def upsample(
     return interpolate(input, size, scale_factor, mode, align_corners)
 
 
+@explained
 def upsample_nearest(input: Tensor, size: Sizes | None = None, scale_factor: Factors | None = None) -> Tensor:
     """An older name for `interpolate` in mode "nearest"."""
     _deprecated("upsample_nearest")
     return interpolate(input, size, scale_factor)
 
 
+@explained
 def upsample_bilinear(input: Tensor, size: Sizes | None = None, scale_factor: Factors | None = None) -> Tensor:
     """An older name for `interpolate` in mode "bilinear", with `align_corners`."""
     _deprecated("upsample_bilinear")

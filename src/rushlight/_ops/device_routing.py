@@ -4,6 +4,7 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._core import Flag, call_handling, hooks
+from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, device
 from rushlight._ops.backends import BY_DEVICE, Arguments, Backend, Keywords, is_write, plain_form
 from rushlight._ops.nested_arguments import map_tensors, tensors_in
@@ -27,16 +28,13 @@ def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | 
     return None, args, kwargs
 
 
-def _backend_for(op: Any, wanted: device) -> Backend | None:
+def _backend_for(wanted: device) -> Backend | None:
     if wanted.type == "cuda":
         from rushlight._cuda.devices import gpu_for
 
-        try:
-            return gpu_for(wanted)
-        except RuntimeError as error:
-            raise RuntimeError(f"{op.__name__}: {error}") from None
+        return gpu_for(wanted)
     if wanted.type != "cpu" and wanted.type not in BY_DEVICE:
-        raise RuntimeError(f"{op.__name__}: argument 'device' is '{wanted}', which is not available")
+        raise bad_argument(RuntimeError, "device", f"is '{wanted}', which is not available")
     return BY_DEVICE.get(wanted.type)
 
 
@@ -91,7 +89,7 @@ def _to_backend(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     wanted, local_args, local_kwargs = _named_device(op, args, kwargs)
     first = args[0] if args and isinstance(args[0], Tensor) else None
     if wanted is not None:
-        target = _backend_for(op, wanted)
+        target = _backend_for(wanted)
         if first is None or first._storage.backend is not target:
             return _on_device(op, target, local_args, local_kwargs)
         args, kwargs, tensors = local_args, local_kwargs, [first]

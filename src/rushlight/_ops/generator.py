@@ -13,6 +13,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, check_device, device
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.twister import POSITION, STATE_WORDS, WORDS, seed_state
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export, publish
 from rushlight._tensor import Tensor
 
@@ -35,6 +36,7 @@ def _bytes_of(tensor: Tensor) -> memoryview:
 class Generator:
     """A stream of random numbers, which for one seed is the stream that PyTorch gives on the CPU."""
 
+    @explained
     def __new__(cls, device: DeviceLike | None = "cpu") -> "Generator":
         if cls is Generator and device is not None and type(CPU)(device).type == "cuda":
             from rushlight._cuda.generator import CudaGenerator
@@ -54,6 +56,7 @@ class Generator:
         """Where the numbers are made."""
         return CPU
 
+    @explained
     def manual_seed(self, seed: int) -> "Generator":
         """Starts the stream again from a seed of 64 bits, of which the low 32 decide the numbers."""
         seed = operator.index(seed)
@@ -169,6 +172,7 @@ DEVICE_DEFAULTS = _DeviceDefaults()
 
 
 @export
+@explained
 def manual_seed(seed: int) -> Generator:
     """Seeds the default generators of the CPU and of every GPU, and returns the CPU's."""
     return default_generator.manual_seed(DEVICE_DEFAULTS.reseed(int(seed)))
@@ -193,6 +197,7 @@ def get_rng_state() -> Tensor:
 
 
 @export
+@explained
 def set_rng_state(new_state: Tensor) -> None:
     """Resumes the default generator where `get_rng_state` was called."""
     default_generator.set_state(new_state)

@@ -45,7 +45,11 @@ class _TensorType(type):
             args = (_core.Size(size),)
         if len(args) == 1 and isinstance(args[0], Tensor) and args[0].dtype is not cls.dtype:
             raise TypeError(f"{cls.__name__}: takes a tensor of dtype {cls.dtype._name}, not {args[0].dtype._name}")
-        return legacy_tensor(args, cls.dtype)
+        try:
+            return legacy_tensor(args, cls.dtype)
+        except Exception as error:
+            hooks.explain(cls, error, (), {})
+            raise
 
     def __instancecheck__(cls, instance: Any) -> bool:
         return isinstance(instance, Tensor) and instance.dtype is cls.dtype and not instance.is_cuda

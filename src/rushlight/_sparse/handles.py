@@ -11,7 +11,7 @@ from typing import Any
 from rushlight import _core, _devices
 from rushlight._autograd.graph import AccumulateGrad
 from rushlight._autograd.writes import check_writable, replace_node
-from rushlight._core import Flag, hooks
+from rushlight._core import Flag
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.backends import Arguments, Backend, Function, Keywords
 from rushlight._ops.promotion import check_castable
@@ -42,16 +42,12 @@ class _Sparse(Backend):
         raise bad_call(NotImplementedError, f"has no kernel for the layout {self.layout._name}; use to_dense() first")
 
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
-        try:
-            # A composite operator was written for strided tensors, so it runs only if it is vouched for.
-            if op.ignored_flags and op not in _KERNELS:
-                return self.fallback(op, args, kwargs)
-            if "out" in kwargs and (kwargs := dict(kwargs)).pop("out") is not None:
-                raise bad_argument(NotImplementedError, "out", "is not supported with sparse tensors")
-            return super()._call(op, args, kwargs)
-        except Exception as error:
-            hooks.explain(op, error, args, kwargs)
-            raise
+        # A composite operator was written for strided tensors, so it runs only if it is vouched for.
+        if op.ignored_flags and op not in _KERNELS:
+            return self.fallback(op, args, kwargs)
+        if "out" in kwargs and (kwargs := dict(kwargs)).pop("out") is not None:
+            raise bad_argument(NotImplementedError, "out", "is not supported with sparse tensors")
+        return super()._call(op, args, kwargs)
 
 
 _BACKENDS = {Coo: _Sparse(sparse_coo), Csr: _Sparse(sparse_csr), Csc: _Sparse(sparse_csc)}

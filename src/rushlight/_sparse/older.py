@@ -3,6 +3,7 @@
 from typing import Any
 
 from rushlight._core import dtype
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import FUNCTIONS, publish
 from rushlight._ops.sparse import sparse_coo_tensor
 from rushlight._tensor import Tensor
@@ -15,6 +16,7 @@ def typed_constructor(name: str, kind: dtype) -> type:
     """A class such as `sparse.FloatTensor`, which stands for the COO tensors of one dtype."""
 
     class SparseType(type):
+        @explained
         def __call__(cls, *args: Any) -> Tensor:
             if not args or not isinstance(args[0], Tensor):
                 sizes = args[0] if len(args) == 1 and isinstance(args[0], tuple) else args or (0,)

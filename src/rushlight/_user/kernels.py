@@ -9,7 +9,7 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._compiler.ir import Value
-from rushlight._core import Kernel, Kind, dtype, float32, hooks
+from rushlight._core import Kernel, Kind, dtype, float32
 from rushlight._core.errors import bad_argument
 from rushlight._core.watching import Watcher
 from rushlight._ops.element_functions import Definition
@@ -92,28 +92,24 @@ def _recorded_form(op: Any, arguments: dict[str, Argument]) -> tuple[Any, list[i
 
 
 def _record(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    try:
-        given = by_name(op, args, kwargs)
-        if given.get("out") is not None:
-            raise refuse_out(op)
-        values, types = [], []
-        for position, name in enumerate(op.definition.names):
-            value = given.get(name)
-            if isinstance(value, Tensor):
-                types.append((name, Kind.DIMENSIONED if value.ndim else Kind.ZERO_DIM, value.dtype))
-            elif isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
-                types.append((name, Kind.NUMBER, NUMBER_DTYPES[category_of(value)]))
-            elif value is None and position >= op.required:
-                continue
-            else:  # the operator converts it and calls itself again, or refuses it
-                return op.implementation(*args, **kwargs)
-            values.append(value)
-        op.refresh()
-        if (known := op.derived.get(key := (_record, _core.get_default_dtype(), *types))) is None:
-            known = op.derived[key] = _recorded_form(op, {name: Argument(kind, each) for name, kind, each in types})
-    except Exception as error:
-        hooks.explain(op, error, args, kwargs)
-        raise
+    given = by_name(op, args, kwargs)
+    if given.get("out") is not None:
+        raise refuse_out(op)
+    values, types = [], []
+    for position, name in enumerate(op.definition.names):
+        value = given.get(name)
+        if isinstance(value, Tensor):
+            types.append((name, Kind.DIMENSIONED if value.ndim else Kind.ZERO_DIM, value.dtype))
+        elif isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
+            types.append((name, Kind.NUMBER, NUMBER_DTYPES[category_of(value)]))
+        elif value is None and position >= op.required:
+            continue
+        else:  # the operator converts it and calls itself again, or refuses it
+            return op.implementation(*args, **kwargs)
+        values.append(value)
+    op.refresh()
+    if (known := op.derived.get(key := (_record, _core.get_default_dtype(), *types))) is None:
+        known = op.derived[key] = _recorded_form(op, {name: Argument(kind, each) for name, kind, each in types})
     form, places = known
     results = form(*values)
     return results if len(places) == 1 else tuple(results[place] for place in places)

@@ -6,6 +6,7 @@ from typing import Any
 
 import rushlight
 from rushlight import Tensor
+from rushlight._ops.explanation import explained as _explained
 from rushlight._ops.nested_arguments import map_tensors
 from rushlight._ops.registry import export
 
@@ -15,6 +16,7 @@ def _gradients(optimizer: Any) -> Iterator[Tensor]:
 
 
 @export
+@_explained
 class GradScaler:
     """Multiplies a loss before `backward`, divides the gradients again, and skips a step where they overflowed."""
 
@@ -28,7 +30,7 @@ class GradScaler:
         enabled: bool = True,
     ) -> None:
         if enabled and device == "cuda" and not rushlight.cuda.is_available():
-            warnings.warn("GradScaler is disabled: there is no cuda device", stacklevel=2)
+            warnings.warn("GradScaler is disabled: there is no cuda device", stacklevel=3)
             enabled = False
         if not 0 < backoff_factor < 1 < growth_factor:
             raise ValueError("GradScaler: needs 0 < backoff_factor < 1 < growth_factor")

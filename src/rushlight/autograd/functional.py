@@ -11,6 +11,7 @@ from typing import Any
 from rushlight import Tensor, stack, zeros_like
 from rushlight._autograd.api import grad
 from rushlight._autograd.modes import enable_grad
+from rushlight._ops.explanation import explain_all
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
@@ -195,3 +196,6 @@ def hessian(
     """The `jacobian` of the gradient of a function that gives one number."""
     call = _Call("hessian", func, inputs, create_graph, strict)
     return call.jacobian(call.gradient(), call.takes_tuple, outer_jacobian_strategy)
+
+
+explain_all(globals())

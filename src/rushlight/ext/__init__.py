@@ -1,6 +1,7 @@
 """The machinery of the built-in operators, for your own: see docs/extending.md."""
 
 from rushlight._ops.backends import Backend
+from rushlight._ops.explanation import explain_all as _explain_all
 from rushlight._ops.nested_arguments import map_tensors
 from rushlight.ext._checks import (
     Arg,
@@ -78,3 +79,5 @@ __all__ = [
     "weak_incref",
     "weak_use_count",
 ]
+
+_explain_all(globals())

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import Any
 
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import METHODS
 
 
@@ -15,6 +16,8 @@ def publish(namespace: dict[str, Any], package: str, rare_modules: str, submodul
             # A pickle names a class or a function by these, so they must be the public ones.
             if callable(value := found.get(name)):
                 if METHODS.get(name) is not value and not value.__module__.endswith(".parameter"):
+                    if not home.endswith(".functional"):  # whose plain functions are too quick for it
+                        value = explained(value)
                     value.__module__, value.__qualname__ = home, name
                 namespace[name] = value
 

@@ -4,6 +4,7 @@ import math
 
 import rushlight
 from rushlight import Generator, Tensor, no_grad
+from rushlight._ops.explanation import explain_all
 
 __all__ = [
     "calculate_gain", "constant_", "dirac_", "eye_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
@@ -198,3 +199,6 @@ _no_grad_uniform_ = uniform_  # the name under which some libraries call it
 constant, dirac, eye, normal, uniform = constant_, dirac_, eye_, normal_, uniform_
 kaiming_normal, kaiming_uniform, orthogonal, sparse = kaiming_normal_, kaiming_uniform_, orthogonal_, sparse_
 xavier_normal, xavier_uniform = xavier_normal_, xavier_uniform_
+
+
+explain_all(globals())

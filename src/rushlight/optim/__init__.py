@@ -2,6 +2,7 @@
 
 import typing as _typing
 
+from rushlight._ops.explanation import explain_all as _explain_all
 from rushlight.optim import lr_scheduler
 from rushlight.optim._algorithms import SGD, Adagrad, Adam, AdamW, RMSprop
 from rushlight.optim._lbfgs import LBFGS
@@ -37,3 +38,5 @@ def __getattr__(name: str) -> object:
 # Pickles name a class by its module, which must not be one that may move.
 for _class in (LBFGS, SGD, Adadelta, Adagrad, Adam, Adamax, AdamW, NAdam, RAdam, RMSprop):
     _class.__module__ = __name__
+
+_explain_all(globals())

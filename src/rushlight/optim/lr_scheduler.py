@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Sequence
 from types import FunctionType
 from typing import Any
 
+from rushlight._ops.explanation import explain_all
 from rushlight.optim.optimizer import Optimizer
 
 __all__ = [
@@ -586,3 +587,6 @@ class ChainedScheduler(_Combined):
         for scheduler in self._schedulers:
             scheduler.step()
         self._last_lr = self._current_rates()
+
+
+explain_all(globals())

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from typing import IO, Any
 
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export
 from rushlight.serialization import _archive, _foreign, _stream
 from rushlight.serialization._guarded import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
@@ -20,6 +21,7 @@ _File = str | os.PathLike[str] | IO[bytes]
 
 
 @export
+@explained
 def save(
     obj: object,
     f: _File,

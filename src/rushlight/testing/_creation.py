@@ -7,6 +7,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, dtype, memory_format
 from rushlight._devices import DeviceLike
+from rushlight._ops.explanation import explained
 
 
 def _integers(shape: Any, kind: dtype, device: DeviceLike, low: float, high: float) -> Tensor:
@@ -30,6 +31,7 @@ def _floats(shape: Any, kind: dtype, device: DeviceLike, low: float, high: float
     return result
 
 
+@explained
 def make_tensor(
     *shape: int | Sequence[int],
     dtype: dtype,

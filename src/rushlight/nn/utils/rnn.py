@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import rushlight
 from rushlight import Tensor
+from rushlight._ops.explanation import explain_all
 
 __all__ = [
     "PackedSequence",
@@ -112,3 +113,6 @@ def unpad_sequence(padded_sequences: Tensor, lengths: Tensor, batch_first: bool 
 def unpack_sequence(packed_sequences: PackedSequence) -> list[Tensor]:
     """Undoes `pack_sequence`."""
     return unpad_sequence(*pad_packed_sequence(packed_sequences))
+
+
+explain_all(globals())
