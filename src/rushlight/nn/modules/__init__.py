@@ -4,14 +4,13 @@ Every submodule offers every class, so that no list of which is where has to be 
 """
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec
 from importlib.util import module_from_spec
 from typing import Any
 
 from rushlight import nn
 from rushlight.nn import _loading
-from rushlight.nn._making import per_dimension
 
 _SUBMODULES = (
     "activation adaptive batchnorm channelshuffle container conv distance dropout flatten fold instancenorm lazy "
@@ -20,7 +19,7 @@ _SUBMODULES = (
 
 
 def _ntuple(n: int) -> Callable[[Any], tuple[Any, ...]]:
-    return lambda value: per_dimension(value, n)
+    return lambda value: tuple(value) if isinstance(value, Iterable) else (value,) * n
 
 
 _layers = {name: each for name in nn.__all__ if isinstance(each := getattr(nn, name), type)}
