@@ -4,7 +4,7 @@ from rushlight._compiler.casts import real_of
 from rushlight._core import check_rank
 from rushlight._core.errors import bad_argument
 from rushlight._linalg.bridge import holds_any
-from rushlight._linalg.transforms import fft, ifft, irfft, resized, rfft
+from rushlight._linalg.fourier_forms import cropped_or_padded, fft, ifft, irfft, rfft
 from rushlight._math.complex_parts import view_as_real
 from rushlight._nn.padding import pad
 from rushlight._ops.arguments import as_positive_count, check_shape
@@ -114,4 +114,4 @@ def istft(
     envelope = added_windows((window * window).expand(count, n_fft), (total,), 0, n_fft, hop)[kept]
     if holds_any(envelope.abs() < _LEAST_ENVELOPE):
         raise bad_argument(RuntimeError, "window", "gives some samples no weight in any frame, so they are lost")
-    return signal / envelope if length is None else resized(signal / envelope, [-1], [length])
+    return signal / envelope if length is None else cropped_or_padded(signal / envelope, [-1], [length])

@@ -28,7 +28,7 @@ class _Kind(NamedTuple):
     from_half: bool = False
 
 
-def resized(input: Tensor, dims: Sequence[int], sizes: Sequence[int]) -> Tensor:
+def cropped_or_padded(input: Tensor, dims: Sequence[int], sizes: Sequence[int]) -> Tensor:
     """Cropped, or padded with zeros, at the end of each of these dimensions."""
     if len(dims) == 1 and input.size(dims[0]) == sizes[0]:
         return input
@@ -83,11 +83,11 @@ def _transformed(
     count = math.prod(lengths)
     scale = count**-0.5 if norm == "ortho" else 1 / count if (norm == "forward") == kind.forward else 1
     if kind.from_half:
-        half = resized(input, dims, [*lengths[:-1], lengths[-1] // 2 + 1]).to(complex_of(working))
+        half = cropped_or_padded(input, dims, [*lengths[:-1], lengths[-1] // 2 + 1]).to(complex_of(working))
         result = from_half(half, dims, kind.forward, scale, lengths[-1])
     elif dims:
         transform = to_half if kind.to_half else whole_transform
-        result = transform(resized(input, dims, lengths).to(working), dims, kind.forward, scale)
+        result = transform(cropped_or_padded(input, dims, lengths).to(working), dims, kind.forward, scale)
     else:
         result = input.to(complex_of(working), copy=True)
     return delivered(result, out, casts=True)
