@@ -74,3 +74,19 @@ def test_a_masked_write_to_overlapping_windows_loses_nothing():
     x = rl.zeros(4)
     x.unfold(0, 2, 1)[rl.tensor([[False, True], [False, False], [True, False]])] = 1
     expect(x, [0, 1, 1, 0])
+
+
+def test_a_tensor_can_be_assigned_to_itself_in_any_layout():
+    for x in (rl.tensor(square()).t(), rl.arange(3.0).expand(2, 3)):
+        before = x.clone()
+        x[:] = x
+        x.copy_(x.detach())
+        assert rl.equal(x, before)
+    x = rl.tensor(square()).t()
+    x[None] = x
+    expect(x, square().T)
+
+
+def test_an_expanded_tensor_takes_writes_that_cannot_disagree():
+    x = rl.arange(3).expand(2, 3)
+    assert x.index_fill_(1, rl.tensor([1]), 9).nan_to_num_().tolist() == [[0, 9, 2], [0, 9, 2]]

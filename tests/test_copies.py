@@ -78,3 +78,27 @@ def test_a_cast_copies_only_to_change_the_order_of_dimensions():
     last = gapped.to(memory_format=rl.channels_last)
     assert last.stride() == (36, 1, 9, 3) and last.to(memory_format=rl.channels_last) is last
     assert last.to(memory_format=rl.contiguous_format).is_contiguous()
+
+
+def test_images_that_all_have_their_channels_last_keep_that_when_joined():
+    array = whole_numbers((2, 3, 4, 5))
+    x = tensor_of(array).contiguous(memory_format=rl.channels_last)
+    for dim in range(4):
+        joined = rl.cat([x, -x.double()], dim)
+        expect(joined, np.concatenate([array, -array], dim), rl.float64)
+        assert joined.is_contiguous(memory_format=rl.channels_last)
+        expect(rl.stack([x, -x], dim), np.stack([array, -array], dim))
+    assert rl.cat([x, x.contiguous()]).is_contiguous()
+    assert rl.stack([x, x]).stride() == (120, 60, 1, 15, 3)
+    assert rl.stack([x[0], x[1]]).is_contiguous()
+
+
+def test_a_tensor_that_fills_is_converted_and_a_number_must_fit():
+    x = rl.zeros(2, dtype=rl.uint8)
+    x[:] = rl.tensor(300)
+    assert x.tolist() == [44, 44]
+    with pytest.raises(RuntimeError, match="overflow"):
+        x.fill_(300)
+    with pytest.raises(RuntimeError, match="overflow"):
+        rl.full((2,), -1e9, dtype=rl.float16)
+    assert rl.full((), -1e9, dtype=rl.float16).item() == -np.inf

@@ -165,3 +165,33 @@ def test_numpy_scalars_and_arrays_are_operands():
     x = rl.tensor([1.0, 2.0])
     expect(np.float64(2) * x + np.int64(1), [3, 5], rl.float32)
     expect(x + np.array([1.0, 2.0]), [2, 4], rl.float64)
+
+
+@pytest.mark.kernels
+def test_a_half_takes_the_sign_of_a_double():
+    """LLVM once made a call of this, to a routine that is not there."""
+    assert rl.ones(19, dtype=rl.float16).copysign(-2.0).tolist() == [-1] * 19
+    assert rl.ones(19, dtype=rl.float16).copysign_(rl.tensor(-2.0, dtype=rl.float64)).tolist() == [-1] * 19
+
+
+@pytest.mark.parametrize(
+    ("dtype", "exponent", "problem"),
+    [
+        (rl.uint8, -1, "negative"),
+        (rl.int8, -200, "negative"),
+        (rl.uint8, 256, "overflow"),
+        (rl.int32, 2**40, "overflow"),
+    ],
+)
+def test_an_integer_exponent_does_not_wrap(dtype, exponent, problem):
+    x = rl.tensor([2, 3], dtype=dtype)
+    with pytest.raises(RuntimeError, match=problem):
+        x.pow_(exponent)
+    assert (x**3).tolist() == [8, 27]
+
+
+def test_the_weight_of_lerp_keeps_its_imaginary_part():
+    start, end = rl.zeros(2), rl.ones(2)
+    assert rl.lerp(start, end, rl.tensor(1j)).tolist() == [1j, 1j]
+    with pytest.raises(RuntimeError, match="complex"):
+        rl.lerp(start, end, 1j)

@@ -53,3 +53,9 @@ def test_circular_padding_alone_gives_up_channels_last():
     image = rl.ones(2, 3, 4, 4).contiguous(memory_format=rl.channels_last)
     results = [rl.nn.functional.pad(image, (1, 1, 0, 1), mode) for mode in ("circular", "reflect")]
     assert [each.is_contiguous() for each in results] == [True, False]
+
+
+def test_a_crop_is_a_copy_with_its_dimensions_in_the_same_order():
+    x = rl.arange(12.0).view(3, 4).t()
+    cropped = rl.nn.functional.pad(x, [-1, 0])
+    assert (cropped.tolist(), cropped.stride(), cropped._base) == (x[:, 1:].tolist(), (1, 4), None)

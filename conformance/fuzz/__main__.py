@@ -9,12 +9,14 @@ demands the same bits at 1, 2, 3 and 7 threads. `--seed S --steps 1` repeats the
 import argparse
 import collections
 import faulthandler
+import gc
 import re
 import sys
 import warnings
 
 import torch
 from choices import DTYPES
+from excuses import EXCUSES
 from programs import report, run_program
 
 import rushlight
@@ -27,7 +29,10 @@ def main():
     parser.add_argument("--dtypes", nargs="+", default=DTYPES, help="fewer leave fewer kernels to compile")
     parser.add_argument("--large", action="store_true")
     parser.add_argument("--verbose", action="store_true", help="print each step first, to find one that crashes")
+    parser.add_argument("--without", nargs="+", default=[], metavar="EXCUSE", help="report what these would excuse")
     options = parser.parse_args()
+    EXCUSES[:] = [each for each in EXCUSES if each.__name__ not in options.without]
+    gc.freeze()  # or every full collection walks through all of PyTorch
     faulthandler.enable()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)  # so that the last of several updates to one element wins

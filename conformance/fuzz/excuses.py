@@ -1,12 +1,13 @@
-"""The differences that docs/differences.md lists, each recognised as narrowly as it can be."""
+"""The differences that docs/differences.md lists, each recognised as narrowly as it can be.
 
-import itertools
+Those of autograd are here, and the others in `forward_excuses.py`.
+"""
+
 import re
 from typing import NamedTuple
 
 import numpy as np
-from choices import INTEGERS
-from lockstep import TENSOR, array_of, dtype_of
+from lockstep import TENSOR, array_of
 
 _WRITTEN = re.compile(rf"({TENSOR.pattern})(?:\.detach\(\))?(?:\.\w+_\(|\[.*\] [+*]?= )|out=({TENSOR.pattern})")
 _CLAMP = r"T\.clamp\((\S+), (\S+), (\S+)\)"
@@ -32,6 +33,7 @@ class Case(NamedTuple):
     live: dict
     operands: list
     target: object
+    agrees_with: object  # whether the libraries agree if PyTorch is given this text for the step
 
     def says(self, kind, text="", details=""):
         return re.match(kind, self.kind) and re.search(text, self.text) and re.search(details, self.details)
@@ -41,7 +43,7 @@ class Case(NamedTuple):
         return self.text.startswith(("grad(", "backward("))
 
 
-def excuse_for(steps, found, lockstep):
+def excuse_for(steps, found, lockstep, agrees_with):
     step, live = steps[-1], {name: lockstep.theirs.run(name) for each in steps for name in TENSOR.findall(str(each))}
     live = {name: each for name, each in live.items() if isinstance(each, lockstep.theirs.library.Tensor)}
     operands = [lockstep.theirs.run(name) for name in TENSOR.findall(step.text)]
@@ -54,6 +56,7 @@ def excuse_for(steps, found, lockstep):
         live,
         operands,
         target and lockstep.theirs.run(target),
+        agrees_with,
     )
     return next((test.__name__ for test in EXCUSES if test(case)), None)
 
@@ -63,25 +66,8 @@ def excuse(test):
     return test
 
 
-def _overlaps_itself(tensor):
-    steps = [
-        range(0, n * stride, stride) if stride else [0] * n
-        for n, stride in zip(tensor.shape, tensor.stride(), strict=True)
-    ]
-    return len({sum(each) for each in itertools.product(*steps)}) < tensor.numel()
-
-
-def _is_integral(tensor):
+def is_integral(tensor):
     return not tensor.dtype.is_floating_point and not tensor.dtype.is_complex
-
-
-def _could_overflow(tensors):
-    return sum(np.abs(array_of(x).astype(float)).sum() for x in tensors) > np.iinfo(dtype_of(tensors[0])).max
-
-
-def _picks_nothing(c):
-    picked = c.run(re.sub(r" [+*]?= .*", "", c.text)) if c.text.endswith("])") or "= " in c.text else None
-    return hasattr(picked, "numel") and not picked.numel()
 
 
 ACCEPTED = "a result, not"
@@ -113,38 +99,6 @@ def view_made_without_gradient(c):
 
 
 @excuse
-def harmless_overlap(c):
-    if not c.says(ACCEPTED, details="refer.? to a single memory location"):
-        return False
-    return c.target.numel() <= 1 or re.search(r"\.fill_|\] = ", c.text)
-
-
-@excuse
-def write_to_elements_that_share_memory(c):
-    differs = c.kind == "values" or c.says(
-        REFUSED, r"addmm_|masked_|tri[lu]_|index_|put_|\] [+*]?= ", "share one memory"
-    )
-    return differs and c.target is not None and _overlaps_itself(c.target)
-
-
-@excuse
-def number_outside_an_integer_dtype(c):
-    is_compared = c.says("values", r"[=!<>]=| < |\.(eq|ne|lt|le|gt|ge)_?\(") or c.says(ACCEPTED, "", "negative integer")
-    return is_compared and re.search(r"\b(200|300|2\*\*40)\b|-[12]\b(?!\.)", c.text) and _is_integral(c.operands[0])
-
-
-@excuse
-def index_out_of_range(c):
-    """PyTorch's exception depends on the path that its kernel takes."""
-    theirs = "out of (DATA )?bounds|axis dim should be positive|[Ii]ndex"
-    return c.says(
-        "IndexError, not RuntimeError",
-        r"index_|take|put",
-        f"holds -?\\d+, which is out of range.*({theirs}|setStorage)",
-    )
-
-
-@excuse
 def logical_write_to_a_recorded_tensor(c):
     return (c.says("requires_grad") or (c.is_gradient and c.says("values"))) and re.search(
         r"\.logical_\w+_\(", c.program
@@ -158,41 +112,9 @@ def logical_write_to_a_leaf(c):
 
 
 @excuse
-def strides_left_open(c):
-    is_image = c.kind == "strides" and c.operands and c.operands[0].dim() in (4, 5)
-    return c.says("strides", r"isclose|^\([^t]+\) \*\* ") or (is_image and c.says("strides", r"cat\(|stack\("))
-
-
-@excuse
 def result_without_gradient_into_a_floating_out(c):
     is_refused = c.says(REFUSED, r"^T\.(logical_\w+|eq|ne|lt|le|gt|ge|floor_divide)\(", "'out' cannot")
-    return is_refused and not _is_integral(c.theirs)
-
-
-@excuse
-def single_value_of_another_dtype(c):
-    return c.says(ACCEPTED, r"\] = ", "source and destination dtypes match") and c.operands[-1].numel() == 1
-
-
-@excuse
-def sign_of_nan(c):
-    return c.says("values", "signbit|copysign") and any(np.isnan(array_of(x)).any() for x in c.operands)
-
-
-@excuse
-def complex_infinity(c):
-    is_complex = c.kind == "values" and np.iscomplexobj(c.theirs) and not c.is_gradient
-    return is_complex and (~np.isfinite(c.ours) & ~np.isfinite(c.theirs)).all()
-
-
-@excuse
-def branch_of_a_complex_logarithm(c):
-    return c.says("values", "logcumsumexp|logsumexp|logaddexp") and np.allclose(np.exp(c.ours - c.theirs), 1, 1e-4)
-
-
-@excuse
-def median_along_a_repeated_element(c):
-    return c.says("values", r"median\(-?\d|kthvalue") and 0 in c.operands[0].stride()
+    return is_refused and not is_integral(c.theirs)
 
 
 @excuse
@@ -231,7 +153,7 @@ def change_of_geometry_that_changes_nothing(c):
 
 @excuse
 def truth_values_that_require_grad(c):
-    return c.says("requires_grad", r"\.(eq|ne|lt|le|gt|ge)_\(", "False, not True") and _is_integral(c.target)
+    return c.says("requires_grad", r"\.(eq|ne|lt|le|gt|ge)_\(", "False, not True") and is_integral(c.target)
 
 
 @excuse
@@ -243,55 +165,6 @@ def write_to_a_part_of_a_complex_tensor_at_an_offset(c):
 def keeps_another_tensor(c):
     keepers = r"^(expm1|copysign|rtruediv)_?: a tensor .* modified by an inplace"
     return c.says(REFUSED, "", keepers)
-
-
-@excuse
-def copy_of_elements_that_share_memory(c):
-    return c.says("values", r"(select|diagonal)_scatter") and _overlaps_itself(c.operands[0])
-
-
-@excuse
-def median_of_nothing(c):
-    return c.says("values", "median") and not c.operands[0].numel() and not c.operands[0].dtype.is_floating_point
-
-
-@excuse
-def check_that_pytorch_skips(c):
-    """It returns early for a tensor with no elements or no dimensions."""
-    checks = "out of range|is complex|must be floating|bool tensor|must be|must have dtype|does not"
-    is_trivial = any(x.numel() == 0 or x.dim() == 0 for x in c.operands)
-    return c.says(r"\w+Error, not a result", "", checks) and (is_trivial or _picks_nothing(c))
-
-
-@excuse
-def bad_argument_of_no_update(c):
-    """Nothing is written, so here the index or the number is never looked at."""
-    if c.says(ACCEPTED, r"\] = ", "without overflow"):
-        return _picks_nothing(c)
-    return c.says(ACCEPTED, "", "out of (range|bounds)|setStorage|stride") and any(not x.numel() for x in c.operands)
-
-
-@excuse
-def two_faults_in_one_call(c):
-    """Each library names another."""
-    if not c.says("IndexError, not RuntimeError|RuntimeError, not IndexError"):
-        return False
-    other = str(c.ours if isinstance(c.theirs, IndexError) else c.theirs)
-    faults = (
-        "memory location|complex|overflow|not implemented for|leaf|multiple views|bool tensor|floating|dtype|no_grad"
-    )
-    return re.search(f"{faults}|read-only|shares memory|greater than 0", other)
-
-
-@excuse
-def repeated_indices(c):
-    if not c.says("values", r"\] [+*]?= |accumulate=False"):
-        return False
-    name = written_by(c.text)[0]
-    subscript = re.sub(r" [+*]?= .*", "", c.text[len(name) :])
-    subscript = re.sub(r"\.index_put_\(\((.*),\), .*", r"[\1]", subscript)
-    picked = c.run(f"T.arange({name}.numel()).view({name}.shape){subscript}")
-    return picked.unique().numel() < picked.numel()
 
 
 @excuse
@@ -319,11 +192,6 @@ def gradient_of_a_broadcast_clamp(c):
 @excuse
 def view_mistaken_for_a_leaf(c):
     return c.says(ACCEPTED, details="a leaf Variable") and c.target._base is not None and not c.target._base.is_leaf
-
-
-@excuse
-def integer_mean(c):
-    return c.says("values", "'mean'") and dtype_of(c.operands[0]) in INTEGERS and _could_overflow(c.operands)
 
 
 @excuse

@@ -4,6 +4,7 @@ import contextlib
 import re
 from typing import NamedTuple
 
+import forward_excuses  # noqa: F401, which registers them
 import numpy as np
 import torch
 from choices import DTYPES, Choices
@@ -68,11 +69,14 @@ def judge(steps, found, lockstep):
         if not found:
             return None, "saves_less"
         steps, last = steps[: position + 1], steps[position]
+
+    def agrees_with(their_text):
+        return not replay(steps, lambda text, _: their_text if text is last.text else None)[0]
+
     overlaps = found.kind == "values" or "the input tensor and the written-to tensor" in found.details
-    if overlaps and _reading_copies(last.text, lockstep) not in (None, last.text):
-        if not replay(steps, lambda text, state: _reading_copies(text, state) if text is last.text else None)[0]:
-            return None, "overlapping_write"
-    excuse = excuse_for(steps, found, lockstep)
+    if overlaps and (careful := _reading_copies(last.text, lockstep)) not in (None, last.text) and agrees_with(careful):
+        return None, "overlapping_write"
+    excuse = excuse_for(steps, found, lockstep, agrees_with)
     return None if excuse else found, excuse
 
 

@@ -208,7 +208,7 @@ def _subscript(c, shape, advanced):
 
 def subscripts(c):
     a, shape, _ = c.subject()
-    return f"dense({a}{_subscript(c, shape, True)})" if c.chance(0.4) else f"{a}{_subscript(c, shape, False)}"
+    return a + _subscript(c, shape, c.chance(0.4))
 
 
 def assignments(c):
@@ -291,10 +291,10 @@ def copies(c):
         lambda: f"T.{c.choice(['hstack', 'vstack', 'dstack', 'column_stack'])}({joined(False)})",
         lambda: f"{a}.{c.choice(['repeat', 'tile'])}({[c.randint(1, 2) for _ in range(len(shape) + c.randint(0, 1))]})",
         lambda: f"{a}.repeat_interleave(2, {dim})",
-        lambda: f"dense({a}.flip({c.dims(shape)}))",
+        lambda: f"{a}.flip({c.dims(shape)})",
         lambda: f"{a}.roll({c.randint(-3, 3)}{c.choice(['', f', {dim}'])})",
         lambda: f"{a}.{c.choice(['tril', 'triu'])}({c.randint(-1, 1)})",
-        lambda: f"dense(T.nn.functional.pad({a}, [{c.randint(-1, 2)}, {c.randint(0, 2)}]))",
+        lambda: f"T.nn.functional.pad({a}, [{c.randint(-1, 2)}, {c.randint(0, 2)}])",
         lambda: inserted("select", f"{dim}, 0"),
         lambda: inserted("diagonal", f"0, {dim}, {other}"),
     )

@@ -1399,7 +1399,7 @@ def feature_dropout(input: Tensor, p: _float, train: _bool) -> Tensor:
 def fill(input: Tensor, value: Tensor | _float) -> Tensor:
     """A copy with every element set to `value`."""
 def fill_(input: Tensor, value: Tensor | _float) -> Tensor:
-    """Sets every element to `value`."""
+    """Sets every element to `value`. A number must fit the dtype, and a tensor is converted to it."""
 def fix(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The input without its fraction."""
 def fix_(input: Tensor) -> Tensor:

@@ -536,7 +536,7 @@ class Tensor(TensorBase):
     def exponential_(self, lambd: _float = 1, *, generator: Generator | None = None) -> Self:
         """Fills this tensor from the exponential distribution of rate `lambd`."""
     def fill_(self, value: Tensor | _float) -> Self:
-        """Sets every element to `value`."""
+        """Sets every element to `value`. A number must fit the dtype, and a tensor is converted to it."""
     def fill_diagonal_(self, fill_value: _float, wrap: _bool = False) -> Self:
         """Sets the elements whose indices are all equal. With `wrap`, a tall matrix starts again after a row's gap."""
     def fix(self) -> Tensor:

@@ -128,11 +128,12 @@ class Writer:
                     if opcode == "fptosi"
                     else f"{me} = {text}"
                 )
-            case "from_float16" | "to_float16":
+            case "from_float16":
                 half = _vector("half", value.lanes)
-                first, second = ("bitcast", "fpext") if op == "from_float16" else ("fptrunc", "bitcast")
-                to_half = f"{me}.half = {first} {typed(operands[0])} to {half}"
-                return f"{to_half}\n{me} = {second} {half} {me}.half to {type_of(value)}"
+                widen = f"{me} = fpext {half} {me}.half to {type_of(value)}"
+                return f"{me}.half = bitcast {typed(operands[0])} to {half}\n{widen}"
+            case "to_float16":
+                return self.narrowing(value)
             case "intrinsic" | "call":
                 function = value.detail
                 if op == "intrinsic":
@@ -147,6 +148,21 @@ class Writer:
             case "address_bits":
                 return f"{me} = ptrtoint {typed(operands[0])} to i64"
         return self.lane_operation(value)
+
+    def narrowing(self, value: Value) -> str:
+        """From float32 to float16."""
+        me, half, lines = f"%v{value.number}", _vector("half", value.lanes), []
+        wide, source = type_of(value.operands[0]), name_of(value.operands[0])
+        if (
+            self.program.target.is_x86
+        ):  # else LLVM may narrow an earlier float64, by a routine that is not there to link
+            fence = f"llvm.arithmetic.fence.{f'v{value.lanes}' if value.lanes > 1 else ''}f32"
+            lines, source = [f"{me}.fenced = {self.call(wide, fence, [(wide, source)])}"], f"{me}.fenced"
+        lines += [
+            f"{me}.half = fptrunc {wide} {source} to {half}",
+            f"{me} = bitcast {half} {me}.half to {type_of(value)}",
+        ]
+        return "\n".join(lines)
 
     def lane_operation(self, value: Value) -> str | None:
         me, operands = f"%v{value.number}", value.operands

@@ -4,7 +4,7 @@ import warnings
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.string import memcpy, memset
+from cython.cimports.libc.string import memcmp, memcpy, memset
 from cython.cimports.rushlight._core.dtypes import dtype
 from cython.cimports.rushlight._core.geometry import Packing, read_integers, wrap_dim
 from cython.cimports.rushlight._core.iterator import new_iterator
@@ -17,6 +17,7 @@ from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shap
 
 from rushlight._core import hooks
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._core.memory_formats import format_strides, suggested_format
 from rushlight._core.tensor import place
 
 LIBC_UP_TO = cython.declare(i64, 128 << 10)  # bytes; larger copies and fills are worth threads
@@ -97,8 +98,21 @@ def apart_from(input: TensorBase, target: TensorBase, name: str, elementwise: cy
     return converted(input, input.dtype)
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def is_same_view(a: TensorBase, b: TensorBase) -> cython.bint:
+    if a._storage is not b._storage or a.offset != b.offset or a.dtype is not b.dtype:
+        return False
+    return has_shape(a, b.ndim, b.sizes) and not memcmp(a.strides, b.strides, a.ndim * cython.sizeof(i64))
+
+
 def copy_into(target: TensorBase, source: TensorBase, name: str = "src") -> TensorBase:
-    if target is not source:
+    if target is source:
+        return target
+    if is_same_view(target, source):  # as at the end of `x[:1] += y`
+        begin_write(target, "input", True)
+    else:
         packing = begin_write(target, "input")
         copy_elements(target, apart_from(source, target, name, True), packing, name)
     return target
@@ -107,7 +121,8 @@ def copy_into(target: TensorBase, source: TensorBase, name: str = "src") -> Tens
 def fill(target: TensorBase, number: object) -> TensorBase:
     element = cython.declare(Element)
     element.parts[0] = element.parts[1] = 0
-    check_fits(number, target.dtype, "value")
+    if target.count != 1 or target.dtype.itemsize != 2 or not target.dtype.is_floating_point:
+        check_fits(number, target.dtype, "value")  # PyTorch lets a lone half overflow, as in `full((), -1e9)`
     store_number(cast(cython.p_char, address(element)), target.dtype, number)
     begin_write(target, "input", True)
     itemsize = target.dtype.itemsize
@@ -181,6 +196,9 @@ def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
         if add_overflows(sizes[along], tensor.sizes[along], sizes + along):
             raise bad_call(RuntimeError, "the joined size overflows")
     result = new_empty(kind, model.ndim, sizes, NULL)
+    if 4 <= model.ndim <= 5 and model.strides[1] * model.sizes[1] <= model.strides[model.ndim - 1]:
+        if len(formats := {suggested_format(each.shape, each.stride()) for each in tensors}) == 1:
+            place(result, result._storage, kind, result.shape, format_strides(result.shape, formats.pop()), 0, False)
     start: i64 = 0
     for tensor in tensors:
         if tensor.count:
@@ -194,7 +212,7 @@ def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
 def copy_to_window(result: TensorBase, along: cython.int, start: i64, source: TensorBase) -> cython.int:
     offset = start * result.strides[along]
     nbytes = source.count * source.dtype.itemsize
-    is_one_row: cython.bint = result.count == result.strides[along] * result.sizes[along]
+    is_one_row: cython.bint = result.row_major and result.count == result.strides[along] * result.sizes[along]
     on_host = not (result._storage.flags | source._storage.flags)
     if on_host and is_one_row and source.row_major and source.dtype is result.dtype and nbytes <= LIBC_UP_TO:
         memcpy(data_of(result) + offset * result.dtype.itemsize, data_of(source), nbytes)
@@ -205,5 +223,8 @@ def copy_to_window(result: TensorBase, along: cython.int, start: i64, source: Te
     iterator.add_squashed(source, -1)
     iterator.add_squashed(result, -1)
     iterator.operands[1].offset = offset * result.dtype.itemsize
-    iterator.keep_order()
+    if result.row_major:
+        iterator.keep_order()
+    else:
+        iterator.sort_dims()
     return run_map(iterator, kernel, Packing.DENSE_PACKING, True)

@@ -4,10 +4,21 @@ import cython
 from cython.cimports.rushlight._core.geometry import Packing, span
 from cython.cimports.rushlight._core.overlap import Overlap
 from cython.cimports.rushlight._core.storage import is_device_run, runs_elsewhere
-from cython.cimports.rushlight._core.tensor import Flag, TensorBase, data_of, has_shape, packing_of
+from cython.cimports.rushlight._core.tensor import Flag, TensorBase, data_of, packing_of
 
 from rushlight._core import hooks
 from rushlight._core.errors import bad_argument
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def steps_alike(a: TensorBase, b: TensorBase) -> cython.bint:
+    """For tensors of as many elements. Their dimensions are paired from the last, as in broadcasting."""
+    for back in range(1, min(a.ndim, b.ndim) + 1):
+        size = a.sizes[a.ndim - back]
+        if size != b.sizes[b.ndim - back] or (size != 1 and a.strides[a.ndim - back] != b.strides[b.ndim - back]):
+            return False
+    return True
 
 
 def overlap(a: TensorBase, b: TensorBase) -> cython.int:
@@ -23,10 +34,7 @@ def overlap(a: TensorBase, b: TensorBase) -> cython.int:
     if a_start == b_start and a_end == b_end and a.count == b.count:
         if a.row_major and b.row_major:
             return Overlap.IDENTICAL
-        same: cython.bint = has_shape(a, b.ndim, b.sizes) and packing_of(a) <= Packing.GAPPED
-        for d in range(a.ndim):
-            same = same and (a.strides[d] == b.strides[d] or a.sizes[d] == 1)
-        if same:
+        if packing_of(a) <= Packing.GAPPED and steps_alike(a, b):
             return Overlap.IDENTICAL
     dense = packing_of(a) == Packing.DENSE_PACKING and packing_of(b) == Packing.DENSE_PACKING
     return Overlap.SHIFTED if dense and first is second else Overlap.POSSIBLE

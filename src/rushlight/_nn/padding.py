@@ -117,6 +117,10 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     margins = [(-1 - n, index(pad[2 * n]), index(pad[2 * n + 1])) for n in range(len(pad) // 2)]
     _check_margins(input, margins, mode)
     wanted = CHANNELS_LAST[input.ndim] if has_channels_last(input) and mode != "circular" else None
+    if mode == "constant" and max(pad, default=0) <= 0:  # only a crop, which keeps the order of the dimensions
+        for dim, before, after in margins:
+            input = input.narrow(dim, -before, input.size(dim) + before + after)
+        return input.clone()
     if mode == "constant":
         return _filled(input, margins, 0 if value is None else as_number(value, "value"), wanted)
     if value:

@@ -83,7 +83,10 @@ def _one_floating_dtype(arguments: Arguments) -> dtype:
             raise bad_argument(RuntimeError, name, f"must have dtype {kind._name}, but has {argument.dtype._name}")
     if not is_inexact(kind):
         raise bad_call(NotImplementedError, f"is not defined for {kind._name} tensors")
-    return kind
+    weight = arguments["weight"]
+    if weight.kind == Kind.NUMBER and weight.dtype.is_complex and not kind.is_complex:
+        raise bad_argument(RuntimeError, "weight", "is complex, but 'input' is not")
+    return to_common(arguments)
 
 
 @elementwise(promote=_one_floating_dtype, tensors=("input", "end"), wide_numbers=True, takes_complex=True)
@@ -221,10 +224,6 @@ def fmod(input: Value, other: Value) -> Value:
 
 
 def _integer_power(base: Value, exponent: Value) -> Value:
-    if exponent.is_number:
-        require(
-            exponent >= 0, lambda *_: bad_argument(RuntimeError, "exponent", "must not be negative for an integer base")
-        )
     lanes = max(base.lanes, exponent.lanes)
     result, factor = Variable(constant(1, base.dtype, lanes)), Variable(base)
     bits = Variable(select(exponent < 0, exponent & 1, exponent))
@@ -239,7 +238,7 @@ def _powers(arguments: Arguments) -> dtype:
     return to_common(arguments) if arguments["exponent"].kind == Kind.NUMBER else to_number(arguments)
 
 
-@elementwise(symbol="pow", promote=_powers, tensors=(), wide_numbers=True, takes_complex=True)
+@elementwise(symbol="pow", promote=_powers, tensors=(), exponents=("exponent",), wide_numbers=True, takes_complex=True)
 def pow(input: Value, exponent: Value) -> Value:
     """input ** exponent."""
     if input.dtype is bool_:

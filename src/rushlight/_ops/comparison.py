@@ -253,6 +253,8 @@ def nan_to_num_(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Tensor:
     """`nan_to_num` in place."""
+    if not is_inexact(input.dtype):
+        return input
     return input.copy_(nan_to_num(input.clone() if input.requires_grad else input, nan, posinf, neginf))
 
 

@@ -85,7 +85,9 @@ def overwritten_gradient(grad: Tensor) -> Tensor:
 
 @method()
 def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
-    """Sets every element to `value`."""
+    """Sets every element to `value`. A number must fit the dtype, and a tensor is converted to it."""
+    if isinstance(value, Tensor) and value.dtype is not input.dtype and not value.ndim:
+        value = _core.converted(value, input.dtype)
     return _core.fill(input, as_number(value, "value"))
 
 

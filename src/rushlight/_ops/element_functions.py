@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from rushlight._compiler.casts import cast, computed_in
+from rushlight._compiler.control import require
 from rushlight._compiler.functions import complex_form
 from rushlight._compiler.ir import Value, constant, tracing
 from rushlight._compiler.target import host
@@ -49,6 +50,7 @@ class Definition(NamedTuple):
     masks: tuple[str, ...] = ()  # parameters that must be bool, and have no say in the dtype
     coefficients: tuple[str, ...] = ()  # parameters that take the common dtype, but have no say in it
     checked: tuple[str, ...] = ()  # parameters whose numbers must fit the common dtype
+    exponents: tuple[str, ...] = ()  # like `checked`, for integers only, and not negative either
     choices: tuple[str, ...] = ()  # the strings that an option may be; each gets its own kernel
     wide_numbers: bool = False  # a number is not rounded to half precision on its way to float32
     parameters: tuple[str, ...] = ()  # for a function that takes them all as `**keywords`
@@ -83,6 +85,8 @@ class Definition(NamedTuple):
             steps = (computed_in(common),) if is_wide else (common, computed_in(common))
 
         def convert(value: Value) -> Value:
+            if name in self.exponents and argument.kind == Kind.NUMBER and common._category == Category.INTEGER:
+                _require_exponent(name, cast(value, int64), common)
             for kind in steps:
                 value = cast(value, kind)
             value.is_number = argument.kind == Kind.NUMBER
@@ -160,6 +164,16 @@ class Definition(NamedTuple):
             limits=tuple(common if name in self.checked else None for name in self.names) if self.checked else (),
             may_fail=bool(rehearsal.errors),
         )
+
+
+def _require_exponent(name: str, number: Value, common: dtype) -> None:
+    negative, large = (
+        "must not be negative for an integer base",
+        f"cannot be converted to {common._name} without overflow",
+    )
+    require(number >= 0, lambda *_: bad_argument(RuntimeError, name, negative))
+    if common.itemsize < int64.itemsize:
+        require(cast(cast(number, common), int64) == number, lambda *_: bad_argument(RuntimeError, name, large))
 
 
 def _check_coefficient(name: str, argument: Argument, common: dtype) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rushlight import _core
-from rushlight._core import check_rank, check_same_shape, dtype
+from rushlight._core import check_rank, check_same_shape, checked_dim, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import (
     contiguous_format,
@@ -60,7 +60,13 @@ def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None)
     _joined_dtype(tensors, RuntimeError)
     for tensor in tensors:
         check_same_shape(tensor, "tensors", tensors[0], "tensors[0]")
-    return cat([tensor.unsqueeze(dim) for tensor in tensors], dim, out=out)
+    first = tensors[0]
+    if first.ndim < 3 or out is not None or (along := checked_dim(first.unsqueeze(0), dim)) == first.ndim:
+        return cat([tensor.unsqueeze(dim) for tensor in tensors], dim, out=out)
+    # Joined as they are, images keep their memory format and other tensors gain none.
+    joined = cat(tensors, along)
+    stacked = joined.view(*first.shape[:along], len(tensors), *first.shape[along:])
+    return _core.place(joined, joined._storage, joined.dtype, stacked.shape, stacked.stride(), 0)
 
 
 @derivative(stack, "tensors")

@@ -167,7 +167,8 @@ class _Application:
         definition, common, converted = self.definition, self.common, {}
         for (name, node), value in zip(self.operands.items(), values, strict=True):
             is_number = node.type.kind == Kind.NUMBER
-            if node.type.dtype is not common:  # so half precision is not rounded between operators
+            # Converted only if need be, so that half precision is not rounded between operators.
+            if node.type.dtype is not common or (is_number and name in definition.exponents):
                 narrows = node.type.dtype is int64 and common._category == Category.INTEGER
                 if narrows and is_number and node.constant is None and name in definition.checked:
                     _check_number(value, common, name)

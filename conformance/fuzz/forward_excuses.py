@@ -1,0 +1,220 @@
+"""The differences in values, strides and exceptions that docs/differences.md lists.
+
+Where PyTorch's answer is wrong, the excuse holds only if it gives ours when it is asked more carefully.
+"""
+
+import re
+
+import numpy as np
+from choices import INTEGERS
+from excuses import ACCEPTED, REFUSED, excuse, is_integral, written_by
+from lockstep import TENSOR, array_of, dtype_of
+
+_ASSIGNED = re.compile(r" [+*]?= (.*)")
+_COMPARISON = r" [=!>]= | < |\.(eq|ne|lt|le|gt|ge)_?\("
+
+
+def _overlaps_itself(tensor):
+    offsets = np.zeros((), int)
+    for size, stride in zip(tensor.shape, tensor.stride(), strict=True):
+        offsets = offsets[..., None] + np.arange(size) * stride
+    return len(np.unique(offsets)) < tensor.numel()
+
+
+def _is_expanded(tensor):
+    return any(size > 1 and not stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+
+
+def _first_operand_as(c, method):
+    return TENSOR.sub(rf"\g<0>.{method}", c.text, count=1)
+
+
+def _involves_no_element(c):
+    """An operand or an index is empty, or what a subscript picks."""
+    indices = [c.run(each) for each in re.findall(r"made\((?:range\(.*?\))?[^()]*\)", c.text)]
+    picked = c.run(_ASSIGNED.sub("", c.text)) if _ASSIGNED.search(c.text) else c.theirs
+    return any(hasattr(each, "numel") and not each.numel() for each in (*c.operands, *indices, picked))
+
+
+# Where PyTorch is wrong
+
+
+@excuse
+def number_outside_an_integer_dtype(c):
+    """PyTorch wraps the number, or the tensor of no dimensions, before it compares."""
+    if not c.says("values", _COMPARISON) or not all(map(is_integral, c.operands)):
+        return False
+    name = written_by(c.text)[0]
+    reading = re.sub(r"_\(", "(", re.sub(r", out=t[\d\[\]]+", "", c.text))
+    wide = re.sub(rf"(?<!out=){TENSOR.pattern}", r"\g<0>.long()", reading)
+    return c.agrees_with(f"{name}.copy_({wide})" if name else wide)
+
+
+@excuse
+def median_along_a_repeated_element(c):
+    is_expanded = c.says("values", r"median\(-?\d|kthvalue") and _is_expanded(c.operands[0])
+    return is_expanded and c.agrees_with(_first_operand_as(c, "contiguous()"))
+
+
+@excuse
+def copy_of_elements_that_share_memory(c):
+    """In PyTorch's copy they still do."""
+    is_shared = c.says("values", r"(select|diagonal)_scatter") and _overlaps_itself(c.operands[0])
+    return is_shared and c.agrees_with(_first_operand_as(c, "contiguous()"))
+
+
+@excuse
+def integer_mean(c):
+    """PyTorch's sum overflows."""
+    if not c.says("values", "'mean'") or dtype_of(c.operands[0]) not in INTEGERS[:-1]:
+        return False
+    name = TENSOR.match(c.text)[0]
+    wide = TENSOR.sub(r"\g<0>.long()", c.text).replace("_reduce_(", "_reduce(")
+    return c.agrees_with(f"{name}.copy_({wide})" if "_reduce_(" in c.text else f"{wide}.to({name}.dtype)")
+
+
+@excuse
+def complex_zero_to_the_power_zero(c):
+    is_power = c.says("values", r"pow_?\(|\*\*") and np.iscomplexobj(c.ours)
+    return is_power and (c.ours == 1).all() and np.isnan(c.theirs).all()
+
+
+@excuse
+def assertion_that_fails_in_pytorch(c):
+    return c.says(ACCEPTED, "index_reduce", "INTERNAL ASSERT FAILED")
+
+
+# What is left open
+
+
+@excuse
+def write_to_elements_that_share_memory(c):
+    """Which write comes last, unless all write one number."""
+    is_fill = re.search(r"(fill|zero)_\(|\] = [^t]", c.text)
+    return c.kind == "values" and c.target is not None and not is_fill and _overlaps_itself(c.target)
+
+
+@excuse
+def repeated_indices(c):
+    """Only as many elements differ as are named twice."""
+    if not c.says("values", r"\] [+*]?= t|accumulate=False"):
+        return False
+    name = written_by(c.text)[0]
+    subscript = re.sub(r"\.index_put_\(\((.*),\), .*", r"[\1]", _ASSIGNED.sub("", c.text[len(name) :]))
+    picked = c.run(f"T.arange({name}.numel()).view({name}.shape){subscript}")
+    return len(c.ours) <= (picked.unique(return_counts=True)[1] > 1).sum()
+
+
+@excuse
+def sign_of_nan(c):
+    if not c.says("values", "signbit|copysign"):
+        return False
+    has_nan = any(np.isnan(array_of(each)).any() for each in c.operands) or "T.nan" in c.text
+    return has_nan and ("signbit" in c.text or np.array_equal(c.ours, -c.theirs))
+
+
+@excuse
+def complex_infinity(c):
+    is_complex = c.kind == "values" and np.iscomplexobj(c.theirs) and not c.is_gradient
+    return is_complex and (~np.isfinite(c.ours) & ~np.isfinite(c.theirs)).all()
+
+
+@excuse
+def branch_of_a_complex_logarithm(c):
+    is_complex = c.says("values", "logcumsumexp|logsumexp|logaddexp") and np.iscomplexobj(c.theirs)
+    return is_complex and np.allclose(np.exp(c.ours - c.theirs), 1, 1e-4)
+
+
+@excuse
+def median_of_nothing(c):
+    return c.says("values", r"median\(\)") and not c.operands[0].numel() and is_integral(c.operands[0])
+
+
+# Strides
+
+
+@excuse
+def strides_of_a_power_of_a_number(c):
+    """PyTorch's is row-major."""
+    return c.says("strides", r"^\([^t]+\) \*\* ") and c.theirs.is_contiguous()
+
+
+@excuse
+def strides_from_a_cast_of_an_expanded_operand(c):
+    """PyTorch casts an operand into a dense copy, which has a say in the order that an expanded one has not."""
+    if c.kind != "strides" or len(c.operands) < 2:
+        return False
+    is_cast = len({dtype_of(each) for each in (*c.operands, c.theirs)}) > 1
+    return is_cast and any(map(_overlaps_itself, c.operands))
+
+
+@excuse
+def strides_of_isclose(c):
+    return c.says("strides", "isclose") and any(map(_overlaps_itself, c.operands))
+
+
+@excuse
+def strides_from_several_indices(c):
+    """Where the indices are not row-major themselves."""
+    indices = [c.run(each) for each in re.findall(r"made\(range\(.*?\)[^()]*\)", c.text)]
+    return c.says("strides", r"^t\S+\[.*\]$") and any(each.dim() > 1 and not each.is_contiguous() for each in indices)
+
+
+# Which calls are refused
+
+
+@excuse
+def harmless_write_to_an_expanded_tensor(c):
+    """A fill, or a write to no element."""
+    if not c.says(ACCEPTED, details="more than one element of the written-to"):
+        return False
+    is_fill = re.search(r"\.fill_\(|\] = [^t]", c.text) or ("] = " in c.text and c.operands[-1].numel() == 1)
+    return is_fill or _involves_no_element(c)
+
+
+@excuse
+def partial_write_to_an_expanded_tensor(c):
+    """In PyTorch it changes elements that it was to leave alone."""
+    return c.says(REFUSED, r"masked_fill_\(|tri[lu]_\(", "share one memory") and _is_expanded(c.target)
+
+
+@excuse
+def single_value_of_another_dtype(c):
+    return c.says(ACCEPTED, r"\] = ", "source and destination dtypes match") and c.operands[-1].numel() == 1
+
+
+@excuse
+def index_out_of_range(c):
+    """PyTorch's exception depends on the path that its kernel takes."""
+    theirs = "out of (DATA )?bounds|axis dim should be positive|[Ii]ndex|setStorage"
+    return c.says("IndexError, not RuntimeError", r"index_|take|put", rf"which is out of range.*\|.*({theirs})")
+
+
+@excuse
+def bad_index_into_nothing(c):
+    """PyTorch returns before it looks."""
+    return c.says(r"\w+Error, not a result", "", "which is out of range") and _involves_no_element(c)
+
+
+@excuse
+def bad_dtype_of_nothing(c):
+    """PyTorch returns before it looks."""
+    dtypes = "is complex|must be floating|bool tensor|must have dtype|is not defined for"
+    return c.says(REFUSED, "", dtypes) and _involves_no_element(c)
+
+
+@excuse
+def bad_argument_of_no_update(c):
+    """Nothing is written, so here the index or the number is never looked at."""
+    faults = "without overflow" if "] = " in c.text else "out of (range|bounds)|setStorage"
+    return c.says(ACCEPTED, "", faults) and _involves_no_element(c)
+
+
+@excuse
+def two_faults_in_one_call(c):
+    """Each library names another."""
+    if not c.says("IndexError, not RuntimeError|RuntimeError, not IndexError"):
+        return False
+    other = str(c.ours if isinstance(c.theirs, IndexError) else c.theirs)
+    faults = "memory location|complex|overflow|not implemented for|leaf|multiple views|bool tensor|floating|dtype"
+    return re.search(f"{faults}|no_grad|read-only|shares memory|greater than 0", other)
