@@ -7,6 +7,7 @@ from typing import Any
 import rushlight
 from rushlight._compat.absent import refusal
 from rushlight._ops.nested_arguments import tensors_in
+from rushlight._ops.recording import is_recorded
 
 Function = Callable[..., Any]
 _defined: dict[str, "CustomOperator"] = {}
@@ -21,7 +22,7 @@ class CustomOperator:
         self._recorded: Any = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if not rushlight.is_grad_enabled() or not any(each.requires_grad for each in tensors_in((args, kwargs))):
+        if not is_recorded(*tensors_in((args, kwargs))):
             return self._function(*args, **kwargs)
         from inspect import signature
 

@@ -8,9 +8,8 @@ from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.factories import arange
 from rushlight._ops.joins import cat
 from rushlight._ops.promotion import check_floating
-from rushlight._ops.recording import composite
+from rushlight._ops.recording import composite, is_recorded
 from rushlight._ops.registry import function
-from rushlight._segment.groups import is_recorded
 from rushlight._segment.ranges import range_numbers, reduce_ranges
 from rushlight._tensor import Tensor
 

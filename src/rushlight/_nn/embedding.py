@@ -3,10 +3,10 @@
 import operator
 
 from rushlight import _core
-from rushlight._core import Size, check_dtype, check_index_dtype, check_rank, int64, is_grad_enabled
+from rushlight._core import Size, check_dtype, check_index_dtype, check_rank, int64
 from rushlight._core.errors import bad_argument
 from rushlight._ops.indexed_loops import Indexing
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, is_recorded
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -44,7 +44,7 @@ def prepare_table(
     """Checks the arguments of a look-up, and applies `max_norm`."""
     check_index_dtype(input, "input")
     check_rank(weight, "weight", 2, 2)
-    if sparse and weight.requires_grad and is_grad_enabled():
+    if sparse and is_recorded(weight):
         raise bad_argument(NotImplementedError, "sparse", "must be False, since there are no sparse gradients")
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
         problem = f"is {padding_idx}, which is out of range for {len(weight)} rows"

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from rushlight._autograd.graph import REQUIRES_GRAD, Gradients, Node, attach_result, edge_of, named_node
 from rushlight._autograd.writes import check_writable
 from rushlight._compiler.ir import is_inexact
-from rushlight._core import call_handling, hooks
+from rushlight._core import call_handling, hooks, is_grad_enabled
 from rushlight._ops.registry import FUNCTIONS, METHODS, private
 from rushlight._ops.rules import Rule, RuleRecorder, refuse_out, writes_in_place
 from rushlight._tensor import Tensor
@@ -18,6 +18,11 @@ from rushlight._tensor import Tensor
 Function = TypeVar("Function", bound=Callable[..., Any])
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
+
+
+def is_recorded(*tensors: Tensor | None) -> bool:
+    """Whether a call with these arguments would join the graph."""
+    return is_grad_enabled() and any(each is not None and each.requires_grad for each in tensors)
 
 
 def unrecorded(op: Any, args: Arguments, kwargs: Keywords) -> Any:

@@ -7,6 +7,7 @@ from rushlight._core import bool_
 from rushlight._core.errors import bad_call
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, SUM, Reduction
 from rushlight._ops.joins import cat
+from rushlight._ops.recording import is_recorded
 from rushlight._segment.edges import first_edges, reduce_edges
 from rushlight._segment.ranges import range_numbers, reduce_ranges
 from rushlight._tensor import Tensor
@@ -51,10 +52,6 @@ class Ranges(NamedTuple):
         target = range_numbers(self.starts, self.ends, len(rows if self.source is None else self.source))
         with_spare_row = cat([best, best.new_zeros(1, best.size(1))])  # for the entries that are in no range
         return first_edges(rows, weight, self.source, target, with_spare_row)[:-1]
-
-
-def is_recorded(*tensors: Tensor | None) -> bool:
-    return _core.is_grad_enabled() and any(each is not None and each.requires_grad for each in tensors)
 
 
 def mean_of(total: Tensor, counts: Tensor) -> Tensor:

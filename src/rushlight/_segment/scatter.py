@@ -9,8 +9,9 @@ from rushlight._ops.comparison import where
 from rushlight._ops.factories import arange
 from rushlight._ops.index import SLICES
 from rushlight._ops.promotion import check_floating
+from rushlight._ops.recording import is_recorded
 from rushlight._segment.checks import segment_function, widened
-from rushlight._segment.groups import REDUCTIONS, Edges, brought_by, is_recorded, mean_of, reduced
+from rushlight._segment.groups import REDUCTIONS, Edges, brought_by, mean_of, reduced
 from rushlight._tensor import Tensor
 
 _REDUCTIONS = REDUCTIONS | {"mul": PRODUCT}

@@ -15,10 +15,9 @@ from rushlight._core import Flag
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.backends import Arguments, Backend, Function, Keywords
 from rushlight._ops.promotion import check_castable
-from rushlight._ops.recording import recorded
+from rushlight._ops.recording import is_recorded, recorded
 from rushlight._ops.registry import FUNCTIONS, METHODS
 from rushlight._ops.sparse import sparse_coo, sparse_csc, sparse_csr
-from rushlight._segment.groups import is_recorded
 from rushlight._sparse.entries import Coo, Csc, Csr, Entries, distinct, share_positions, values_at
 from rushlight._tensor import Tensor
 

@@ -10,6 +10,7 @@ from rushlight._core import Elementwise, hooks
 from rushlight._core.open_iterator import kernel_of, may_share_memory, run_kernel, run_native
 from rushlight._core.tuning import MAX_OPERANDS
 from rushlight._core.watching import Watcher
+from rushlight._ops.recording import is_recorded
 from rushlight._tensor import Tensor
 from rushlight._user.iteration import (
     DtypeRules,
@@ -257,7 +258,7 @@ class TensorIterator:
 
         No two threads write to one element. Without `parallel`, this thread makes every call, in order.
         """
-        if _core.is_grad_enabled() and any(each.requires_grad for each in self._given):
+        if is_recorded(*self._given):
             raise refusal("run has no derivative; use no_grad() or detach()", NotImplementedError)
         address = native_address(loop)
         if address == 0 or (address is None and not callable(loop)):
