@@ -19,6 +19,14 @@ def test_autocast_lowers_products_and_gives_gradients_in_full():
     assert weight.grad.dtype is rl.float32 and weight.grad.tolist() == [[1.5, 1.5], [1.5, 1.5]]
 
 
+def test_under_autocast_a_lowered_product_can_be_factorised_and_transformed():
+    with rl.autocast("cpu"):
+        product = rl.linalg.matmul(rl.eye(2), 2 * rl.eye(2))
+        inverse, spectrum = rl.linalg.inv(product), rl.fft.rfft(product)
+    assert (product.dtype, inverse.dtype, spectrum.dtype) == (rl.bfloat16, rl.float32, rl.complex64)
+    assert inverse.tolist() == [[0.5, 0], [0, 0.5]]
+
+
 def test_autocast_for_a_device_that_is_absent_says_it_is_off():
     with pytest.warns(UserWarning, match="no xpu device"), rl.autocast("xpu"):
         assert (rl.ones(1, 1) @ rl.ones(1, 1)).dtype is rl.float32
@@ -34,6 +42,13 @@ def test_a_scaler_skips_the_step_that_overflowed():
         scaler.update()
         seen.append((weight.item(), scaler.get_scale()))
     assert seen == [(0.5, 4), (0.5, 2), (0, 2), (-0.5, 4)]
+
+
+def test_a_scale_stays_within_float32():
+    scaler = rl.GradScaler("cpu", 2.0**126, growth_interval=1)
+    for _ in range(2):
+        scaler.update()
+        assert scaler.get_scale() == 2.0**127
 
 
 def test_modes_see_each_call_once_innermost_first():

@@ -16,7 +16,16 @@ from rushlight._tensor import Tensor
 _PRODUCTS = (
     "__matmul__ __rmatmul__ addbmm addmm baddbmm bmm conv1d conv2d conv3d conv_transpose1d conv_transpose2d "
     "conv_transpose3d convolution einsum linear matmul mm multi_head_attention_forward prelu "
-    "scaled_dot_product_attention tensordot"
+    "scaled_dot_product_attention tensordot chain_matmul inner linalg.matmul linalg.multi_dot linalg.vecdot"
+)
+# LAPACK and the transforms have no half precision.
+_FACTORISATIONS_AND_TRANSFORMS = (
+    "cholesky cholesky_inverse cholesky_solve geqrf inverse orgqr ormqr pinverse qr svd triangular_solve "
+    "linalg.cholesky linalg.cholesky_ex linalg.cond linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh "
+    "linalg.householder_product linalg.inv linalg.inv_ex linalg.lstsq linalg.matrix_rank linalg.qr linalg.solve "
+    "linalg.svd linalg.svdvals linalg.tensorinv linalg.tensorsolve view_as_complex "
+    "fft.fft fft.fft2 fft.fftn fft.hfft fft.ifft fft.ifft2 fft.ifftn fft.ihfft fft.irfft fft.irfft2 fft.irfftn "
+    "fft.rfft fft.rfft2 fft.rfftn"
 )
 _LOSSES = (
     "binary_cross_entropy_with_logits cdist cosine_embedding_loss cross_entropy hinge_embedding_loss huber_loss kl_div "
@@ -26,7 +35,10 @@ _LOSSES = (
 # By type of device, the operators that are lowered and those that are raised, as in PyTorch.
 _LOWERED = {"cpu": set(_PRODUCTS.split()), "cuda": set(f"{_PRODUCTS} addmv addr mv".split())}
 _RAISED = {
-    "cpu": set(f"{_LOSSES} binary_cross_entropy ctc_loss grid_sample nanquantile polar quantile stft trace".split()),
+    "cpu": set(
+        f"{_LOSSES} {_FACTORISATIONS_AND_TRANSFORMS} binary_cross_entropy ctc_loss grid_sample nanquantile polar "
+        "quantile stft trace".split()
+    ),
     "cuda": set(
         f"{_LOSSES} __pow__ __rpow__ acos asin cosh cosine_similarity cumprod cumsum dist erfinv exp expm1 group_norm "
         "layer_norm log log10 log1p log2 log_softmax logsumexp norm normalize pdist pow reciprocal renorm rsqrt sinh "

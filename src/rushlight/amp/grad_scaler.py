@@ -81,7 +81,9 @@ class GradScaler:
         elif state["_growth_tracker"] + 1 < state["growth_interval"]:
             state["_growth_tracker"] += 1
         else:
-            state.update(scale=state["scale"] * state["growth_factor"], _growth_tracker=0)
+            grown = state["scale"] * state["growth_factor"]
+            state.update(scale=grown if grown <= rushlight.finfo(rushlight.float32).max else state["scale"])
+            state["_growth_tracker"] = 0
 
     def state_dict(self) -> dict[str, Any]:
         return dict(self._state) if self._enabled else {}
