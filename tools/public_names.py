@@ -27,7 +27,16 @@ def exported_by(module):
     if hasattr(module, "__all__"):
         return module.__all__
     is_submodule = {each.name for each in pkgutil.iter_modules(getattr(module, "__path__", []))}.__contains__
-    return [name for name in vars(module) if not name.startswith("_") and not is_submodule(name)]
+    names = [name for name in vars(module) if not name.startswith("_") and not is_submodule(name)]
+    # What a module only imports for its own use is not public. A few such names were pinned, and so must stay.
+    imported, kept = imported_by(module), pinned()
+    prefix = module.__name__.removeprefix("rushlight.")
+    return [name for name in names if name not in imported or f"{prefix}.{name}" in kept]
+
+
+def imported_by(module):
+    nodes = ast.walk(ast.parse(inspect.getsource(module)))
+    return {node.asname or node.name for node in nodes if isinstance(node, ast.alias)}
 
 
 def is_literal(value):
