@@ -2,6 +2,9 @@ from .native cimport i64
 
 cdef enum:
     SIZE_CLASSES = 256
+    HUGE_PAGE = 2 << 20
+
+cdef i64 PAGE
 
 # A free block's own first bytes link it to the next of its size.
 ctypedef struct FreeBlock:

@@ -22,12 +22,12 @@ from cython.cimports.posix.mman import (
     munmap,
 )
 from cython.cimports.posix.stdlib import posix_memalign
-from cython.cimports.rushlight._core.memory import SIZE_CLASSES, FreeList
+from cython.cimports.rushlight._core.memory import HUGE_PAGE, SIZE_CLASSES, FreeList
 from cython.cimports.rushlight._core.native import MADV_HUGEPAGE, i64, leading_zeros
 
 from rushlight._core.errors import bad_call
 
-HUGE_PAGE = cython.declare(i64, 2 << 20)
+PAGE = os.sysconf("SC_PAGE_SIZE")
 MAPPED_FROM = cython.declare(i64, 256 << 10)  # blocks this large come straight from the system
 LARGEST = cython.declare(i64, 1 << 56)
 CACHE_LIMIT = cython.declare(i64, 512 << 20)
@@ -44,7 +44,6 @@ clock = cython.declare(i64, 0)
 AFTER = cython.declare(cython.int, 1)
 BY_MALLOC = cython.declare(cython.int, 3)
 GUARDS = cython.declare(cython.int, ["", "after", "before", "malloc"].index(os.getenv("_RUSHLIGHT_GUARD_PAGES", "")))
-PAGE = cython.declare(i64, os.sysconf("SC_PAGE_SIZE"))
 may_shelve = not GUARDS
 
 

@@ -4,17 +4,13 @@ A virtual machine may have given its free huge pages back to its host, and then 
 than small ones. Small pages are cheap if many are asked for at once.
 """
 
-import os
-
 import cython
 from cython import cast
 from cython.cimports.posix.mman import madvise
+from cython.cimports.rushlight._core.memory import HUGE_PAGE, PAGE
 from cython.cimports.rushlight._core.native import MADV_HUGEPAGE, i64
 from cython.cimports.rushlight._core.paging import MADV_NOHUGEPAGE, MADV_POPULATE_WRITE
 from cython.cimports.rushlight._core.storage import Storage
-
-PAGE = cython.declare(i64, os.sysconf("SC_PAGE_SIZE"))
-HUGE_PAGE = cython.declare(i64, 2 << 20)
 
 
 @cython.cfunc
