@@ -195,3 +195,9 @@ def test_the_weight_of_lerp_keeps_its_imaginary_part():
     assert rl.lerp(start, end, rl.tensor(1j)).tolist() == [1j, 1j]
     with pytest.raises(RuntimeError, match="complex"):
         rl.lerp(start, end, 1j)
+
+
+def test_a_number_that_is_taken_in_float32_need_not_fit_half_precision():
+    x = rl.tensor([0, 2.0**-10], dtype=rl.float16)
+    assert rl.where(x > 0, x, -1e9).tolist() == [-np.inf, 2.0**-10]
+    assert rl.addcmul(x, x, x, value=2.0**20).tolist() == [0, 1 + 2.0**-10]

@@ -66,7 +66,7 @@ def copy_of_elements_that_share_memory(c):
 @excuse
 def integer_mean(c):
     """PyTorch's sum overflows."""
-    if not c.says("values", "'mean'") or dtype_of(c.operands[0]) not in INTEGERS[:-1]:
+    if not c.says(f"values|{ACCEPTED}", "'mean'") or dtype_of(c.operands[0]) not in INTEGERS[:-1]:
         return False
     name = TENSOR.match(c.text)[0]
     wide = TENSOR.sub(r"\g<0>.long()", c.text).replace("_reduce_(", "_reduce(")
@@ -89,9 +89,20 @@ def assertion_that_fails_in_pytorch(c):
 
 @excuse
 def write_to_elements_that_share_memory(c):
-    """Which write comes last, unless all write one number."""
-    is_fill = re.search(r"(fill|zero)_\(|\] = [^t]", c.text)
-    return c.kind == "values" and c.target is not None and not is_fill and _overlaps_itself(c.target)
+    """Which write comes last, unless all write one number. A recorded one also writes back what it keeps."""
+    if c.kind != "values" or c.target is None or not _overlaps_itself(c.target):
+        return False
+    return c.target.requires_grad or not re.search(r"(fill|zero)_\(|\] = [^t]", c.text)
+
+
+@excuse
+def sum_that_overflows(c):
+    """Whether it does, and to what, depends on the order of the terms."""
+    if not c.says("values", r" @ |addmm|sum|mean|norm|var|std|prod|_add|accumulate") or c.is_gradient:
+        return False
+    sizes = [(np.abs(array_of(x)), 1e150 if dtype_of(x) in ("float64", "complex128") else 1e18) for x in c.operands]
+    is_vast = any(((vast < size) & (size < np.inf)).any() for size, vast in sizes)
+    return is_vast and not (np.isfinite(c.ours) & np.isfinite(c.theirs)).any()
 
 
 @excuse
@@ -154,10 +165,13 @@ def strides_of_isclose(c):
 
 
 @excuse
-def strides_from_several_indices(c):
-    """Where the indices are not row-major themselves."""
+def strides_of_an_indexed_result(c):
+    """Where an index is transposed, or where a permuted tensor has a dimension of size 1."""
+    if not c.says("strides", r"^t\S+\[.*\]$") or c.theirs._base is not None:
+        return False
     indices = [c.run(each) for each in re.findall(r"made\(range\(.*?\)[^()]*\)", c.text)]
-    return c.says("strides", r"^t\S+\[.*\]$") and any(each.dim() > 1 and not each.is_contiguous() for each in indices)
+    is_transposed = any(each.dim() > 1 and not each.is_contiguous() for each in indices)
+    return is_transposed or (1 in c.theirs.shape and not c.operands[0].is_contiguous())
 
 
 # Which calls are refused
@@ -179,6 +193,25 @@ def partial_write_to_an_expanded_tensor(c):
 
 
 @excuse
+def sum_into_an_expanded_half_tensor(c):
+    """Here it goes through a float32 copy."""
+    return c.says(REFUSED, "accumulate=True", "share one memory") and "float16" in dtype_of(c.target)
+
+
+@excuse
+def out_of_a_wider_dtype(c):
+    """For a few unary operators PyTorch takes only the input's."""
+    if not c.says(ACCEPTED, r"^T\.\w+\(t\S+, out=t", "Found dtype .* but expected|dtype of out"):
+        return False
+    return c.agrees_with(re.sub(r"(.*), out=(.*)\)", r"\2.copy_(\1))", c.text))
+
+
+@excuse
+def exponent_beyond_half_precision(c):
+    return c.says(ACCEPTED, r"pow_?\(|\*\*", "c10::Half without overflow")
+
+
+@excuse
 def single_value_of_another_dtype(c):
     return c.says(ACCEPTED, r"\] = ", "source and destination dtypes match") and c.operands[-1].numel() == 1
 
@@ -193,20 +226,26 @@ def index_out_of_range(c):
 @excuse
 def bad_index_into_nothing(c):
     """PyTorch returns before it looks."""
-    return c.says(r"\w+Error, not a result", "", "which is out of range") and _involves_no_element(c)
+    return c.says(r"\w+Error, not a result", "", "is out of range") and _involves_no_element(c)
 
 
 @excuse
 def bad_dtype_of_nothing(c):
     """PyTorch returns before it looks."""
-    dtypes = "is complex|must be floating|bool tensor|must have dtype|is not defined for"
+    dtypes = "is complex|must be floating|bool tensor|must have dtype|is not defined for|without overflow"
     return c.says(REFUSED, "", dtypes) and _involves_no_element(c)
+
+
+@excuse
+def order_of_one_unordered_element(c):
+    """PyTorch returns a tensor of no dimensions before it looks at its dtype."""
+    return c.says(REFUSED, "cummax|cummin|kthvalue|median|sort|topk", "is complex|bool") and not c.operands[0].dim()
 
 
 @excuse
 def bad_argument_of_no_update(c):
     """Nothing is written, so here the index or the number is never looked at."""
-    faults = "without overflow" if "] = " in c.text else "out of (range|bounds)|setStorage"
+    faults = "out of (range|bounds)|setStorage|negative integer|without overflow"
     return c.says(ACCEPTED, "", faults) and _involves_no_element(c)
 
 

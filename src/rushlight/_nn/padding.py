@@ -5,7 +5,7 @@ from operator import index
 
 from rushlight import _core
 from rushlight._core.errors import bad_argument
-from rushlight._core.memory_formats import memory_format
+from rushlight._core.memory_formats import memory_format, suggested_format
 from rushlight._nn.arguments import CHANNELS_LAST, has_channels_last
 from rushlight._ops.arguments import as_number
 from rushlight._ops.copies import allocate
@@ -116,12 +116,12 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
         raise bad_argument(NotImplementedError, "mode", problem)
     margins = [(-1 - n, index(pad[2 * n]), index(pad[2 * n + 1])) for n in range(len(pad) // 2)]
     _check_margins(input, margins, mode)
-    wanted = CHANNELS_LAST[input.ndim] if has_channels_last(input) and mode != "circular" else None
     if mode == "constant" and max(pad, default=0) <= 0:  # only a crop, which keeps the order of the dimensions
         for dim, before, after in margins:
             input = input.narrow(dim, -before, input.size(dim) + before + after)
         return input.clone()
     if mode == "constant":
+        wanted = suggested_format(input.shape, input.stride()) if input.ndim in CHANNELS_LAST else None
         return _filled(input, margins, 0 if value is None else as_number(value, "value"), wanted)
     if value:
         raise bad_argument(RuntimeError, "value", f"has no use in mode {mode!r}")
@@ -130,6 +130,7 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
             f"must leave 1 or 2 dimensions and pad 1 to 3 in mode {mode!r}, but pads {len(margins)} of {input.ndim}"
         )
         raise bad_argument(NotImplementedError, "pad", problem)
+    wanted = CHANNELS_LAST[input.ndim] if has_channels_last(input) and mode != "circular" else None
     result, added = input, []
     for dim, before, after in margins:
         size = input.size(dim)

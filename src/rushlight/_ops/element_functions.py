@@ -78,6 +78,11 @@ class Definition(NamedTuple):
                 _check_coefficient(name, argument, common)
         return common
 
+    def limit(self, name: str, common: dtype) -> dtype | None:
+        """The dtype that a number given for this parameter must fit."""
+        is_wide = name in self.coefficients or self.wide_numbers
+        return None if name not in self.checked else computed_in(common) if is_wide else common
+
     def conversion(self, name: str, argument: Argument, common: dtype) -> Conversion:
         is_wide = name in self.coefficients or (self.wide_numbers and argument.kind != Kind.DIMENSIONED)
         steps: tuple[dtype, ...] = ()
@@ -161,7 +166,7 @@ class Definition(NamedTuple):
                 frame, conversions, element, computed_in(common) if common is not bool_ else uint8
             ),
             results=results,
-            limits=tuple(common if name in self.checked else None for name in self.names) if self.checked else (),
+            limits=tuple(self.limit(name, common) for name in self.names) if self.checked else (),
             may_fail=bool(rehearsal.errors),
         )
 

@@ -156,8 +156,8 @@ class _Application:
         if kind == Kind.NUMBER:
             self.common = NUMBER_DTYPES[self.common._category]
         for name, node in operands.items():
-            if name in definition.checked and node.constant is not None:
-                _core.check_fits(node.constant, self.common, name)
+            if node.constant is not None and (limit := definition.limit(name, self.common)):
+                _core.check_fits(node.constant, limit, name)
         with tracing(host()) as rehearsal:
             results = self._results([constant(0, computed_in(node.type.dtype)) for node in operands.values()])
         self.types = [Argument(kind, bool_ if each.dtype is bool_ else self.common) for each in results]
