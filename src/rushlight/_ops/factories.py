@@ -7,9 +7,10 @@ from functools import cache
 from typing import Any
 
 from rushlight import _core
+from rushlight._compiler.arithmetic import maximum, multiply_add
 from rushlight._compiler.casts import bitcast, cast, real_of
-from rushlight._compiler.ir import Value
-from rushlight._core import Kernel, bool_, dtype, float64, get_default_dtype, int64
+from rushlight._compiler.ir import Value, select
+from rushlight._core import Kernel, bool_, dtype, float32, float64, get_default_dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import memory_format
 from rushlight._devices import DeviceLike, check_placement, layout
@@ -286,14 +287,37 @@ def _sequence_kernel(working: dtype) -> Kernel:
     return kernel(skeleton)
 
 
-def sequence(length: int, start: float, step: float, kind: dtype) -> Tensor:
-    """start, start + step... computed in float64, or exactly if both are ints."""
+@cache
+def _spacing_kernel(working: dtype) -> Kernel:
+    """Rounds as PyTorch does, since the last bit of an edge decides the bin of a value that lies on it."""
+
+    def skeleton(frame: Frame) -> int:
+        count = frame.parameter(0)
+        first, last = (cast(bitcast(frame.parameter(n), float64), working) for n in (1, 2))
+        step = (last - first) / cast(maximum(count - 1, 1), working)
+
+        def term(position: Value) -> Value:  # each half counts from its own end, so that both ends are exact
+            is_lower = position < (count >> 1)
+            steps = select(is_lower, _as_float(position), -_as_float(count - 1 - position))
+            return multiply_add(step, cast(steps, working), select(is_lower, first, last))
+
+        return fill_by_position(frame, term)
+
+    return kernel(skeleton)
+
+
+def _by_position(filler: Kernel, length: int, numbers: tuple[float, float], kind: dtype) -> Tensor:
     check_real(kind, "dtype")
     result = _core.empty(length, kind)
-    working = int64 if isinstance(start, int) and isinstance(step, int) else float64
-    bits = (start, step) if working is int64 else struct.unpack("qq", struct.pack("dd", start, step))
-    _core.launch(_sequence_kernel(working), (result,), (length, *bits), -(-length // CHUNK), min(length, CHUNK))
+    bits = numbers if isinstance(numbers[0] + numbers[1], int) else struct.unpack("qq", struct.pack("dd", *numbers))
+    _core.launch(filler, (result,), (length, *bits), -(-length // CHUNK), min(length, CHUNK))
     return result
+
+
+def sequence(length: int, start: float, step: float, kind: dtype) -> Tensor:
+    """start, start + step... computed in float64, or exactly if both are ints."""
+    working = int64 if isinstance(start + step, int) else float64
+    return _by_position(_sequence_kernel(working), length, (start, step), kind)
 
 
 @function()
@@ -361,10 +385,9 @@ def linspace(
         return made(result, out, layout, device, requires_grad, pin_memory)
     if not kind.is_floating_point:
         first, last = int(first), int(last)
-    # Each half counts from its own end, so that both ends are exact and the whole is symmetric.
-    step, upper = (last - first) / max(count - 1, 1), count // 2
-    halves = sequence(count - upper, float(first), step, kind), sequence(upper, float(last), -step, kind).flip(0)
-    return made(_core.concatenate(halves, 0, kind), out, layout, device, requires_grad, pin_memory)
+    working = float32 if kind is float32 and abs(first) + abs(last) < 3e38 else float64
+    result = _by_position(_spacing_kernel(working), count, (float(first), float(last if count > 1 else first)), kind)
+    return made(result, out, layout, device, requires_grad, pin_memory)
 
 
 for _op in (empty, zeros, ones, full, eye, arange, linspace, empty_like, zeros_like, ones_like, full_like):
