@@ -82,6 +82,7 @@ from rushlight._exchange.printing import set_printoptions as set_printoptions
 from rushlight._ops.generator import set_rng_state as set_rng_state
 from rushlight._interop.queries import typename as typename
 from rushlight._cuda.determinism import use_deterministic_algorithms as use_deterministic_algorithms
+from rushlight.func._batching import vmap as vmap
 from rushlight import accelerator as accelerator
 from rushlight import amp as amp
 from rushlight import autograd as autograd
@@ -91,6 +92,7 @@ from rushlight import distributed as distributed
 from rushlight import distributions as distributions
 from rushlight import ext as ext
 from rushlight import fft as fft
+from rushlight import func as func
 from rushlight import linalg as linalg
 from rushlight import masked as masked
 from rushlight import multiprocessing as multiprocessing
@@ -822,6 +824,7 @@ __all__ = [
     "view_as_complex",
     "view_as_real",
     "view_copy",
+    "vmap",
     "vsplit",
     "vstack",
     "where",

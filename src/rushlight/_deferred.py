@@ -226,6 +226,9 @@ FUNCTIONS: dict[str, str] = {
     "backends": (
         "get_float32_matmul_precision set_float32_matmul_precision "
     ),
+    "func._batching": (
+        "vmap "
+    ),
     "serialization": (
         "load save "
     ),
@@ -369,7 +372,7 @@ METHODS: dict[str, str] = {
 }
 
 SUBMODULES = (
-    "accelerator amp autograd backends cuda distributed distributions ext fft linalg masked "
+    "accelerator amp autograd backends cuda distributed distributions ext fft func linalg masked "
     "multiprocessing nn optim overrides profiler random segment serialization signal sparse special "
     "storage testing utils version "
 )

@@ -136,7 +136,7 @@ _PRESENT: dict[str, Callable[[], Names]] = {
 }
 
 _ABSENT = {
-    "torch": "SymBool SymFloat SymInt vmap",
+    "torch": "SymBool SymFloat SymInt",
     "torch._C": "Graph Value",
     "torch._dynamo": "OptimizedModule",
     "torch._dynamo._trace_wrapped_higher_order_op": "TransformGetItemToIndex",
@@ -156,7 +156,6 @@ _ABSENT = {
     "torch.distributed.tensor.placement_types": "_StridedShard",
     "torch.distributions.wishart": "Wishart",
     "torch.export": "Dim ExportedProgram export load save",
-    "torch.func": "functional_call grad jacfwd jacrev jvp vjp vmap",
     "torch.futures": "Future collect_all",
     "torch.fx": "Graph GraphModule Node Proxy Tracer Transformer symbolic_trace",
     "torch.fx._symbolic_trace": "Tracer symbolic_trace",

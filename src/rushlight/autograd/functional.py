@@ -8,26 +8,21 @@ an input, where the derivative would otherwise be zeros.
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rushlight import Tensor, stack, zeros_like
-from rushlight._autograd.api import grad
+from rushlight import Tensor
 from rushlight._autograd.modes import enable_grad
 from rushlight._ops.explanation import explain_all
+from rushlight.autograd._passes import Passes
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
 
 _Tensors = Tensor | tuple[Tensor, ...]
 
 
-def _turned(block: Tensor, count: int) -> Tensor:
-    """With the first `count` dimensions last."""
-    return block.permute([*range(count, block.ndim), *range(count)])
-
-
-class _Call:
+class _Call(Passes):
     """One recorded call of the user's function."""
 
     def __init__(self, name: str, func: Callable[..., Any], inputs: _Tensors, create_graph: bool, strict: bool) -> None:
-        self.name, self.create_graph, self.strict = name, create_graph, strict
+        super().__init__(name, create_graph, strict)
         # New tensors, so that one which is passed twice, or which `func` also reaches itself, counts once.
         self.inputs = tuple(
             each.view_as(each) if create_graph and each.requires_grad else each.detach().requires_grad_()
@@ -55,52 +50,16 @@ class _Call:
             raise RuntimeError(f"{self.name}: 'v' must have the shapes {wanted}, but has {given}")
         return vectors
 
-    def pull(
-        self, outputs: Sequence[Tensor], inputs: Sequence[Tensor], vectors: Sequence[Tensor], records: bool = False
-    ) -> tuple[Tensor, ...]:
-        """The vectors times the Jacobian of `outputs` in `inputs`."""
-        live = [pair for pair in zip(outputs, vectors, strict=True) if pair[0].requires_grad]
-        found: Sequence[Any] = [None] * len(inputs)
-        if live:
-            roots, seeds = zip(*live, strict=True)
-            found = grad(roots, inputs, seeds, True, records or self.create_graph, allow_unused=True)
-        if self.strict and (len(live) < len(outputs) or any(each is None for each in found)):
-            raise RuntimeError(
-                f"{self.name}: an output or a derivative is independent of an input, and 'strict' is set"
-            )
-        return tuple(zeros_like(input) if each is None else each for each, input in zip(found, inputs, strict=True))
-
-    def transposed(self, outputs: Sequence[Tensor]) -> tuple[tuple[Tensor, ...], list[Tensor]]:
-        """The outputs and inputs of a linear function whose Jacobian is the transpose of that of `outputs`."""
-        weights = [zeros_like(each).requires_grad_() for each in outputs]
-        return self.pull(outputs, self.inputs, weights, records=True), weights
-
     def gradient(self) -> tuple[Tensor, ...]:
         if self.gives_tuple or self.outputs[0].numel() != 1:
             raise RuntimeError(f"{self.name}: 'func' must return one tensor of a single element")
         return self.pull(self.outputs, self.inputs, self.vectors(None, self.outputs), records=True)
 
-    def blocks(self, output: Tensor, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """The Jacobian of one output in each input, a row at a time."""
-        rows = []
-        for place in range(output.numel()):
-            unit = output.new_zeros(output.shape)
-            unit.view(-1)[place] = 1
-            rows.append(self.pull([output], inputs, [unit]))
-        return [
-            stack([row[n] for row in rows]).reshape(output.shape + input.shape)
-            if rows
-            else input.new_zeros(output.shape + input.shape)
-            for n, input in enumerate(inputs)
-        ]
-
     def jacobian(self, outputs: Sequence[Tensor], as_tuple: bool, strategy: str) -> Any:
         if strategy == "reverse-mode":
-            table = [self.blocks(output, self.inputs) for output in outputs]
+            table = self.by_rows(outputs, self.inputs)
         elif strategy == "forward-mode":
-            pulled, weights = self.transposed(outputs)
-            columns = [[_turned(block, each.ndim) for block in self.blocks(each, weights)] for each in pulled]
-            table = [list(row) for row in zip(*columns, strict=True)]
+            table = self.by_columns(outputs, self.inputs)
         else:
             raise ValueError(f"{self.name}: the strategy must be 'reverse-mode' or 'forward-mode', not {strategy!r}")
         rows = tuple(self.results(row, self.takes_tuple) for row in table)
@@ -137,7 +96,7 @@ def jvp(
 ) -> tuple[Any, Any]:
     """The function's value, and its Jacobian times `v`, by two backward passes. `v` is shaped like the inputs."""
     call = _Call("jvp", func, inputs, create_graph, strict)
-    return call.with_value(call.pull(*call.transposed(call.outputs), call.vectors(v, call.inputs)), call.gives_tuple)
+    return call.with_value(call.push(call.outputs, call.inputs, call.vectors(v, call.inputs)), call.gives_tuple)
 
 
 @enable_grad()
@@ -163,7 +122,7 @@ def hvp(
 ) -> tuple[Any, Any]:
     """The value of a function that gives one number, and its Hessian times `v`. If that is symmetric, use `vhp`."""
     call = _Call("hvp", func, inputs, create_graph, strict)
-    return call.with_value(call.pull(*call.transposed(call.gradient()), call.vectors(v, call.inputs)), call.takes_tuple)
+    return call.with_value(call.push(call.gradient(), call.inputs, call.vectors(v, call.inputs)), call.takes_tuple)
 
 
 @enable_grad()
