@@ -88,7 +88,16 @@ def test_a_kill_during_a_write_leaves_no_entry(tmp_path):
     (partial,) = (tmp_path / "kernels").iterdir()
     assert (partial.suffix, partial.stat().st_size) == (".tmp", 100)
     check_runs(tmp_path)
-    assert len(entries(tmp_path)) == 2
+    assert len(entries(tmp_path)) == 2  # it is recent, so it may be a live process's
+
+
+def test_what_a_killed_process_left_is_removed_in_time(tmp_path):
+    (tmp_path / "kernels").mkdir(0o700)
+    for name in ("old.tmp", "old entry"):
+        (tmp_path / "kernels" / name).touch()
+        os.utime(tmp_path / "kernels" / name, (0, 0))
+    check_runs(tmp_path)
+    assert {"old.tmp", "old entry"} & set(entries(tmp_path)) == {"old entry"}
 
 
 def test_a_full_disk_is_done_without(tmp_path):

@@ -3,10 +3,12 @@
 import hashlib
 import os
 import stat
+import time
 from contextlib import suppress
 from functools import cache
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
+_ABANDONED_AFTER = 60  # seconds
 
 
 def _default_folder() -> str:
@@ -47,9 +49,20 @@ def read(key: str) -> bytes | None:
     return code if seal == _seal(key, code) else None
 
 
+@cache  # once in a process, and only in one that has something to compile
+def _remove_abandoned(directory: str) -> None:
+    """Removes what killed processes were writing. A live one whose file goes only fails to save that kernel."""
+    with suppress(OSError):
+        for path in [os.path.join(directory, name) for name in os.listdir(directory) if name.endswith(".tmp")]:
+            with suppress(OSError):
+                if time.time() - os.stat(path).st_mtime > _ABANDONED_AFTER:
+                    os.remove(path)
+
+
 def write(key: str, code: bytes) -> None:
     if (directory := folder()) is None:
         return
+    _remove_abandoned(directory)
     path = os.path.join(directory, key)
     temporary = f"{path}.{os.urandom(8).hex()}.tmp"
     try:
