@@ -51,6 +51,26 @@ def test_a_rank_that_fails_or_leaves_ends_the_job(exception, call, message):
     assert "went on" not in output
 
 
+def test_a_timeout_ends_the_wait_for_a_rank_that_failed_before_it_joined():
+    source = """
+import datetime, os, rushlight.distributed as dist
+assert os.environ["PMI_RANK"] == "0"
+dist.init_process_group(timeout=datetime.timedelta(seconds=1))
+"""
+    status, output = run(2, "-c", source)
+    assert status != 0
+    assert "Timeout" in output and "in init_process_group" in output
+
+
+def test_the_timeout_of_joining_does_not_outlast_it():
+    source = """
+import datetime, time, rushlight.distributed as dist
+dist.init_process_group(timeout=datetime.timedelta(seconds=4))
+time.sleep(4)
+"""
+    assert run(1, "-c", source) == (0, "")
+
+
 def test_processes_from_another_launcher_do_not_train_alone():
     source = "import os, rushlight as rl; os.environ['WORLD_SIZE'] = '2'; rl.distributed.init_process_group()"
     status, output = run(1, "-c", source)

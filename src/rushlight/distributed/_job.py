@@ -1,12 +1,16 @@
 """This process as a part of an MPI job: joining it, and leaving it without making the others wait for ever."""
 
 import atexit
+import faulthandler
+import math
 import os
 import sys
 import time
 from collections import Counter
 from functools import cache
 from typing import Any
+
+_STANDARD_ERROR = 2  # `sys.stderr` may have been replaced by something with no descriptor
 
 
 @cache
@@ -15,6 +19,20 @@ def mpi() -> Any:
     from mpi4py import MPI
 
     return MPI
+
+
+def start_mpi(seconds: float) -> None:
+    """Waits for every rank to do the same. After `seconds` it ends the process, and the launcher ends the others.
+
+    MPI cannot be interrupted there, and holds the GIL, so only the watchdog of `faulthandler` can keep the time.
+    """
+    if "mpi4py.MPI" in sys.modules or not 0 < seconds < math.inf:
+        return
+    faulthandler.dump_traceback_later(seconds, file=_STANDARD_ERROR, exit=True)
+    try:
+        mpi()
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 class Job:

@@ -10,7 +10,7 @@ from typing import Any
 from rushlight._devices import DeviceLike
 from rushlight.distributed._collectives import barrier
 from rushlight.distributed._groups import Backend, Group, GroupMember, ProcessGroup, as_member, joined
-from rushlight.distributed._job import job, mpi
+from rushlight.distributed._job import job, mpi, start_mpi
 
 
 def is_available() -> bool:
@@ -61,12 +61,15 @@ def init_process_group(
     From here on an uncaught exception ends every rank. The launcher has introduced the ranks and numbered
     them, so `init_method` has nothing left to do, and `world_size` and `rank` are only checked. Tensors
     travel through the CPU's memory, whatever `device_id`. Without a `timeout`, calls wait as long as it takes.
+    With one, the job ends if some rank has not come this far in that time.
     """
     _check_backend("init_process_group", backend)
     if GroupMember.WORLD is not None:
         raise ValueError("init_process_group: the default process group is initialized already")
     if not is_available():
         raise RuntimeError("init_process_group: needs mpi4py; install rushlight[mpi]")
+    seconds = timeout.total_seconds() if timeout else math.inf
+    start_mpi(seconds)
     number, world = _new_number(), mpi().COMM_WORLD
     for name, given, actual in (("world_size", world_size, world.size), ("rank", rank, world.rank)):
         # Another launcher says so in the environment. Its processes would each train alone, and never know.
@@ -74,7 +77,6 @@ def init_process_group(
             raise ValueError(
                 f"init_process_group: '{name}' is {expected}, but MPI says {actual}; start the program with mpiexec"
             )
-    seconds = timeout.total_seconds() if timeout else math.inf
     GroupMember.WORLD = ProcessGroup(world.Dup(), list(range(world.size)), number, seconds)
 
 
