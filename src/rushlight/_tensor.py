@@ -3,7 +3,7 @@
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Flag, TensorBase
+from rushlight._core import Flag, TensorBase, hooks
 
 
 class Tensor(TensorBase):
@@ -23,7 +23,11 @@ class Tensor(TensorBase):
         # The keywords are left for the `__init__` of a subclass that has one.
         if kwargs and cls.__init__ is object.__init__:
             raise TypeError(f"{cls.__name__}() takes no keyword arguments, but got '{next(iter(kwargs))}'")
-        source = legacy_tensor(args, _core.get_default_dtype())
+        try:
+            source = legacy_tensor(args, _core.get_default_dtype())
+        except Exception as error:
+            hooks.explain(Tensor, error, (), {})
+            raise
         return source.as_subclass(cls) if source.requires_grad else instance_of(cls, source)
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rushlight import _core
+from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, device
 from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export, publish
@@ -27,6 +28,8 @@ class TypedStorage:
     ) -> None:
         if wrap_storage is None and device is not None and type(CPU)(device).type not in ("cpu", "meta"):
             raise RuntimeError(f"TypedStorage: argument 'device' must be the CPU, but is '{device}'")
+        if not isinstance(wrap_storage, UntypedStorage | None):
+            raise bad_argument(TypeError, "wrap_storage", f"must be UntypedStorage, not {type(wrap_storage).__name__}")
         self.dtype = dtype or _core.get_default_dtype()
         self._untyped_storage = UntypedStorage(size * self.dtype.itemsize) if wrap_storage is None else wrap_storage
 

@@ -12,7 +12,7 @@ from cython.cimports.rushlight._core.kernel import Kernel
 from cython.cimports.rushlight._core.mapping import run_map
 from cython.cimports.rushlight._core.native import Dims, Element, add_overflows, i64
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
-from cython.cimports.rushlight._core.overlap import Overlap, begin_write, overlap
+from cython.cimports.rushlight._core.overlap import Overlap, begin_write, check_target, count_write, overlap
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty, packing_of
 
 from rushlight._core import hooks
@@ -37,11 +37,16 @@ def empty_like(input: TensorBase, kind: dtype) -> TensorBase:
 
 @cython.cfunc
 @cython.exceptval(-1, check=False)
-def copy_elements(target: TensorBase, source: TensorBase, packing: cython.int, name: str) -> cython.int:
+def copy_elements(
+    target: TensorBase, source: TensorBase, packing: cython.int, name: str, counts: cython.bint = False
+) -> cython.int:
+    """The write `counts` unless the target is new."""
     nbytes = target.count * target.dtype.itemsize
     plain = target.dtype is source.dtype and target.row_major and source.row_major
     on_host = not (target._storage.flags | source._storage.flags)
     if plain and on_host and 0 < nbytes <= LIBC_UP_TO and has_shape(target, source.ndim, source.sizes):
+        if counts:
+            count_write(target)
         memcpy(data_of(target), data_of(source), nbytes)
         return 0
     iterator = new_iterator()
@@ -50,6 +55,8 @@ def copy_elements(target: TensorBase, source: TensorBase, packing: cython.int, n
         raise bad_argument(
             RuntimeError, name, f"has shape {list(source.shape)}, which does not broadcast to {list(target.shape)}"
         )
+    if counts:
+        count_write(target)
     iterator.add_output(target)
     iterator.sort_dims()
     return run_map(iterator, hooks.copy_kernel, packing, True)
@@ -113,8 +120,8 @@ def copy_into(target: TensorBase, source: TensorBase, name: str = "src") -> Tens
     if is_same_view(target, source):  # as at the end of `x[:1] += y`
         begin_write(target, "input", True)
     else:
-        packing = begin_write(target, "input")
-        copy_elements(target, apart_from(source, target, name, True), packing, name)
+        packing = check_target(target, "input")
+        copy_elements(target, apart_from(source, target, name, True), packing, name, True)
     return target
 
 
@@ -150,14 +157,14 @@ def full(size: object, number: object, kind: dtype) -> TensorBase:
 def deliver(result: TensorBase, out: TensorBase) -> TensorBase:
     """Copies a freshly computed result to an `out` argument, which is resized if need be."""
     same_shape = has_shape(out, result.ndim, result.sizes)
-    packing = begin_write(out, "out")
+    packing = check_target(out, "out")
     if not same_shape:
         if out.count:
             shapes = f"{list(out.shape)} was resized to {list(result.shape)}"
             warnings.warn(f"an 'out' tensor of shape {shapes}; resize it to 0 elements to reuse it", UserWarning, 2)
         place(out, out._storage, out.dtype, result.shape, result.stride(), out.offset, True)
         packing = Packing.DENSE_PACKING
-    copy_elements(out, result, packing, "out")
+    copy_elements(out, result, packing, "out", True)
     return out
 
 

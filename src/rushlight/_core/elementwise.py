@@ -36,7 +36,7 @@ from cython.cimports.rushlight._core.native import (
     i64,
 )
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
-from cython.cimports.rushlight._core.overlap import Overlap, begin_write, overlap
+from cython.cimports.rushlight._core.overlap import Overlap, begin_write, check_target, count_write, overlap
 from cython.cimports.rushlight._core.storage import running_backend, runs_elsewhere
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, is_tensor, new_empty, packing_of
 
@@ -374,7 +374,7 @@ def map_to_new(kernel: Kernel, iterator: Iterator) -> object:
 @cython.cfunc
 def map_into(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase, in_place: cython.bint) -> TensorBase:
     name = names[0] if in_place else "out"
-    packing = begin_write(out, name)
+    packing = check_target(out, name)
     iterator = add_inputs(kernel, names, slots, out)
     read_too: cython.bint = False
     for slot in range(len(names) - 1):
@@ -391,6 +391,7 @@ def map_into(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase, in
         return deliver(map_to_new(kernel, iterator), out)
     if kernel.may_fail:  # a division by zero half way must not leave half a result
         return deliver(map_to_new(kernel, iterator), out)
+    count_write(out)
     iterator.add_output(out)
     iterator.sort_dims()
     run_map(iterator, kernel, packing, not read_too)

@@ -7,4 +7,6 @@ cdef enum Overlap:
     POSSIBLE
 
 cdef int overlap(TensorBase a, TensorBase b) except -1
+cpdef int check_target(TensorBase target, str name, bint allow_expanded=*) except -1
+cdef int count_write(TensorBase target) except -1
 cpdef int begin_write(TensorBase target, str name, bint allow_expanded=*) except -1

@@ -40,7 +40,7 @@ def overlap(a: TensorBase, b: TensorBase) -> cython.int:
     return Overlap.SHIFTED if dense and first is second else Overlap.POSSIBLE
 
 
-def begin_write(target: TensorBase, name: str, allow_expanded: cython.bint = False) -> cython.int:
+def check_target(target: TensorBase, name: str, allow_expanded: cython.bint = False) -> cython.int:
     """Refuses a target that cannot be written. Returns how its elements are packed."""
     if target._storage.read_only:
         raise bad_argument(RuntimeError, name, "is read-only; clone() it to get a tensor that can be written")
@@ -55,8 +55,20 @@ def begin_write(target: TensorBase, name: str, allow_expanded: cython.bint = Fal
         raise bad_argument(
             RuntimeError, name, "is written to, but several of its elements share one memory location; clone() it first"
         )
+    return result
+
+
+def count_write(target: TensorBase) -> cython.int:
+    """Comes after the last check, since a graph that saved the tensor must outlive a call that is refused."""
     if target._own_writes is None:
         target._storage.version += 1
     else:
         target._own_writes[0] += 1
-    return result
+    return 0
+
+
+def begin_write(target: TensorBase, name: str, allow_expanded: cython.bint = False) -> cython.int:
+    """Both, for a caller that has nothing else left to check."""
+    packing = check_target(target, name, allow_expanded)
+    count_write(target)
+    return packing

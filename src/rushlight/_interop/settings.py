@@ -3,6 +3,7 @@
 from typing import Any
 
 from rushlight._core import set_default_dtype
+from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export
 from rushlight._ops.tensor_types import _BY_NAME
 
@@ -23,6 +24,7 @@ def get_num_interop_threads() -> int:
 
 
 @export
+@explained
 def set_num_interop_threads(count: int, /) -> None:
     """Limits the threads that run operators side by side. There is only the caller's, which meets any limit."""
     if count <= 0:

@@ -31,7 +31,7 @@ def _filled(input: Tensor, mask: Mask, value: float) -> Tensor:
 
 
 def _converted(result: Tensor, input: Tensor, dtype: dtype | None) -> Tensor:
-    return result.to(dtype or input.dtype)
+    return result.to(dtype=dtype or input.dtype)
 
 
 @_masked
@@ -196,16 +196,16 @@ var, std = _define_spread("var", "variance"), _define_spread("std", "standard de
 @_masked
 def softmax(input: Tensor, dim: int, *, dtype: dtype | None = None, mask: Mask = None) -> Tensor:
     """The softmax, which is 0 outside the mask."""
-    return _filled(input.to(dtype or input.dtype), mask, lowest(dtype or input.dtype)).softmax(dim)
+    return _filled(input.to(dtype=dtype or input.dtype), mask, lowest(dtype or input.dtype)).softmax(dim)
 
 
 @_masked
 def log_softmax(input: Tensor, dim: int, *, dtype: dtype | None = None, mask: Mask = None) -> Tensor:
     """The logarithm of `softmax`."""
-    return _filled(input.to(dtype or input.dtype), mask, lowest(dtype or input.dtype)).log_softmax(dim)
+    return _filled(input.to(dtype=dtype or input.dtype), mask, lowest(dtype or input.dtype)).log_softmax(dim)
 
 
 @_masked
 def softmin(input: Tensor, dim: int, *, dtype: dtype | None = None, mask: Mask = None) -> Tensor:
     """The `softmax` of the negated input."""
-    return softmax(-input.to(dtype or input.dtype), dim, mask=mask)
+    return softmax(-input.to(dtype=dtype or input.dtype), dim, mask=mask)

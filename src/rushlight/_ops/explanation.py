@@ -115,7 +115,8 @@ def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, 
             return
         problem = str(error).removeprefix(f"{name}: ")
         if problem == str(error):
-            if type(error) not in _PLAIN_ERRORS or problem.partition(" ")[0].endswith((":", ")")):
+            is_named = problem.partition(" ")[0].endswith((":", ")"))
+            if is_named or type(error) not in (*_PLAIN_ERRORS, NotImplementedError):
                 return
         fault = vars(error)["_fault"] = Fault(None, problem)
     error.args = (worded(name, fault, _position(op, fault.argument)),)
@@ -134,8 +135,9 @@ def _shown(value: Any) -> str:
 
 def _explain_plain(callee: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
     """`explain` for what is no operator. Only the words change, never the exception's type."""
-    is_plain = isinstance(error, (*_PLAIN_ERRORS, KeyError)) and [type(each) for each in error.args] == [str]
-    if not is_plain or any(_is_users(each) or "._compiler" in each for each in _modules_crossed(error)):
+    if not isinstance(error, (*_PLAIN_ERRORS, KeyError, AssertionError)) or list(map(type, error.args)) != [str]:
+        return
+    if any(_is_users(each) or "._compiler" in each for each in _modules_crossed(error)):
         return
     name = _spoken_name(callee.__name__)
     speakers = {name}
@@ -150,7 +152,7 @@ def _explain_plain(callee: Any, error: Exception, args: tuple[Any, ...], kwargs:
         if fault is None and words.partition(": ")[0] in speakers:
             return
         clearer = _wrong_type(given) if isinstance(error, TypeError | AttributeError) else None
-        fault = clearer and fault_of(clearer)
+        fault = None if clearer is None else fault_of(clearer)
     if fault is not None:
         vars(error).update(_fault=fault, _words=worded(name, fault, None))
         error.args = (vars(error)["_words"],)

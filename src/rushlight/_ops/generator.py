@@ -87,6 +87,7 @@ class Generator:
         _SAVED.pack_into(_bytes_of(saved), 0, *header, *words, spare if has_spare else 0, has_spare)
         return saved
 
+    @explained
     def set_state(self, new_state: Tensor) -> "Generator":
         """Resumes the stream where `get_state` was called."""
         if not isinstance(new_state, Tensor) or new_state.dtype is not uint8:

@@ -12,6 +12,7 @@ from rushlight._exchange.arrays import frombuffer, is_shareable
 from rushlight._exchange.dlpack import from_dlpack
 from rushlight._ops.arguments import as_number
 from rushlight._ops.construction import as_tensor, tensor
+from rushlight._ops.explanation import explained
 from rushlight._ops.factories import dtype_for, linspace, made
 from rushlight._ops.promotion import Number, category_of, default_for
 from rushlight._ops.recording import without_gradient
@@ -90,6 +91,7 @@ def empty_permuted(
 
 
 @export
+@explained
 def from_file(
     filename: str | os.PathLike[str], shared: bool | None = None, size: int | None = 0, *, dtype: dtype | None = None
 ) -> Tensor:

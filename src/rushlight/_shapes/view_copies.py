@@ -24,7 +24,7 @@ def _copy(view: Tensor, out: Tensor | None) -> Tensor:
 def _copies(views: Sequence[Tensor], out: Sequence[Tensor] | None) -> tuple[Tensor, ...] | None:
     if out is None:
         return tuple([_copy(view, None) for view in views])
-    if len(out) != len(views) or any(each.dtype is not views[0].dtype for each in out):
+    if isinstance(out, Tensor) or len(out) != len(views) or any(each.dtype is not views[0].dtype for each in out):
         raise bad_argument(RuntimeError, "out", f"must hold {len(views)} tensors with the dtype of 'input'")
     for view, each in zip(views, out, strict=True):
         _copy(view, each)

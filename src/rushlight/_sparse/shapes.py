@@ -77,7 +77,7 @@ def _sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype
     dims = distinct_dims(input, () if dim is None else dim, "dim") or list(range(input.ndim))
     kind = dtype or (int64 if input.dtype._category <= Category.INTEGER else input.dtype)
     entries = unpack(input)
-    rank, values = entries.sparse_dim, entries.values.to(kind).to(computed_in(kind))
+    rank, values = entries.sparse_dim, entries.values.to(dtype=kind).to(computed_in(kind))
     along_values = [each - rank + 1 for each in dims if rank <= each < input.ndim]
     kept = [each for each in range(rank) if keepdim or each not in dims]
     if not kept:

@@ -15,7 +15,7 @@ def _normalised(input: Tensor, dim: int, kind: dtype | None, dense: str, grouped
     if not is_sparse(input):
         raise bad_argument(NotImplementedError, "input", "must be sparse")
     entries, dim = unpack(input).coo().coalesced(), wrap_dim(dim, input.ndim)
-    values = entries.values.to(kind or input.dtype)
+    values = entries.values.to(dtype=kind or input.dtype)
     if dim >= entries.sparse_dim:
         values = getattr(values, dense)(dim - entries.sparse_dim + 1)
     else:

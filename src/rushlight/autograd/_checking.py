@@ -10,6 +10,7 @@ from rushlight import Tensor, complex128, float64
 from rushlight._autograd.api import grad
 from rushlight._autograd.graph import as_pairs
 from rushlight._autograd.modes import enable_grad
+from rushlight._ops.explanation import explained
 
 
 class GradcheckError(RuntimeError):
@@ -101,6 +102,7 @@ def _disagreement(
     )
 
 
+@explained
 @enable_grad()
 def gradcheck(
     func: Callable[..., Any],
@@ -122,7 +124,7 @@ def gradcheck(
         raise ValueError("gradcheck: at least one of 'inputs' must require grad")
     for source in sources:
         if source.dtype not in (float64, complex128):
-            warnings.warn("gradcheck: an input that requires grad is not float64, so this may well fail", stacklevel=4)
+            warnings.warn("gradcheck: an input that requires grad is not float64, so this may well fail", stacklevel=5)
         if any(size > 1 and not step for size, step in zip(source.shape, source.stride(), strict=True)):
             raise RuntimeError("gradcheck: an input that requires grad is expanded; clone() it first")
     problem = _disagreement(func, arguments, eps, atol, rtol, nondet_tol)
@@ -131,6 +133,7 @@ def gradcheck(
     return not problem
 
 
+@explained
 @enable_grad()
 def gradgradcheck(
     func: Callable[..., Any],

@@ -102,7 +102,9 @@ def zeros_(tensor: Tensor) -> Tensor:
 def eye_(tensor: Tensor) -> Tensor:
     """With the identity matrix."""
     _check_rank("eye_", tensor, 2, 2)
-    tensor.zero_().diagonal().fill_(1)
+    diagonal = tensor.diagonal()  # which refuses a sparse tensor while it is still whole
+    tensor.zero_()
+    diagonal.fill_(1)
     return tensor
 
 
@@ -112,7 +114,8 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
     _check_rank("dirac_", tensor, 3, 5)
     if groups < 1 or len(tensor) % groups:
         raise ValueError(f"dirac_: argument 'groups' must divide the {len(tensor)} output channels, but is {groups}")
-    centres = tensor.zero_()[(..., *(size // 2 for size in tensor.shape[2:]))]
+    centres = tensor[(..., *(size // 2 for size in tensor.shape[2:]))]
+    tensor.zero_()
     for group in centres.chunk(groups):
         eye_(group)
     return tensor
@@ -187,8 +190,9 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
 def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Generator | None = None) -> Tensor:
     """Normally, except that the share `sparsity` of each column is zero."""
     _check_rank("sparse_", tensor, 2, 2)
+    zeros = math.ceil(sparsity * len(tensor))
     for column in tensor.normal_(0, std, generator=generator).unbind(1):
-        column[rushlight.randperm(len(column), generator=generator)[: math.ceil(sparsity * len(column))]] = 0
+        column[rushlight.randperm(len(column), generator=generator)[:zeros]] = 0
     return tensor
 
 

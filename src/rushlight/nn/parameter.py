@@ -7,6 +7,7 @@ import rushlight
 from rushlight import Tensor
 from rushlight._core import Flag, call_handling
 from rushlight._devices import DeviceLike
+from rushlight._ops.explanation import explained
 from rushlight._parameters import Buffer, Parameter
 
 __all__ = [
@@ -68,6 +69,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):
 
     cls_to_become = Parameter
 
+    @explained
     def __new__(
         cls, requires_grad: bool = True, device: DeviceLike | None = None, dtype: rushlight.dtype | None = None
     ) -> Self:
@@ -79,6 +81,7 @@ class UninitializedBuffer(UninitializedTensorMixin, Buffer):
 
     cls_to_become = Buffer
 
+    @explained
     def __new__(
         cls,
         requires_grad: bool = False,

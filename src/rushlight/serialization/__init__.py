@@ -40,6 +40,7 @@ def save(
 
 
 @export
+@explained
 def load(
     f: _File,
     map_location: MapLocation = None,
