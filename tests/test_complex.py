@@ -225,3 +225,22 @@ def test_an_optimiser_treats_the_parts_as_two_parameters():
     (z.abs() + pairs.norm()).backward()
     optimiser.step()
     close(rl.view_as_real(z), pairs.detach().numpy(), 1e-6)
+
+
+@pytest.mark.filterwarnings("ignore:casting complex")
+def test_a_product_in_a_real_dtype_has_the_gradient_of_the_real_parts():
+    z = rl.tensor([2 + 1j, 3 - 4j], requires_grad=True)
+    z.prod(dtype=rl.float32).backward()
+    assert z.grad.tolist() == [3, 2]
+
+
+def test_the_largest_magnitude_in_a_wider_dtype_has_a_gradient():
+    z = rl.tensor([1 + 1j, 0.5j], requires_grad=True)
+    z.norm(np.inf, dtype=rl.complex128).backward()
+    np.testing.assert_allclose(z.grad.numpy(), [(1 + 1j) / 2**0.5, 0], rtol=1e-6)
+
+
+def test_a_magnitude_may_be_overwritten_before_the_backward_pass():
+    z = rl.tensor([3 + 4j, 0], dtype=rl.complex128, requires_grad=True)
+    z.abs().mul_(5).sum().backward()
+    np.testing.assert_allclose(z.grad.numpy(), [3 + 4j, 0])

@@ -1,10 +1,12 @@
 """What happens to a recorded graph when its tensors are frozen, detached, rebound or overwritten afterwards."""
 
 import math
+import weakref
 
 import pytest
 
 import rushlight as rl
+import rushlight.nn.functional as F
 from rushlight.autograd import grad
 
 
@@ -111,3 +113,78 @@ def test_a_comparison_may_write_to_a_floating_out_that_needs_no_gradient():
     for call in (lambda: rl.add(x, 2, out=out), lambda: rl.gt(x, 2, out=x * 1)):
         with pytest.raises(RuntimeError, match="'out' cannot be used"):
             call()
+
+
+def attention(x):
+    return F.scaled_dot_product_attention(*[x.view(1, 2, 2)] * 3)
+
+
+OUTLIVING = [rl.expm1, rl.erfinv, rl.sinc, lambda x: 2 / x, lambda x: x.copysign(x), lambda x: x.clone().erfinv_()]
+OUTLIVING += [F.tanhshrink, lambda x: F.l1_loss(x[:2], x[2:]), lambda x: F.rms_norm(x, [4]), attention]
+
+
+@pytest.mark.parametrize("function", OUTLIVING)
+def test_some_gradients_outlive_writes_to_the_argument_and_the_result(function):
+    def derivatives(overwrites):
+        x = leaf(-0.5, 0.25, 0.75, 0.125)
+        argument = x * 1
+        result = function(argument)
+        total = (result * rl.arange(1, result.numel() + 1).view(result.shape)).sum()
+        if overwrites:
+            argument[1:].mul_(3)
+            result.zero_()
+            argument.zero_()
+        (first,) = grad(total, x, create_graph=True)
+        return first.tolist(), gradient(first * x, x)
+
+    assert derivatives(True) == derivatives(False)
+
+
+def test_every_saver_of_one_tensor_is_spared_whichever_others_have_died():
+    x = leaf(1, 2, 4, 8, 16)
+    results = [1 / each for each in x]
+    del results[4], results[2], results[0]
+    x.data.zero_()
+    assert gradient(sum(results), x) == [0, -1 / 4, 0, -1 / 64, 0]
+
+
+def test_a_spared_tensor_is_freed_with_its_graph():
+    argument = leaf(1, 2) * 1
+    result, reference = 1 / argument, weakref.ref(argument)
+    del argument, result
+    assert reference() is None
+
+
+def test_the_pieces_of_unsafe_chunk_may_each_be_written_to():
+    x = leaf(0, 0)
+    first, second = (x * 1).unsafe_chunk(2)
+    assert gradient(first.sigmoid_() + second.tanh_(), x) == [0.25, 1]
+
+
+class Reversed(rl.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.view_as(x)
+
+    @staticmethod
+    def backward(ctx, grad):
+        return -grad
+
+
+def test_no_write_lets_the_gradient_of_a_view_of_a_view_bypass_a_function():
+    x = leaf(1, 2, 3, 4)
+    base = x * 1
+    part, plain = Reversed.apply(base).view(2, 2)[0], base.view(2, 2)[1]
+    with pytest.raises(RuntimeError, match="a view that ReversedBackward returned"):
+        part.relu_()
+    assert gradient(part, x) == [-1, -1, 0, 0]
+    assert gradient(plain.mul_(2), x) == [0, 0, 2, 2]
+    with pytest.raises(RuntimeError, match="ReversedBackward: returned a view"):
+        gradient(part, x)
+
+
+def test_a_view_needs_no_gradient_if_its_base_was_detached_before_it_was_used():
+    base = rl.zeros(2, dtype=rl.float64)
+    view = base[:1]
+    base.add_(leaf(1, 2)).detach_()
+    assert not view.requires_grad

@@ -2105,11 +2105,11 @@ def unique_consecutive(input: Tensor, return_inverse: _bool = False, return_coun
 def unravel_index(indices: Tensor, shape: Sequence[_int] | _int) -> tuple[Tensor, ...]:
     """For each dimension of `shape`, the coordinates of these row-major positions, which wrap around."""
 def unsafe_chunk(input: Tensor, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
-    """`chunk`. Autograd follows writes to these views as it does to any others."""
+    """`chunk`. A write to one piece does not count as a change of another that was saved."""
 def unsafe_split(input: Tensor, split_size: _int, dim: _int = 0) -> tuple[Tensor, ...]:
-    """`split`. Autograd follows writes to these views as it does to any others."""
+    """`split`. A write to one piece does not count as a change of another that was saved."""
 def unsafe_split_with_sizes(input: Tensor, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
-    """`split_with_sizes`. Autograd follows writes to these views as it does to any others."""
+    """`split_with_sizes`. A write to one piece does not count as a change of another that was saved."""
 def unsqueeze(input: Tensor, dim: _int) -> Tensor:
     """Adds a dimension of size 1 at `dim`."""
 def unsqueeze_copy(input: Tensor, dim: _int, *, out: Tensor | None = None) -> Tensor:

@@ -1308,11 +1308,11 @@ class Tensor(TensorBase):
     def unique_consecutive(self, return_inverse: _bool = False, return_counts: _bool = False, dim: _int | None = None) -> Any:
         """Like `unique`, but keeps the order and drops only what equals its predecessor."""
     def unsafe_chunk(self, chunks: _int, dim: _int = 0) -> tuple[Tensor, ...]:
-        """`chunk`. Autograd follows writes to these views as it does to any others."""
+        """`chunk`. A write to one piece does not count as a change of another that was saved."""
     def unsafe_split(self, split_size: _int, dim: _int = 0) -> tuple[Tensor, ...]:
-        """`split`. Autograd follows writes to these views as it does to any others."""
+        """`split`. A write to one piece does not count as a change of another that was saved."""
     def unsafe_split_with_sizes(self, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
-        """`split_with_sizes`. Autograd follows writes to these views as it does to any others."""
+        """`split_with_sizes`. A write to one piece does not count as a change of another that was saved."""
     def unsqueeze(self, dim: _int) -> Tensor:
         """Adds a dimension of size 1 at `dim`."""
     def unsqueeze_(self, dim: _int) -> Self:

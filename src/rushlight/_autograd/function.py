@@ -7,7 +7,7 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._autograd.graph import Edge, Gradients, Node, Saved, attach, edge_of, freed_error, with_recording
-from rushlight._autograd.writes import check_writable, record_write
+from rushlight._autograd.writes import check_writable, note_opaque_view, record_write
 from rushlight._compiler.ir import is_inexact
 from rushlight._tensor import Tensor
 
@@ -145,6 +145,8 @@ def _record(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) ->
             record_write(output, node, None)
         else:
             output = _own_result(output, args, results)
+            if output._base is not None:
+                note_opaque_view(output._base, node)
             node.outputs.append((output.shape, output.dtype))
             attach(output, node, place)
         results.append(output)

@@ -14,6 +14,7 @@ from rushlight._core.graph import attach_results as attach_results
 from rushlight._core.graph import edge_of as edge_of
 from rushlight._core.graph import freed_error as freed_error
 from rushlight._core.graph import next_turn as next_turn
+from rushlight._core.graph import version_of as version_of
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._tensor import Tensor
 
@@ -44,13 +45,14 @@ def in_window(grad: Tensor, window: Callable[[Tensor], Tensor]) -> Partial:
 class AccumulateGrad(Node):
     """Keeps a tensor's `.grad`. For a leaf it is also where the graph ends."""
 
-    __slots__ = ("cut", "grad", "is_of_a_leaf", "strides")
+    __slots__ = ("cut", "first_opaque", "grad", "is_of_a_leaf", "strides")
 
     def __init__(self, tensor: Tensor) -> None:
         self.edges, self.turn, self.hooks = (), -next_turn(), None
         self.grad: Tensor | None = None
         self.is_of_a_leaf = False  # that requires grad now, and not only when a graph was recorded
         self.cut: tuple[int, int] | None = None  # see `writes.cut_history`
+        self.first_opaque: dict[int, int] | None = None  # see `writes.note_opaque_view`
         self.describe(tensor)
 
     def describe(self, tensor: Tensor) -> None:
@@ -90,11 +92,6 @@ def keeper_of(tensor: Tensor) -> AccumulateGrad:
     if tensor._leaf is None:
         tensor._leaf = AccumulateGrad(tensor)
     return tensor._leaf
-
-
-def version_of(tensor: Tensor) -> int:
-    own = tensor._own_writes
-    return tensor._storage.version + (own[0] if own else 0)
 
 
 def count_writes_apart(tensor: Tensor, version: int = 0) -> Tensor:

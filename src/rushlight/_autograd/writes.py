@@ -32,6 +32,26 @@ def base_of(tensor: Tensor) -> Any:
     return tensor if tensor._base is None else tensor._base
 
 
+def note_opaque_view(base: Tensor, node: Node) -> None:
+    """Call when a view of `base` gets a node that taking the view again would lose, as a `Function`'s is.
+
+    For each history of the base, its keeper has the turn of the first such node.
+    """
+    keeper = keeper_of(base)
+    keeper.first_opaque = keeper.first_opaque or {}
+    keeper.first_opaque.setdefault(base._history, node.turn)
+
+
+def _opaque_maker(view: Tensor, base: Tensor) -> Node | None:
+    """Such a node that made this view, or one of the views that it was taken from."""
+    turns = base._leaf and base._leaf.first_opaque
+    node: Node | None = view._node
+    while node is not None and node.views_can_be_retaken:
+        is_later = turns and node.turn < turns.get(view._history, node.turn)
+        node = edge[0] if is_later and (edge := node.edges[0]) else None
+    return node
+
+
 def check_writable(target: Tensor, operator_name: str) -> None:
     base = base_of(target)
     if base._node is None and base.requires_grad:
@@ -39,9 +59,9 @@ def check_writable(target: Tensor, operator_name: str) -> None:
         raise RuntimeError(
             f"{operator_name}: {what} that requires grad cannot be changed in place; do it under no_grad()"
         )
-    if base is not target and target._node is not None and not target._node.views_can_be_retaken:
+    if base is not target and (maker := _opaque_maker(target, base)):
         raise RuntimeError(
-            f"{operator_name}: a view that {target._node.name()} returned cannot be modified inplace; clone() it first"
+            f"{operator_name}: a view that {maker.name()} returned cannot be modified inplace; clone() it first"
         )
 
 
@@ -134,9 +154,9 @@ def _retake(view: Tensor) -> None:
     if base is not view and (base.requires_grad or view._node is not None):
         if (cut := base._leaf and base._leaf.cut) and view._history >= cut[0] and version_of(base) == cut[1]:
             return
-        if view._node is not None and not view._node.views_can_be_retaken:
+        if maker := _opaque_maker(view, base):
             raise RuntimeError(
-                f"{view._node.name()}: returned a view of a tensor that has since been modified inplace; clone() it"
+                f"{maker.name()}: returned a view of a tensor that has since been modified inplace; clone() it"
             )
         if (node := with_recording(_taken_like, base, view)._node) is None:
             node = DeadEnd([None])

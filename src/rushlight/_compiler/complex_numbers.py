@@ -127,7 +127,8 @@ def inner(a: Value, b: Value) -> Value:
 
 
 def _magnitude(z: Value) -> Value:
-    return with_derivative(magnitude_of(*parts(z)), (z, lambda change, y: select(y == 0, 0, inner(change, z / y))))
+    size = magnitude_of(*parts(z))  # computed again for the gradient, so that the result need not be saved
+    return with_derivative(size, (z, lambda change, _: select(size == 0, 0, inner(change, z / size))))
 
 
 def _equal(a: Value, b: Value) -> Value:

@@ -5,7 +5,16 @@ from cython import cast
 from cython.cimports.rushlight._core.dispatch import call_handling
 from cython.cimports.rushlight._core.dtypes import Category
 from cython.cimports.rushlight._core.elementwise import Elementwise
-from cython.cimports.rushlight._core.graph import Node, Saved, attach_results, edge_of, freed_error, new_node, saved
+from cython.cimports.rushlight._core.graph import (
+    Node,
+    Saved,
+    attach_results,
+    edge_of,
+    freed_error,
+    new_node,
+    saved,
+    spare,
+)
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_tensor
 
 
@@ -23,10 +32,13 @@ class Plan:
     results = cython.declare(tuple, visibility="readonly")
     loop: object
     sources: tuple
+    spares: cython.bint
 
-    def __init__(self, node_class: object, arguments: tuple, results: tuple, loop: object, sources: tuple) -> None:
+    def __init__(
+        self, node_class: object, arguments: tuple, results: tuple, loop: object, sources: tuple, spares: cython.bint
+    ) -> None:
         self.node_class, self.arguments, self.results = node_class, arguments, results
-        self.loop, self.sources = loop, sources
+        self.loop, self.sources, self.spares = loop, sources, spares
 
 
 @cython.cclass
@@ -67,6 +79,8 @@ def planned_node(plan: Plan, edges: list, values: object, results: tuple) -> Nod
         node.kept.append(saved(cast(TensorBase, value), -1) if is_tensor(value) else value)
     for place in plan.results:
         node.kept.append(saved(results[place], place))
+    if plan.spares:
+        spare(node.kept)
     return node
 
 

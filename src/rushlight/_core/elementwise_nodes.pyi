@@ -13,6 +13,7 @@ class Plan:
         results: tuple[int, ...],
         loop: Any,
         sources: tuple[int | None, ...],
+        spares: bool,
     ) -> None: ...
 
 class ElementwiseNode(Node): ...

@@ -1,6 +1,7 @@
 cimport cython
 
-from .native cimport i64
+from .native cimport Borrowed, i64
+from .storage cimport Storage
 from .tensor cimport TensorBase
 
 
@@ -18,12 +19,15 @@ cdef class Saved:
     cdef readonly TensorBase tensor
     cdef int output  # -1 if it is not an output of its node
     cdef i64 version
+    cdef Storage listed_in  # if it is spared: the storage in whose list it lies between these two
+    cdef Borrowed previous, next
 
     cpdef TensorBase unpack(self, Node node)
 
 
 cdef Node new_node(object cls, object edges)
 cdef Saved saved(TensorBase tensor, int output)
+cdef int spare(object kept) except -1
 cpdef object edge_of(object value)
 cpdef object attach_result(TensorBase result, Node node)
 cpdef object attach_results(object results, Node node)

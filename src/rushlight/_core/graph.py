@@ -10,6 +10,7 @@ from cython.cimports.rushlight._core.dispatch import is_grad_enabled
 from cython.cimports.rushlight._core.dtypes import Category
 from cython.cimports.rushlight._core.graph import Node, Saved
 from cython.cimports.rushlight._core.native import Borrowed, TypePointer, i64
+from cython.cimports.rushlight._core.storage import Storage
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, detached, is_outdated, is_tensor, shape_of
 
 from rushlight._core import hooks
@@ -93,6 +94,7 @@ def edge_of(value: object) -> object:
 
 
 @cython.freelist(64)
+@cython.no_gc_clear
 @cython.cclass
 class Saved:
     """A tensor kept for the backward pass, which notices if it is changed in the meantime.
@@ -102,6 +104,10 @@ class Saved:
 
     def __init__(self, tensor: TensorBase, output: object = None) -> None:
         keep(self, tensor, -1 if output is None else output)
+
+    def __dealloc__(self) -> None:
+        if self.listed_in is not None:
+            unlist(self)
 
     def unpack(self, node: Node) -> TensorBase:
         tensor = self.tensor
@@ -117,7 +123,7 @@ class Saved:
         return tensor
 
 
-@cython.cfunc
+@cython.ccall
 def version_of(tensor: TensorBase) -> i64:
     return tensor._storage.version if tensor._own_writes is None else tensor._storage.version + tensor._own_writes[0]
 
@@ -133,8 +139,52 @@ def saved(tensor: TensorBase, output: cython.int) -> Saved:
     return keep(Saved.__new__(Saved), tensor, output)
 
 
+def spare(kept: object) -> cython.int:
+    """Has the saved tensors among what a node keeps copied before any write, which then does its gradient no harm."""
+    if type(kept) is Saved:
+        record = cast(Saved, kept)
+        storage = record.listed_in = record.tensor._storage
+        record.previous, record.next = NULL, storage.spared
+        if record.next:
+            cast(Saved, record.next).previous = cast(Borrowed, record)
+        storage.spared = cast(Borrowed, record)
+    elif isinstance(kept, (list, tuple)):
+        for each in kept:
+            spare(each)
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def unlist(record: Saved) -> cython.void:
+    if record.previous:
+        cast(Saved, record.previous).next = record.next
+    else:
+        record.listed_in.spared = record.next
+    if record.next:
+        cast(Saved, record.next).previous = record.previous
+    record.listed_in = None
+
+
+def copy_spared(storage: Storage) -> None:
+    while storage.spared:
+        record = cast(Saved, storage.spared)
+        unlist(record)
+        tensor = record.tensor
+        if version_of(tensor) == record.version:
+            copy: TensorBase = detached(tensor).clone()
+            if tensor._node is not None:  # for higher derivatives
+                attach(copy, tensor._node, tensor._output)
+            elif tensor._flags & Flag.REQUIRES_GRAD:
+                attach(copy, tensor._leaf)
+            record.tensor, record.version = copy, version_of(copy)
+
+
 def freed_error(node: Node) -> object:
     return RuntimeError(
         f"backward: tried to go through {node.name()} a second time, but the first pass freed the tensors that it "
         "saved; pass retain_graph=True to the first"
     )
+
+
+hooks.copy_spared = copy_spared

@@ -17,6 +17,9 @@ record_elsewhere: Callable[[Any, Arguments, Keywords], Any]  # for the last two 
 # Whether this thread records for autograd. Dispatch, which lies above the overlap test, assigns it.
 is_recording: Callable[[], bool]
 
+# Copies the saved tensors that are to be spared a write to this storage. The graph assigns it.
+copy_spared: Callable[[Any], None]
+
 # Takes a view again, after a recorded write to its base.
 retake: Callable[[Any], None]
 

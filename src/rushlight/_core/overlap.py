@@ -41,7 +41,7 @@ def overlap(a: TensorBase, b: TensorBase) -> cython.int:
 
 
 def check_target(target: TensorBase, name: str, allow_expanded: cython.bint = False) -> cython.int:
-    """Refuses a target that cannot be written. Returns how its elements are packed."""
+    """Refuses a target that cannot be written, and copies what the write must spare. Returns how it is packed."""
     if target._storage.read_only:
         raise bad_argument(RuntimeError, name, "is read-only; clone() it to get a tensor that can be written")
     if target._base is not None and target._base._flags & ~target._flags & Flag.REQUIRES_GRAD and hooks.is_recording():
@@ -55,6 +55,8 @@ def check_target(target: TensorBase, name: str, allow_expanded: cython.bint = Fa
         raise bad_argument(
             RuntimeError, name, "is written to, but several of its elements share one memory location; clone() it first"
         )
+    if target._storage.spared:
+        hooks.copy_spared(target._storage)
     return result
 
 

@@ -3,7 +3,16 @@
 import cython
 from cython import cast
 from cython.cimports.rushlight._core.dispatch import call_handling
-from cython.cimports.rushlight._core.graph import Node, Saved, attach_result, edge_of, freed_error, new_node, saved
+from cython.cimports.rushlight._core.graph import (
+    Node,
+    Saved,
+    attach_result,
+    edge_of,
+    freed_error,
+    new_node,
+    saved,
+    spare,
+)
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_tensor
 
 
@@ -95,6 +104,7 @@ class RuleRecorderBase:
     defaults: dict
     varargs: object
     in_place: cython.bint
+    spares = cython.declare(cython.bint, visibility="public")
 
     def __init__(
         self, node_class: object, rules: list, positional: tuple, defaults: dict, varargs: object, in_place: cython.bint
@@ -130,6 +140,8 @@ class RuleRecorderBase:
         model: TensorBase = result[0] if isinstance(result, tuple) else result
         node.backend = model._storage.backend if model._flags & Flag.NOT_ON_CPU else None
         node.steps = [(rule, kept_for(rule, sources, values), places) for rule, sources, places in needed]
+        if self.spares:
+            spare(node.steps)
         if written is None and result is model and model._base is None and model.dtype.is_floating_point:
             attach_result(model, node)
         else:

@@ -9,6 +9,7 @@ class RuleNode(Node):
     steps: list[tuple[Any, list[Any], list[int | slice]]]
 
 class RuleRecorderBase:
+    spares: bool
     def __init__(
         self,
         node_class: type[RuleNode],

@@ -14,6 +14,7 @@ cdef class Storage:
     cdef char* data
     cdef readonly i64 nbytes
     cdef readonly i64 version  # counts writes, so that autograd can tell a saved tensor has changed
+    cdef Borrowed spared  # the first of the saved tensors that a write must copy beforehand; see graph.py
     cdef public bint read_only
     cdef readonly object owner  # keeps foreign memory alive; None when the memory is ours
     cdef public object wrapper  # a weak reference to the public UntypedStorage, if there is one

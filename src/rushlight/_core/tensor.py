@@ -49,6 +49,7 @@ from cython.cimports.rushlight._core.tensor import (
     is_outdated,
 )
 
+from rushlight._core import hooks
 from rushlight._core.errors import bad_argument, bad_call, said_by
 from rushlight._core.memory_formats import contiguous_format, has_format
 from rushlight._core.size import Size
@@ -90,7 +91,9 @@ class TensorBase:
     @property
     def requires_grad(self) -> bool:
         """Whether operators on this tensor are recorded, so that gradients can flow back to it."""
-        return (self._flags & Flag.REQUIRES_GRAD) != 0 or is_outdated(self)
+        if not self._flags & Flag.REQUIRES_GRAD and is_outdated(self):
+            hooks.retake(self)
+        return (self._flags & Flag.REQUIRES_GRAD) != 0
 
     @requires_grad.setter
     def requires_grad(self, wanted: object) -> None:

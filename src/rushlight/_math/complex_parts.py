@@ -16,7 +16,7 @@ from rushlight._ops.arithmetic import sign
 from rushlight._ops.element_functions import Arguments, to_float
 from rushlight._ops.elementwise import elementwise, private_elementwise
 from rushlight._ops.outputs import delivered
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import attribute, function, method, operator, private, publish
 from rushlight._tensor import Tensor
 
@@ -204,6 +204,7 @@ def _from_parts(real: Value, imag: Value) -> Value:
     return joined(real, imag)
 
 
+@outlives_writes
 @private_elementwise(promote=_to_part, tensors=("abs", "angle"))
 def _from_polar(abs: Value, angle: Value) -> Value:
     return joined(abs * functions.cos(angle), abs * functions.sin(angle))

@@ -13,6 +13,7 @@ from rushlight._math.numerics import piecewise
 from rushlight._math.pointwise_forms import publish_in_place
 from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import elementwise, private_elementwise
+from rushlight._ops.recording import outlives_writes
 
 _ROOT_PI, _ROOT_HALF = math.sqrt(math.pi), math.sqrt(0.5)
 _FITTED_TO = {4: 10, 8: 27}  # by itemsize, how far `scaled_tail` holds
@@ -63,6 +64,7 @@ def erfcx(input: Value) -> Value:
     return with_derivative(result, (input, slope))
 
 
+@outlives_writes
 @private_elementwise(promote=to_float)
 def ndtr(input: Value) -> Value:
     """The probability that a standard normal number is below the input."""
@@ -97,6 +99,7 @@ def _inverse_erf(x: Value, gap: Value) -> Value:
     return x * ratio
 
 
+@outlives_writes
 @elementwise(promote=to_float)
 def erfinv(input: Value) -> Value:
     """The inverse of `erf`."""

@@ -17,7 +17,7 @@ from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import elementwise, private_elementwise
 from rushlight._ops.outputs import all_delivered
 from rushlight._ops.promotion import argument_for, check_floating
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import method, operator
 from rushlight._tensor import Tensor
 
@@ -30,6 +30,7 @@ def signbit(input: Value) -> Value:
     return input < 0 if input.dtype.is_signed else constant(False, bool_)
 
 
+@outlives_writes
 @elementwise(promote=to_float)
 def copysign(input: Value, other: Value) -> Value:
     """The magnitude of `input` with the sign of `other`."""
@@ -70,9 +71,14 @@ def nextafter(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Ten
     return _step_toward(input.to(kind), other.to(kind), out=out)
 
 
-@derivative(nextafter, "input", "other")
-def _(grad: Tensor, input: Tensor, other: Tensor) -> tuple[Tensor, Tensor]:
-    return grad.where(input != other, 0), grad.new_zeros(other.shape)
+@derivative(nextafter, "input")
+def _(grad: Tensor, input: Tensor, other: Tensor) -> Tensor:
+    return grad.where(input != other, 0)
+
+
+@derivative(nextafter, "other")
+def _(grad: Tensor, other_shape: Sequence[int]) -> Tensor:
+    return grad.new_zeros(other_shape)
 
 
 @composite
@@ -87,6 +93,7 @@ class MantissaAndExponent(NamedTuple):
     exponent: Tensor
 
 
+@outlives_writes
 @private_elementwise()
 def _mantissa(input: Value) -> Value:
     mantissa, exponent = mantissa_and_exponent(input)

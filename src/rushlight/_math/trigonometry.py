@@ -12,6 +12,7 @@ from rushlight._math.numerics import cos_pi, has_sign_bit, piecewise, sin_pi
 from rushlight._math.pointwise_forms import BOTH, publish_in_place
 from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import elementwise
+from rushlight._ops.recording import outlives_writes
 from rushlight._ops.registry import alias
 
 _HUGE = 2.0**28  # beside the square of this, 1 is lost
@@ -133,6 +134,7 @@ def atanh(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change / ((1 - input) * (1 + input))))
 
 
+@outlives_writes
 @elementwise(promote=to_float, has_complex_form=True)
 def sinc(input: Value) -> Value:
     """sin(pi * input) / (pi * input), and 1 at 0."""

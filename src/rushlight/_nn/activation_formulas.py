@@ -13,6 +13,7 @@ from rushlight._core import dtype
 from rushlight._nn.arguments import floating_dtype
 from rushlight._ops.element_functions import Arguments, to_float, to_number
 from rushlight._ops.elementwise import build_form, private_elementwise
+from rushlight._ops.recording import outlives_writes
 
 
 def _as_floating_input(arguments: Arguments, **options: str) -> dtype:
@@ -147,6 +148,7 @@ def softshrink(input: Value, lambd: Value) -> Value:
     return select(input > lambd, input - lambd, select(input < -lambd, input + lambd, input * 0))
 
 
+@outlives_writes
 @private_elementwise(promote=to_float, takes_complex=True)
 def tanhshrink(input: Value) -> Value:
     """input - tanh(input)."""

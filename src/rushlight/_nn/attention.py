@@ -16,7 +16,7 @@ from rushlight._nn.attention_plans import Dropout, Settings
 from rushlight._ops.arguments import check_broadcasts_to
 from rushlight._ops.factories import arange
 from rushlight._ops.promotion import check_floating
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -40,6 +40,7 @@ def _plain_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | N
     return (weights * settings.dropout.factors(weights.dtype) if settings.dropout else weights) @ value
 
 
+@outlives_writes
 @private("scaled_dot_product_attention")
 def _fused_attention(
     query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, settings: Settings

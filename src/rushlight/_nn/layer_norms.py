@@ -16,7 +16,7 @@ from rushlight._nn.arguments import floating_dtype
 from rushlight._nn.standardising import check_parameter, gradient_sums, line_moments, recorded_gradients
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import result_type
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import function, private
 from rushlight._ops.views import broadcast_tensors
 from rushlight._tensor import Tensor
@@ -131,6 +131,7 @@ def _rms_eps(eps: float | None, kind: dtype) -> float:
     return eps if eps is not None else 2.0**-52 if kind is float64 else 2.0**-23
 
 
+@outlives_writes
 @function()
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None

@@ -18,7 +18,7 @@ from rushlight._ops.arguments import check_broadcasts_to
 from rushlight._ops.element_functions import Arguments, to_common, to_float, to_number
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.promotion import check_floating
-from rushlight._ops.recording import composite
+from rushlight._ops.recording import composite, outlives_writes
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -89,6 +89,7 @@ def mse_loss(
     return _weighted(_squared_error(input, target), weight, chosen_reduction(reduction, size_average, reduce), input)
 
 
+@outlives_writes
 @private_elementwise(promote=to_number, tensors=("input", "target"), takes_complex=True)
 def _absolute_error(input: Value, target: Value) -> Value:
     return abs(input - target)
@@ -282,6 +283,7 @@ def soft_margin_loss(
     return reduced(_soft_margin(input, target), reduction)
 
 
+@outlives_writes
 @private_elementwise(
     promote=lambda arguments, **_: to_float(arguments),
     coefficients=("eps",),
@@ -314,6 +316,7 @@ def poisson_nll_loss(
     return reduced(_poisson_surprise(input, target, eps, form), reduction)
 
 
+@outlives_writes
 @private_elementwise(promote=to_float, coefficients=("eps", "constant"))
 def _gaussian_surprise(input: Value, target: Value, var: Value, eps: Value, constant: Value) -> Value:
     require(~(var < 0), lambda *_: bad_argument(ValueError, "var", "must not be negative"))

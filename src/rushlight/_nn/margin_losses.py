@@ -18,7 +18,7 @@ from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.indexed_loops import Indexing
 from rushlight._ops.promotion import floating, result_type
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -57,6 +57,7 @@ def margin_ranking_loss(
     return reduced(_past_margin((input2 - input1) * target, margin), reduction)
 
 
+@outlives_writes
 @private_elementwise(promote=lambda arguments: floating(arguments["input"].dtype), coefficients=("margin",))
 def _misplacement(input: Value, target: Value, margin: Value) -> Value:
     return select(target != 1, _hinge(margin - input), 0) + select(target != -1, input, 0)
@@ -76,6 +77,7 @@ def hinge_embedding_loss(
     return reduced(_misplacement(input, target, margin), chosen_reduction(reduction, size_average, reduce))
 
 
+@outlives_writes
 @private_elementwise(promote=lambda arguments: arguments["input"].dtype, coefficients=("margin",))
 def _misalignment(input: Value, first: Value, second: Value, target: Value, margin: Value) -> Value:
     """Given a dot product and two squared lengths."""

@@ -15,8 +15,8 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.element_functions import Arguments, to_common, to_float, to_integer, to_number
 from rushlight._ops.elementwise import elementwise
 from rushlight._ops.promotion import check_real
-from rushlight._ops.recording import composite
-from rushlight._ops.registry import alias, operator, publish
+from rushlight._ops.recording import composite, outlives_writes
+from rushlight._ops.registry import METHODS, alias, operator, publish
 from rushlight._tensor import Tensor
 
 _ARITHMETIC: dict[str, Any] = {"tensors": (), "takes_only_numbers": True, "wide_numbers": True}
@@ -356,6 +356,7 @@ def bitwise_right_shift(input: Value, other: Value) -> Value:
     return select(_shifts_all_out(other), sign_bits, input >> other)
 
 
+outlives_writes(METHODS["__rtruediv__"])
 publish(positive, "__pos__", function=False, method=True)
 alias(sub, "subtract")
 alias(mul, "multiply")

@@ -6,6 +6,7 @@ from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value
 from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import elementwise
+from rushlight._ops.recording import outlives_writes
 
 
 @elementwise(promote=to_float, takes_complex=True)
@@ -50,6 +51,7 @@ def log1p(input: Value) -> Value:
     return special.log1p(input)
 
 
+@outlives_writes
 @elementwise(promote=to_float, takes_complex=True)
 def expm1(input: Value) -> Value:
     """exp(input) - 1, accurate near zero."""

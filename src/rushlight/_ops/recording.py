@@ -58,6 +58,15 @@ def without_gradient(op: Function) -> Function:
     return op
 
 
+def outlives_writes(op: Function) -> Function:
+    """Declares that what an operator saves may be overwritten before the backward pass: it is then copied first.
+
+    This is for operators that keep an argument or a result where PyTorch's keep another tensor.
+    """
+    vars(op)["spares"] = True
+    return op
+
+
 def recorder(*ops: Any) -> Callable[[Function], Function]:
     """Decorates a function that stands in for these operators, with the same arguments, when a gradient is needed."""
 

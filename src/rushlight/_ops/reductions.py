@@ -140,9 +140,11 @@ def product_of_others(input: Value, nonzero: Value, zeros: Value, count: Value) 
 @derivative(prod, "input")
 @holomorphic
 def _product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: int | None) -> Tensor:
+    if input.dtype is not result.dtype:
+        input = input.to(result.dtype)
     if result.all():
         return with_reduced_dims(grad * result, input.shape, dim) / input
-    nonzero, zeros = split_off_zeros(input.to(result.dtype))
+    nonzero, zeros = split_off_zeros(input)
     others = product_of_others(input, prod(nonzero, dim, True), sum(zeros, dim, True), sum(input == 0, dim, True))
     return with_reduced_dims(grad, input.shape, dim) * others
 
@@ -292,7 +294,8 @@ def norm_gradient(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Dims
         return (U @ V.mH).movedim((-2, -1), dims) * with_reduced_dims(grad, input.shape, dim)
     order = _order(p)
     if input.dtype.is_complex and order != 2:
-        return norm_gradient(grad, input.abs(), result, p, dim) * input.sgn()
+        wide = input.to(result.dtype.to_complex())  # so that an extreme equals the magnitude that it came from
+        return norm_gradient(grad, wide.abs(), result, p, dim) * input.sgn()
     if abs(order) == math.inf:
         return shared_among_ties(grad, input.abs(), result, dim) * input.sign()
     if order == 2:

@@ -15,6 +15,7 @@ from rushlight._autograd.graph import (
 )
 from rushlight._autograd.writes import check_writable, record_write
 from rushlight._core.rule_nodes import RuleNode, RuleRecorderBase, saved_result
+from rushlight._ops.registry import METHODS
 from rushlight._tensor import Tensor
 
 _FROM_ENGINE = ("grad", "grads", "needs")
@@ -30,6 +31,11 @@ _ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
 def writes_in_place(op: Any) -> bool:
     name: str = op.__name__
     return name.endswith("_") and not name.endswith("__")
+
+
+def is_sparing(op: Any) -> bool:
+    """Whether the operator, or the one that it is the in-place form of, `outlives_writes`."""
+    return hasattr(METHODS.get(op.__name__[:-1]) if writes_in_place(op) else op, "spares")
 
 
 def refuse_out(op: Any) -> RuntimeError:
@@ -128,6 +134,7 @@ class RuleRecorder(RuleRecorderBase):
         ]
         node_class = named_node(_RuleNode, op.__name__)
         super().__init__(node_class, sourced, positional, defaults, varargs, writes_in_place(op))
+        self.spares = is_sparing(op)
 
     def prepare_write(self, op: Any, written: Tensor, values: dict[str, Any], needed: list[Any]) -> Edge | None:
         """Copies what the rules need and the write would spoil. Returns the edge of the value that is overwritten."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
+from rushlight._autograd.graph import count_writes_apart
 from rushlight._core import Flag, check_dtype, check_rank, checked_dim, int64, integers
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.arguments import as_positive_count, check_least_rank
@@ -91,19 +92,19 @@ _define_split("dsplit", 2, 3, "the third dimension")
 @composite
 @operator()
 def unsafe_chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
-    """`chunk`. Autograd follows writes to these views as it does to any others."""
-    return input.chunk(chunks, dim)
+    """`chunk`. A write to one piece does not count as a change of another that was saved."""
+    return tuple(map(count_writes_apart, input.chunk(chunks, dim)))
 
 
 @composite
 @operator()
 def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ...]:
-    """`split`. Autograd follows writes to these views as it does to any others."""
-    return input.split(split_size, dim)
+    """`split`. A write to one piece does not count as a change of another that was saved."""
+    return tuple(map(count_writes_apart, input.split(split_size, dim)))
 
 
 @composite
 @operator()
 def unsafe_split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
-    """`split_with_sizes`. Autograd follows writes to these views as it does to any others."""
-    return split_with_sizes(input, split_sizes, dim)
+    """`split_with_sizes`. A write to one piece does not count as a change of another that was saved."""
+    return tuple(map(count_writes_apart, split_with_sizes(input, split_sizes, dim)))
