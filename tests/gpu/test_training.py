@@ -83,7 +83,7 @@ def test_a_packed_batch_keeps_its_sizes_on_the_cpu():
 
 def test_gradcheck_and_the_device_of_a_gradient():
     x = rl.ones(2, dtype=rl.float64, device="cuda", requires_grad=True)
-    assert rl.autograd.gradcheck(rl.clone, x)
+    assert rl.autograd.gradcheck(rl.clone, x) and rl.autograd.gradgradcheck(rl.square, x)
     with pytest.raises(RuntimeError, match="grad must be on 'cuda:0'"):
         x.grad = x.detach().cpu()
     pinned = rl.ones(2, requires_grad=True)

@@ -149,7 +149,10 @@ def gradgradcheck(
     if grad_outputs is None:
         generator = rushlight.Generator().manual_seed(0)
         grad_outputs = [
-            rushlight.empty(each.shape, dtype=each.dtype).uniform_(-1, 1, generator=generator).requires_grad_()
+            rushlight.empty(each.shape, dtype=each.dtype)
+            .uniform_(-1, 1, generator=generator)
+            .to(each.device)
+            .requires_grad_()
             for each in _varying(_tupled(func(*arguments)))
         ]
 
