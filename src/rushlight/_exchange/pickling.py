@@ -23,7 +23,7 @@ from rushlight._exchange.rebuild import (
     rebuild_values_and_indices,
 )
 from rushlight._ops.named_results import ValuesAndIndices
-from rushlight._ops.registry import publish
+from rushlight._ops.registry import plain_method
 from rushlight._ops.sparse import SPARSE_LAYOUTS, compressed_indices
 from rushlight._storage import UntypedStorage, wrapper_of
 from rushlight._tensor import Tensor
@@ -58,6 +58,7 @@ def _recipe(input: Tensor) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
     return rebuild, (FORMAT, type(input), *parts, input.requires_grad)
 
 
+@plain_method
 def __reduce__(input: Tensor) -> tuple[Any, ...]:
     """The gradient and the history are left behind."""
     return *_recipe(input), input.__getstate__()
@@ -74,6 +75,7 @@ def set_state(tensor: Tensor, state: Any) -> None:
         setattr(tensor, name, value)
 
 
+@plain_method
 def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
     """A leaf's gradient is copied with it."""
     from copy import deepcopy
@@ -89,8 +91,6 @@ def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
     return result
 
 
-for _method in (__reduce__, __deepcopy__):
-    publish(_method, _method.__name__, function=False, method=True)
 for _name, _function in (
     ("__reduce_ex__", _reduce_storage),
     ("__copy__", _copy_storage),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from rushlight import _core
 from rushlight._core import Category, dtype
 from rushlight._ops.promotion import default_for
-from rushlight._ops.registry import export, publish
+from rushlight._ops.registry import export, plain_method
 from rushlight._ops.sparse import SPARSE_LAYOUTS, compressed_indices, sparse_coo
 from rushlight._tensor import Tensor
 
@@ -180,18 +180,15 @@ def with_suffixes(text: str, suffixes: Iterable[str], indent: int, force_newline
     return text + ")"
 
 
+@plain_method
 def __repr__(input: Tensor) -> str:
     text = "tensor(" if type(input) is Tensor else f"{type(input).__name__}("
     return with_suffixes(text + _contents(input, len(text)), _suffixes(input), len(text), input.layout is sparse_coo)
 
 
+@plain_method
 def __format__(input: Tensor, format_spec: str) -> str:
     """A tensor of no dimensions is formatted as its number."""
     if not input.ndim and not input.is_meta and (format_spec or type(input) is Tensor):
         return format(input.item(), format_spec)
     return object.__format__(input, format_spec)
-
-
-# Plain functions, not operators: printing must work for any tensor, and record nothing.
-for _method in (__repr__, __format__):
-    publish(_method, _method.__name__, function=False, method=True)

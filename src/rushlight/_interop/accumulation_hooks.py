@@ -6,10 +6,11 @@ from collections.abc import Callable
 from rushlight._autograd.engine import AfterPass
 from rushlight._autograd.graph import hooks_of, keeper_of
 from rushlight._ops.gradients import RemovableHandle
-from rushlight._ops.registry import publish
+from rushlight._ops.registry import plain_method
 from rushlight._tensor import Tensor
 
 
+@plain_method
 def register_post_accumulate_grad_hook(input: Tensor, hook: Callable[[Tensor], object]) -> RemovableHandle:
     """Calls `hook` with this leaf at the end of each backward pass that adds to its `.grad`."""
     if not input.requires_grad or not input.is_leaf:
@@ -21,6 +22,3 @@ def register_post_accumulate_grad_hook(input: Tensor, hook: Callable[[Tensor], o
             hook(leaf)
 
     return RemovableHandle(hooks_of(keeper_of(input), 0), AfterPass(call))
-
-
-publish(register_post_accumulate_grad_hook, "register_post_accumulate_grad_hook", function=False, method=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._ops.explanation import explained
-from rushlight._ops.registry import publish
+from rushlight._ops.registry import plain_method
 from rushlight._tensor import Tensor
 
 
@@ -19,22 +19,21 @@ def _mapped(name: str, function: Callable[..., Any], input: Tensor, *others: Ten
 
 
 @explained
+@plain_method
 def apply_(input: Tensor, callable: Callable[[Any], Any]) -> Tensor:
     """Replaces each element with what `callable` returns for it."""
     return _mapped("apply_", callable, input)
 
 
 @explained
+@plain_method
 def map_(input: Tensor, other: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
     """Replaces each element with what `callable` returns for it and for that of `other`, which is broadcast."""
     return _mapped("map_", callable, input, other)
 
 
 @explained
+@plain_method
 def map2_(input: Tensor, x: Tensor, y: Tensor, callable: Callable[[Any, Any, Any], Any]) -> Tensor:
     """`map_` with two other tensors."""
     return _mapped("map2_", callable, input, x, y)
-
-
-for _method in (apply_, map_, map2_):
-    publish(_method, _method.__name__, function=False, method=True)

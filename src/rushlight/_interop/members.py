@@ -5,7 +5,7 @@ from typing import Any
 from rushlight._devices import DeviceLike
 from rushlight._ops.construction import legacy_tensor
 from rushlight._ops.explanation import explained
-from rushlight._ops.registry import attribute, publish
+from rushlight._ops.registry import attribute, plain_method, publish
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
 
@@ -29,11 +29,13 @@ for _kind in ("nested", "quantized", "mkldnn"):
     attribute(f"is_{_kind}")(_never)
 
 
+@plain_method
 def is_shared(input: Tensor) -> bool:
     """Whether other processes can be given this very memory."""
     return input.untyped_storage().is_shared()
 
 
+@plain_method
 def share_memory_(input: Tensor) -> Tensor:
     """Moves the storage to memory that forked processes share, as do those that `multiprocessing` sends it to."""
     input.untyped_storage().share_memory_()
@@ -41,6 +43,7 @@ def share_memory_(input: Tensor) -> Tensor:
 
 
 @explained
+@plain_method
 def new(input: Tensor, *args: Any, device: DeviceLike | None = None) -> Tensor:
     """`Tensor(...)` with this tensor's dtype and device. Given a storage, it shares that."""
     source = getattr(args[0], "_untyped_storage", args[0]) if len(args) == 1 else None
@@ -49,12 +52,9 @@ def new(input: Tensor, *args: Any, device: DeviceLike | None = None) -> Tensor:
     return legacy_tensor(args, input.dtype).to(input.device if device is None else device)
 
 
+@plain_method
 def __reversed__(input: Tensor) -> Tensor:
     return input.flip(0) if input.ndim else input
-
-
-for _method in (is_shared, share_memory_, new, __reversed__):
-    publish(_method, _method.__name__, function=False, method=True)
 
 
 def _make_subclass(cls: type[Tensor], data: Tensor, require_grad: bool = False) -> Tensor:

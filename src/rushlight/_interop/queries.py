@@ -1,12 +1,13 @@
 """The rarer questions about tensors. They are no operators, as a tensor of any device or layout can answer them."""
 
 from rushlight._ops.explanation import explained
-from rushlight._ops.registry import export, publish
+from rushlight._ops.registry import export, plain_method
 from rushlight._tensor import Tensor
 
 
 @export
 @explained
+@plain_method
 def get_device(input: Tensor) -> int:
     """The index of the tensor's GPU, or -1 on a device that has none, such as the CPU."""
     return -1 if input.device.index is None else input.device.index
@@ -14,6 +15,7 @@ def get_device(input: Tensor) -> int:
 
 @export
 @explained
+@plain_method
 def is_nonzero(input: Tensor) -> bool:
     """Whether a tensor's only element is not zero."""
     if input.numel() != 1:
@@ -23,6 +25,7 @@ def is_nonzero(input: Tensor) -> bool:
 
 @export
 @explained
+@plain_method
 def is_same_size(input: Tensor, other: Tensor) -> bool:
     """Whether the two have the same shape."""
     return input.shape == other.shape
@@ -30,24 +33,28 @@ def is_same_size(input: Tensor, other: Tensor) -> bool:
 
 @export
 @explained
+@plain_method
 def is_signed(input: Tensor) -> bool:
     """Whether the dtype has negative numbers."""
     return input.dtype.is_signed
 
 
 @export
+@plain_method
 def is_inference(input: Tensor) -> bool:
     """False, since the tensors that `inference_mode` makes are ordinary ones."""
     return False
 
 
 @explained
+@plain_method
 def is_set_to(input: Tensor, tensor: Tensor) -> bool:
     """Whether the two show the same memory in the same way."""
     first, second = ((each.shape, each.stride(), each.storage_offset()) for each in (input, tensor))
     return input._storage is tensor._storage and first == second
 
 
+@plain_method
 def dim_order(input: Tensor) -> tuple[int, ...]:
     """The dimensions in their order in memory, from the outermost."""
     if input.is_contiguous():
@@ -57,10 +64,6 @@ def dim_order(input: Tensor) -> tuple[int, ...]:
         sorted(filter(strides.__getitem__, range(input.ndim)), key=lambda dim: (-strides[dim], -input.shape[dim]))
     )
     return tuple(next(order) if step else dim for dim, step in enumerate(strides))  # an expanded one keeps its place
-
-
-for _method in (get_device, is_nonzero, is_same_size, is_signed, is_inference, is_set_to, dim_order):
-    publish(_method, _method.__name__, function=False, method=True)
 
 
 @export

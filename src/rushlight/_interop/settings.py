@@ -5,13 +5,15 @@ from typing import Any
 from rushlight._core import set_default_dtype
 from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export
-from rushlight._ops.tensor_types import _BY_NAME
+from rushlight._ops.tensor_types import DTYPE_BY_TYPE_NAME
 
 
 @export
 def set_default_tensor_type(t: Any, /) -> None:
     """`set_default_dtype`, given a class such as `DoubleTensor`, or its full name."""
-    kind = _BY_NAME.get(t) if isinstance(t, str) else getattr(t, "dtype", None) if isinstance(t, type) else None
+    kind = (
+        DTYPE_BY_TYPE_NAME.get(t) if isinstance(t, str) else getattr(t, "dtype", None) if isinstance(t, type) else None
+    )
     if kind is None:
         raise TypeError(f"set_default_tensor_type: {t!r} is not a type of tensor on the CPU")
     set_default_dtype(kind)

@@ -107,6 +107,12 @@ def export(definition: Definition) -> Definition:
     return definition
 
 
+def plain_method(definition: Definition) -> Definition:
+    """A method that is no operator: any tensor reaches it as it is, whatever its flags."""
+    publish(definition, definition.__name__, function=False, method=True)
+    return definition
+
+
 def attribute(name: str) -> Callable[[Definition], Definition]:
     """A property of Tensor, which is an operator if it is given one."""
 

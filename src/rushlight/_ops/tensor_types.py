@@ -28,7 +28,9 @@ _NAMES = {
     _core.complex64: "ComplexFloat",
     _core.complex128: "ComplexDouble",
 }
-_BY_NAME = {f"{package}.{name}Tensor": kind for kind, name in _NAMES.items() for package in ("rushlight", "torch")}
+DTYPE_BY_TYPE_NAME = {
+    f"{package}.{name}Tensor": kind for kind, name in _NAMES.items() for package in ("rushlight", "torch")
+}
 
 
 class _TensorType(type):
@@ -135,9 +137,9 @@ def _type(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     # A type, unlike a dtype, also names a kind of device.
     wants_gpu = input.is_cuda if isinstance(dtype, _core.dtype) else isinstance(dtype, str) and ".cuda." in dtype
     if isinstance(dtype, str):
-        if dtype.replace(".cuda.", ".") not in _BY_NAME:
+        if dtype.replace(".cuda.", ".") not in DTYPE_BY_TYPE_NAME:
             raise bad_argument(ValueError, "dtype", f"is {dtype!r}, which names no type of tensor")
-        dtype = _BY_NAME[dtype.replace(".cuda.", ".")]
+        dtype = DTYPE_BY_TYPE_NAME[dtype.replace(".cuda.", ".")]
     elif dtype is Tensor:
         dtype = _core.get_default_dtype()
     elif isinstance(dtype, _TensorType):
