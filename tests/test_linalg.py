@@ -311,3 +311,8 @@ def test_a_cuda_tensor_is_refused_and_not_moved(name):
     environment = os.environ | {"RUSHLIGHT_CUDA_EMULATE": "1"}
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=False)
     assert f"NotImplementedError: {name}: has no CUDA kernel" in done.stderr
+
+
+def test_the_determinant_of_whole_numbers_is_whole():
+    diagonals = rl.tensor([[2, 5, 7], [2, 2, 2], [0.5, 1, 1]], dtype=rl.float64)
+    assert rl.det(diagonals.diag_embed()).tolist() == [70, 8, pytest.approx(0.5)]

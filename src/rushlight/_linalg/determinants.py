@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from rushlight import _core
 from rushlight._compiler.casts import real_of
+from rushlight._core import float64
 from rushlight._linalg.arguments import DOUBLE, check_matrices, linalg_operator
 from rushlight._linalg.bridge import has_elements, holds_any, lapack
 from rushlight._linalg.failures import has_finite_sum
@@ -34,6 +35,8 @@ def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     if has_elements(A):
         lapack("det", A if A.dtype is wide else _core.converted(A, wide), result)
         _restore_nans(A, result, 0)
+        if A.dtype is float64:  # whole numbers have a whole determinant, which programs compare or truncate
+            result = result.round().where((A == A.round()).all((-2, -1)), result)
     return delivered(result if A.dtype is wide else _core.converted(result, A.dtype), out)
 
 
