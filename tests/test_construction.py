@@ -109,3 +109,10 @@ def test_factories_that_follow_another_tensor():
 def test_arange(bounds):
     wanted = np.arange(*bounds)
     expect(rl.arange(*bounds), wanted, rl.int64 if wanted.dtype.kind == "i" else rl.float32)
+
+
+def test_the_older_constructors_share_an_array_of_their_dtype():
+    array = np.zeros(1, np.float32)
+    tensors = rl.Tensor(array), rl.FloatTensor(array), rl.DoubleTensor(array)
+    array += 1
+    assert [each.item() for each in tensors] == [1, 1, 0]

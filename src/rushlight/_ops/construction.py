@@ -117,11 +117,11 @@ def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None =
 
 
 def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
-    """What `Tensor(...)` makes: an alias of a tensor, a copy of data, or an empty tensor of some sizes."""
+    """What `Tensor(...)` makes: an alias of a tensor or an array, a copy of data, or an empty tensor of some sizes."""
     if len(args) == 1 and isinstance(args[0], Tensor):
         return args[0].as_subclass(Tensor)
     if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], _core.Size):
-        return _from_data(args[0], kind)
+        return as_tensor(args[0], kind) if _is_numpy(args[0]) else _from_data(args[0], kind)
     return _core.empty(args or 0, kind)
 
 
