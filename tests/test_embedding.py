@@ -39,9 +39,20 @@ def test_an_index_out_of_range_is_named_and_changes_nothing(word, max_norm):
     np.testing.assert_array_equal(table, TABLE)
 
 
-def test_a_sparse_gradient_is_refused():
-    with pytest.raises(NotImplementedError, match="'sparse'"):
-        F.embedding(rl.tensor(WORDS), rl.tensor(TABLE, requires_grad=True), sparse=True)
+@pytest.mark.parametrize("look_up", [F.embedding, F.embedding_bag])
+@pytest.mark.parametrize("other_use", [None, lambda table: table[2].sum(), lambda table: table.square().sum()])
+def test_a_sparse_gradient_equals_the_dense_one(look_up, other_use):
+    grads = []
+    for sparse in (True, False):
+        table = rl.tensor(TABLE, requires_grad=True)
+        for _ in range(2):
+            loss = other_use(table) if other_use else 0
+            for _ in range(2):
+                loss += look_up(rl.tensor(WORDS), table, padding_idx=0, sparse=sparse).square().sum()
+            loss.backward()
+        assert table.grad.is_sparse == (sparse and not other_use)
+        grads.append(table.grad.to_dense())
+    np.testing.assert_allclose(*grads)
 
 
 def test_one_hot():

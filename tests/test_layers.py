@@ -185,7 +185,6 @@ def test_a_pretrained_embedding_is_frozen():
         (ValueError, "nn.Dropout(1.5)", "'p'"),
         (ValueError, "nn.GroupNorm(2, 3)", "num_groups"),
         (ValueError, "nn.BatchNorm2d(3)(rl.ones(2, 3))", "4 dimensions"),
-        (NotImplementedError, "nn.Embedding(2, 2, sparse=True)", "sparse"),
         (ValueError, "nn.init.xavier_uniform_(rl.ones(3))", "2 dimensions"),
         (ValueError, "nn.init.trunc_normal_(rl.ones(3), a=1, b=0)", "a <= b"),
         (ValueError, "nn.init.calculate_gain('other')", "nonlinearity"),

@@ -1,4 +1,6 @@
-"""The relatives of Adam against their formulas, L-BFGS, and the cyclic schedule."""
+"""The rarer optimisers against their formulas, sparse gradients, hooks, and the cyclic schedule."""
+
+import copy
 
 import numpy as np
 import pytest
@@ -77,3 +79,71 @@ def test_cyclic_rates_and_momenta():
         seen.append([optimizer.param_groups[0][name] for name in ("lr", "momentum")])
         schedule.step()
     np.testing.assert_allclose(seen, [[rate, 1 - rate / 10] for rate in (1, 3, 5, 1, 2, 3, 1)])
+
+
+def stepped(optimizer, grads):
+    (parameter,) = optimizer.param_groups[0]["params"]
+    for parameter.grad in grads:
+        optimizer.step()
+    return parameter
+
+
+def test_rprop_grows_its_steps_up_to_a_limit_and_rests_after_a_turn():
+    optimizer = optim.Rprop([rl.zeros(3)], 1, (0.5, 2), (0.1, 3))
+    grads = rl.tensor([[5.0, 1, 0], [1, -1, 0], [9, -1, 0]])
+    assert stepped(optimizer, grads).tolist() == [-1 - 2 - 3, -1 + 0 + 0.5, 0]
+
+
+def test_asgd_averages_from_t0():
+    optimizer, wanted, rate, seen = optim.ASGD([rl.ones(1)], 0.5, 0.1, 0.75, t0=2), 1.0, 0.5, []
+    for t in range(1, 7):
+        wanted, rate = wanted * (1 - 0.1 * rate) - rate * t, 0.5 / (1 + 0.05 * t) ** 0.75
+        seen.append(wanted)
+    parameter = stepped(optimizer, rl.arange(1.0, 7).view(6, 1))
+    assert [parameter.item(), optimizer.state[parameter]["ax"].item()] == pytest.approx([wanted, np.mean(seen[3:])])
+
+
+def sparse_grads():
+    return [rl.sparse_coo_tensor([rows], rl.ones(len(rows), 2), (3, 2)) for rows in ([0, 0, 1], [0])]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"), [(optim.SGD, {}), (optim.SGD, {"momentum": 0.5}), (optim.Adagrad, {"maximize": True})]
+)
+def test_a_sparse_gradient_gives_the_step_of_the_dense_one(kind, settings):
+    sparse, dense = (
+        stepped(kind([rl.ones(3, 2)], 0.1, **settings), map(form, sparse_grads()))
+        for form in (rl.Tensor.clone, rl.Tensor.to_dense)
+    )
+    np.testing.assert_array_equal(sparse, dense)
+
+
+def test_sparse_adam_leaves_the_other_rows_alone():
+    parameter = stepped(optim.SparseAdam([rl.zeros(3, 2)], 0.1), sparse_grads())
+    first_row = stepped(optim.Adam([rl.zeros(1)], 0.1), rl.tensor([[2.0], [1]]))
+    assert parameter[:, 1].tolist() == pytest.approx([first_row.item(), -0.1, 0], rel=1e-5)
+    with pytest.raises(RuntimeError, match="is dense"):
+        stepped(optim.SparseAdam([parameter]), [rl.ones(3, 2)])
+    with pytest.raises(RuntimeError, match="is sparse"):
+        stepped(optim.Adam([parameter]), sparse_grads())
+
+
+def test_hooks_around_a_step():
+    optimizer, seen = optim.SGD([rl.ones(1)]), []
+    handle = optimizer.register_step_pre_hook(lambda own, args, kwargs: (args, {"closure": lambda: 7}))
+    optimizer.register_step_post_hook(lambda own, args, kwargs: seen.append((args, list(kwargs))))
+    assert (optimizer.step(), copy.deepcopy(optimizer).step()) == (7, None)
+    handle.remove()
+    assert optimizer.step() is None
+    assert seen == [((optimizer,), ["closure"]), ((optimizer,), [])]
+
+
+def test_hooks_around_a_state_dict():
+    optimizer, seen = optim.SGD([rl.ones(1)]), []
+    optimizer.register_state_dict_pre_hook(lambda own: seen.append("second"))
+    optimizer.register_state_dict_pre_hook(lambda own: seen.append("first"), prepend=True)
+    optimizer.register_state_dict_post_hook(lambda own, saved: {"inner": saved})
+    optimizer.register_load_state_dict_pre_hook(lambda own, saved: saved.pop("inner"))
+    optimizer.register_load_state_dict_post_hook(lambda own: seen.append("loaded"))
+    optimizer.load_state_dict(saved := optimizer.state_dict())
+    assert (seen, list(saved)) == (["first", "second", "loaded"], ["inner"])

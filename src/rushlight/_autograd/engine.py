@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.graph import AccumulateGrad, Edge, Node, Partial
+from rushlight._autograd.graph import NOT_STRIDED, AccumulateGrad, Edge, Node, Partial
 from rushlight._core.backward_pass import traverse
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._tensor import Tensor
@@ -96,7 +96,7 @@ class _Guide:
             if total is None:
                 total = grad.values.new_zeros(edge[0].outputs[edge[1]][0])
             elif edge not in self.own or not total.is_contiguous():
-                total = total.clone(memory_format=contiguous_format)
+                total = total.to_dense() if total._flags & NOT_STRIDED else total.clone(memory_format=contiguous_format)
             grad.add_to(total)
         elif total is None:
             return conformed(grad, edge, origin)
@@ -104,6 +104,8 @@ class _Guide:
             total.add_(conformed(grad, edge, origin))
         else:
             total = total + conformed(grad, edge, origin)
+            if total._flags & NOT_STRIDED:  # which cannot take a dense gradient in place
+                return total
         self.own.add(edge)
         return total
 

@@ -23,6 +23,7 @@ Gradients: TypeAlias = Sequence[Any]  # each a Tensor, a Partial on its way to a
 Hooks: TypeAlias = dict[Any, Callable[[Tensor], Tensor | None] | None]
 
 REQUIRES_GRAD = int(Flag.REQUIRES_GRAD)
+NOT_STRIDED = int(Flag.NOT_STRIDED)
 
 
 class Partial:
@@ -62,7 +63,7 @@ class AccumulateGrad(Node):
     def accumulate(self, grad: Tensor) -> None:
         """Takes over the memory of a first gradient that nothing else can reach, and copies any other."""
         if self.grad is not None:
-            in_place = self.is_of_a_leaf and not _core.is_grad_enabled()
+            in_place = self.is_of_a_leaf and not _core.is_grad_enabled() and not self.grad._flags & NOT_STRIDED
             self.grad = self.grad.add_(grad) if in_place else self.grad + grad
         elif (
             _core.owns_storage(grad)
@@ -70,6 +71,8 @@ class AccumulateGrad(Node):
             and (grad.is_contiguous() if self.strides is None else grad.stride() == self.strides)
         ):
             self.grad = grad
+        elif grad._flags & NOT_STRIDED:
+            self.grad = grad.clone()
         elif self.strides is None:
             self.grad = grad.clone(memory_format=contiguous_format)
         else:

@@ -6,8 +6,9 @@ from rushlight import _core
 from rushlight._core import Size, check_dtype, check_index_dtype, check_rank, int64
 from rushlight._core.errors import bad_argument
 from rushlight._ops.indexed_loops import Indexing
-from rushlight._ops.recording import composite, derivative, is_recorded
+from rushlight._ops.recording import composite, derivative, is_recorded, recorded
 from rushlight._ops.registry import private
+from rushlight._ops.sparse import sparse_coo_tensor
 from rushlight._tensor import Tensor
 
 _ROWS = Indexing(IndexError, wraps=False, argument="input")
@@ -38,14 +39,34 @@ def _table_gradient(
     return _core.full(weight_shape, 0, rows.dtype).index_add_(0, index, rows)
 
 
+def gets_sparse_gradient(weight: Tensor, scale_grad_by_freq: bool) -> bool:
+    """Only a leaf does: the gradient of any other table goes on through operators that want a dense one."""
+    if not (is_recorded(weight) and weight.is_leaf):
+        return False
+    if scale_grad_by_freq:
+        raise bad_argument(RuntimeError, "sparse", "cannot go with 'scale_grad_by_freq'")
+    if weight.is_cuda:
+        raise bad_argument(NotImplementedError, "sparse", "must be False on a GPU, which has no sparse tensors")
+    return True
+
+
+def rows_with_sparse_gradient(input: Tensor, weight: Tensor, padding_idx: int | None) -> Tensor:
+    """A look-up whose gradient has an entry for each index."""
+    index, shape = input.reshape(-1).to(int64, copy=True), weight.shape
+
+    def gradient(grad: Tensor) -> Tensor:
+        kept = slice(None) if padding_idx is None else index != padding_idx % shape[0]
+        return sparse_coo_tensor(index[kept].unsqueeze(0), grad.reshape(len(index), shape[1])[kept], shape)
+
+    return recorded(_look_up(input, weight.detach(), None, False), weight, "embedding", gradient)
+
+
 def prepare_table(
-    input: Tensor, weight: Tensor, padding_idx: int | None, max_norm: float | None, norm_type: float, sparse: bool
+    input: Tensor, weight: Tensor, padding_idx: int | None, max_norm: float | None, norm_type: float
 ) -> None:
     """Checks the arguments of a look-up, and applies `max_norm`."""
     check_index_dtype(input, "input")
     check_rank(weight, "weight", 2, 2)
-    if sparse and is_recorded(weight):
-        raise bad_argument(NotImplementedError, "sparse", "must be False, since there are no sparse gradients")
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
         problem = f"is {padding_idx}, which is out of range for {len(weight)} rows"
         raise bad_argument(AssertionError, "padding_idx", problem)
@@ -69,9 +90,11 @@ def embedding(
     """The rows of `weight` that `input` names.
 
     Row `padding_idx` gets no gradient. With `max_norm`, longer rows among those named are first
-    shortened to it, in `weight` itself.
+    shortened to it, in `weight` itself. With `sparse`, the gradient of `weight` is a sparse tensor.
     """
-    prepare_table(input, weight, padding_idx, max_norm, norm_type, sparse)
+    prepare_table(input, weight, padding_idx, max_norm, norm_type)
+    if sparse and gets_sparse_gradient(weight, scale_grad_by_freq):
+        return rows_with_sparse_gradient(input, weight, padding_idx)
     return _look_up(input, weight, padding_idx, scale_grad_by_freq)
 
 

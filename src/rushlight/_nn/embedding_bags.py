@@ -5,7 +5,7 @@ from rushlight._compiler.casts import computed_in
 from rushlight._core import check_index_dtype, check_rank, check_same_dtype, int64
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import floating_dtype
-from rushlight._nn.embedding import prepare_table
+from rushlight._nn.embedding import gets_sparse_gradient, prepare_table, rows_with_sparse_gradient
 from rushlight._ops.arguments import check_choice
 from rushlight._ops.factories import arange
 from rushlight._ops.indexed_loops import Indexing
@@ -87,7 +87,7 @@ def embedding_bag(
     check_index_dtype(input, "input")
     bounds, kind = _bounds(input, offsets, include_last_offset), computed_in(weight.dtype)
     _ROWS.check(input, len(weight))
-    prepare_table(input, weight, padding_idx, max_norm, norm_type, sparse)
+    prepare_table(input, weight, padding_idx, max_norm, norm_type)
     used = int(bounds[-1]) if include_last_offset and not input.is_meta else input.numel() * (len(bounds) > 1)
     index = input.reshape(-1)[:used]
     factors = None if per_sample_weights is None else per_sample_weights.reshape(-1)[:used].to(kind)
@@ -95,6 +95,8 @@ def embedding_bag(
         kept = index != padding_idx % len(weight)
         bounds = cat([kept.new_zeros(1), kept]).cumsum(0)[bounds.clamp_max(used)]
         index, factors = index[kept], None if factors is None else factors[kept]
+    if sparse and gets_sparse_gradient(weight, scale_grad_by_freq):
+        weight, index = rows_with_sparse_gradient(index, weight, None), arange(len(index), device=index.device)
     rows = weight.to(kind) if mode == "max" and weight.requires_grad else weight
     if scale_grad_by_freq:
         rows = _shared_by_uses(rows, index)

@@ -32,8 +32,6 @@ class _Table(Module):
         dtype: Dtype = None,
     ) -> None:
         super().__init__()
-        if sparse:
-            raise refuse(self, "sparse", "must be False, since gradients are always dense", NotImplementedError)
         if padding_idx is not None and not -num_embeddings <= padding_idx < num_embeddings:
             raise refuse(self, "padding_idx", f"is {padding_idx}, but there are {num_embeddings} rows", AssertionError)
         self.num_embeddings, self.embedding_dim = num_embeddings, embedding_dim

@@ -5,14 +5,9 @@ from typing import Any, TypeAlias
 
 from rushlight import Tensor, _core
 from rushlight._autograd.graph import Gradients, Node, attach_results, edge_of
+from rushlight._nn.hook_tables import hooks_for
 
-# When it runs, the function, and its options. A plain tuple, since it goes into pickles.
-Hook: TypeAlias = tuple[str, Callable[..., Any], dict[str, bool]]
 Values: TypeAlias = tuple[Any, ...]
-
-
-def hooks_for(table: dict[Any, Hook], moment: str) -> list[tuple[Callable[..., Any], dict[str, bool]]]:
-    return [(function, options) for when, function, options in table.values() if when == moment]
 
 
 class BackwardHookFunctionBackward(Node):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from rushlight import Tensor, _core, no_grad
 from rushlight._compiler.ir import is_inexact
-from rushlight.nn._hooks import hooks_for
+from rushlight._nn.hook_tables import hooks_for
 from rushlight.nn.parameter import Parameter, is_lazy
 
 EXTRA_STATE = "_extra_state"

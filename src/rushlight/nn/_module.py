@@ -9,24 +9,15 @@ from rushlight import Tensor
 from rushlight._compiler.ir import is_inexact
 from rushlight._devices import DeviceLike
 from rushlight._nn.clearing import clear_gradients
+from rushlight._nn.hook_tables import Hook, add_hook, hooks_for
 from rushlight._ops.gradients import RemovableHandle
 from rushlight.nn import _loading
-from rushlight.nn._hooks import Hook, call_with_hooks, hooks_for
+from rushlight.nn._hooks import call_with_hooks
 from rushlight.nn._members import Members, show
 from rushlight.nn.parameter import Buffer, Parameter, is_lazy
 
 _TABLES = ("_parameters", "_modules", "_buffers")
 _PROBES = (rushlight.float32, rushlight.float64)
-
-
-def _added(
-    table: OrderedDict[Any, Hook], moment: str, hook: Callable[..., Any], prepend: bool = False, **options: bool
-) -> RemovableHandle:
-    if not callable(hook):
-        raise TypeError(f"a hook must be callable, but is a {type(hook).__name__}")
-    handle = RemovableHandle(table, (moment, hook, options))
-    table.move_to_end(next(reversed(table)), last=not prepend)
-    return handle
 
 
 def _joined(prefix: str, name: str) -> str:
@@ -297,7 +288,7 @@ class Module:
 
         `with_kwargs` makes that `hook(module, args, kwargs)`, which may return the pair.
         """
-        return _added(self._hooks_on_call, "pre forward", hook, prepend, with_kwargs=with_kwargs)
+        return add_hook(self._hooks_on_call, "pre forward", hook, prepend, with_kwargs=with_kwargs)
 
     def register_forward_hook(
         self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
@@ -306,47 +297,47 @@ class Module:
 
         `with_kwargs` passes `kwargs` after `args`. With `always_call` it runs even if `forward` raises.
         """
-        return _added(self._hooks_on_call, "forward", hook, prepend, with_kwargs=with_kwargs, always_call=always_call)
+        return add_hook(self._hooks_on_call, "forward", hook, prepend, with_kwargs=with_kwargs, always_call=always_call)
 
     def register_full_backward_pre_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(module, grad_output)` when the outputs' gradients are known. It may return others."""
-        return _added(self._hooks_on_call, "pre backward", hook, prepend)
+        return add_hook(self._hooks_on_call, "pre backward", hook, prepend)
 
     def register_full_backward_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(module, grad_input, grad_output)` when the arguments' gradients are known.
 
         It may return another `grad_input`.
         """
-        return _added(self._hooks_on_call, "backward", hook, prepend)
+        return add_hook(self._hooks_on_call, "backward", hook, prepend)
 
     def register_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(module, prefix, keep_vars)` before the module's entries are made."""
-        return _added(self._hooks_on_state, "pre save", hook)
+        return add_hook(self._hooks_on_state, "pre save", hook)
 
     def register_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(module, state_dict, prefix, local_metadata)` after the module's entries are made."""
-        return _added(self._hooks_on_state, "save", hook)
+        return add_hook(self._hooks_on_state, "save", hook)
 
     def register_load_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls a hook that may change the entries before they are checked.
 
         It is given `(module, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)`.
         """
-        return _added(self._hooks_on_state, "pre load", hook)
+        return add_hook(self._hooks_on_state, "pre load", hook)
 
     def _register_state_dict_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """The older `register_state_dict_post_hook`, whose hook may return another state dict."""
-        return _added(self._hooks_on_state, "save", hook, may_replace=True)
+        return add_hook(self._hooks_on_state, "save", hook, may_replace=True)
 
     def _register_load_state_dict_pre_hook(
         self, hook: Callable[..., Any], with_module: bool = False
     ) -> RemovableHandle:
         """The older `register_load_state_dict_pre_hook`, whose hook is given the module only on request."""
-        return _added(self._hooks_on_state, "pre load", hook, without_module=not with_module)
+        return add_hook(self._hooks_on_state, "pre load", hook, without_module=not with_module)
 
     def register_load_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(module, incompatible_keys)` after a state dict has been accepted and loaded."""
-        return _added(self._hooks_on_state, "load", hook)
+        return add_hook(self._hooks_on_state, "load", hook)
 
     # State
 

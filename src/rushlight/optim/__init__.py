@@ -6,10 +6,11 @@ from rushlight._ops.explanation import explain_all as _explain_all
 from rushlight.optim import lr_scheduler
 from rushlight.optim._algorithms import SGD, Adagrad, Adam, AdamW, RMSprop
 from rushlight.optim._lbfgs import LBFGS
-from rushlight.optim._variants import Adadelta, Adamax, NAdam, RAdam
+from rushlight.optim._variants import ASGD, Adadelta, Adamax, NAdam, RAdam, Rprop, SparseAdam
 from rushlight.optim.optimizer import Optimizer
 
 __all__ = [
+    "ASGD",
     "LBFGS",
     "SGD",
     "Adadelta",
@@ -21,6 +22,8 @@ __all__ = [
     "Optimizer",
     "RAdam",
     "RMSprop",
+    "Rprop",
+    "SparseAdam",
     "lr_scheduler",
     "swa_utils",
 ]
@@ -36,7 +39,7 @@ def __getattr__(name: str) -> object:
 
 
 # Pickles name a class by its module, which must not be one that may move.
-for _class in (LBFGS, SGD, Adadelta, Adagrad, Adam, Adamax, AdamW, NAdam, RAdam, RMSprop):
+for _class in (ASGD, LBFGS, SGD, Adadelta, Adagrad, Adam, Adamax, AdamW, NAdam, RAdam, RMSprop, Rprop, SparseAdam):
     _class.__module__ = __name__
 
 _explain_all(globals())

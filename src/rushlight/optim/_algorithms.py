@@ -48,6 +48,9 @@ class SGD(FusedOptimizer):
     def _state_names(self, group: Group) -> tuple[str | None, ...]:
         return ("momentum_buffer" if group["momentum"] else None,)
 
+    def _steps_only_entries(self, group: Group) -> bool:
+        return not group["momentum"] and not group["weight_decay"]
+
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         momentum = float(group["momentum"])
         intake = 1.0 if step == 1 else 1 - float(group["dampening"])  # the buffer starts as the first gradient
@@ -217,6 +220,12 @@ class Adagrad(FusedOptimizer):
 
     def _state_names(self, group: Group) -> tuple[str | None, ...]:
         return ("sum",)
+
+    def _first_value(self, group: Group, name: str) -> float:
+        return group["initial_accumulator_value"]
+
+    def _steps_only_entries(self, group: Group) -> bool:
+        return not group["weight_decay"]
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         lr = float(group["lr"]) / (1 + (step - 1) * float(group["lr_decay"]))

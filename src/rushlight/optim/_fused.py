@@ -21,6 +21,7 @@ _NOT_NEGATIVE = (
     "rho",
     "momentum_decay",
 )
+_Copy = tuple[Tensor, tuple[Tensor, ...], Tensor]  # a tensor, places in it, and a copy of its elements there
 
 
 def coupled_decay(group: Group) -> float | None:
@@ -41,10 +42,24 @@ def _as_real(value: Any) -> Any:
     return as_pairs(value.detach()) if isinstance(value, Tensor) else value
 
 
+def _at_entries(copies: list[_Copy], parameter: Tensor, grad: Tensor, *others: Any) -> tuple[Any, ...]:
+    """A call on copies of the elements that a sparse gradient has entries for. They are added to `copies`."""
+    grad = grad.detach().coalesce()
+    places = grad.indices().unbind()
+
+    def part_of(value: Any) -> Any:
+        if not isinstance(value, Tensor):
+            return value
+        copies.append((whole := value.detach(), places, part := whole[places]))
+        return part
+
+    return part_of(parameter), grad.values(), *map(part_of, others)
+
+
 class FusedOptimizer(Optimizer):
     _kernel: ClassVar[Any]
     _counts_steps: ClassVar[bool] = True
-    _numbers: ClassVar[dict[str, float]] = {}  # in a parameter's state besides "step", with their first values
+    _numbers: ClassVar[tuple[str, ...]] = ()  # in a parameter's state besides "step"
 
     def _state_names(self, group: Group) -> tuple[str | None, ...]:
         """For each of the kernel's state parameters: its name if this group uses it, or else None."""
@@ -53,6 +68,14 @@ class FusedOptimizer(Optimizer):
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         """The kernel's arguments from `weight_decay` up to its state. `step` counts from 1."""
         raise NotImplementedError
+
+    def _first_value(self, group: Group, name: str) -> float:
+        """What one of a parameter's `_numbers` starts as, or each element of a tensor of its state."""
+        return 0.0
+
+    def _steps_only_entries(self, group: Group) -> bool:
+        """Whether a sparse gradient updates the elements that it has entries for. If not, it is made dense."""
+        raise RuntimeError(f"{type(self).__name__}.step: a gradient is sparse; use SparseAdam, Adagrad or SGD")
 
     def _advanced(self, group: Group, step: float, *numbers: float) -> tuple[tuple[float, ...], tuple[float, ...]]:
         """The next values of a parameter's `_numbers`, and the kernel's last settings, which depend on them."""
@@ -84,12 +107,12 @@ class FusedOptimizer(Optimizer):
         if self._counts_steps and not isinstance(step := state.get("step", 0), Tensor):
             kind = rushlight.promote_types(rushlight.get_default_dtype(), rushlight.float32)
             state["step"] = rushlight.tensor(step, dtype=kind)
-        for number, first in self._numbers.items():
-            state.setdefault(number, state["step"].new_full((), first))
+        for number in self._numbers:
+            state.setdefault(number, state["step"].new_full((), self._first_value(group, number)))
         for name in self._state_names(group):
             if name is not None and state.get(name) is None:
                 state[name] = rushlight.empty_like(parameter.detach())
-                as_pairs(state[name]).fill_(group.get("initial_accumulator_value", 0))
+                as_pairs(state[name]).fill_(self._first_value(group, name))
         return state
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
@@ -98,7 +121,7 @@ class FusedOptimizer(Optimizer):
         A `closure` computes the loss and its gradients first; the loss is returned.
         """
         loss = None if closure is None else with_recording(closure)
-        calls, started, counters = [], [], []
+        calls, started, counters, copies = [], [], [], list[_Copy]()
         for group in self.param_groups:
             names, sign = self._state_names(group), -1.0 if group["maximize"] else None
             unused, settings_step = names.count(None), None
@@ -125,12 +148,17 @@ class FusedOptimizer(Optimizer):
                     counters.extend(zip(kept, numbers, strict=True))
                     tensors[:0] = own_settings
                 call = (parameter, grad, sign, *settings, *tensors)
+                if grad._flags and grad.is_sparse:
+                    is_partial = self._steps_only_entries(group)
+                    call = _at_entries(copies, *call) if is_partial else (parameter, grad.to_dense(), *call[2:])
                 calls.append(tuple(map(_as_real, call)) if parameter.dtype.is_complex else call)
         try:
             self._kernel.update(("param", *self._kernel.state), calls)
         except (RuntimeError, TypeError) as error:
             error.args = (f"{type(self).__name__}.step: {error}",)
             raise
+        for whole, places, part in copies:
+            whole[places] = part
         for parameter, state in started:
             self.state[parameter].update(state)
         for counter, step in counters:

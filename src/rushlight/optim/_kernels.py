@@ -7,8 +7,8 @@ of the loop, so a new learning rate compiles nothing.
 from collections.abc import Callable
 from typing import Any
 
-from rushlight._compiler.arithmetic import maximum, multiply_add, sqrt
-from rushlight._compiler.ir import Value
+from rushlight._compiler.arithmetic import maximum, minimum, multiply_add, sqrt
+from rushlight._compiler.ir import Value, select
 from rushlight._ops.elementwise import private_elementwise
 
 ABSENT: Any = None
@@ -186,3 +186,38 @@ def nadam(
     exp_avg_sq = multiply_add(square_intake * grad, grad, beta2 * exp_avg_sq)
     change = multiply_add(grad_step, grad, mean_step * exp_avg) / (sqrt(exp_avg_sq) / root_correction + eps)
     return (param if shrink is None else shrink * param) - change, exp_avg, exp_avg_sq
+
+
+@_step("prev", "step_size")
+def rprop(
+    param: Value,
+    grad: Value,
+    sign: Value = ABSENT,
+    shrink: Value = ABSENT,
+    grow: Value = ABSENT,
+    least: Value = ABSENT,
+    most: Value = ABSENT,
+    prev: Value = ABSENT,
+    step_size: Value = ABSENT,
+) -> tuple[Value, ...]:
+    grad = _downhill(param, grad, sign, None)
+    has_turned = grad * prev < 0
+    step_size = select(has_turned, shrink * step_size, select(grad * prev > 0, grow * step_size, step_size))
+    step_size = minimum(maximum(step_size, least), most)
+    grad = select(has_turned, 0, grad)  # so it rests for a step, and the next one neither grows nor shrinks
+    return param - select(grad > 0, step_size, select(grad < 0, -step_size, 0)), grad, step_size
+
+
+@_step("ax")
+def asgd(
+    param: Value,
+    grad: Value,
+    sign: Value = ABSENT,
+    weight_decay: Value = ABSENT,
+    shrink: Value = ABSENT,
+    eta: Value = ABSENT,
+    mu: Value = ABSENT,
+    ax: Value = ABSENT,
+) -> tuple[Value, ...]:
+    param = multiply_add(-eta, _downhill(param, grad, sign, weight_decay), shrink * param)
+    return param, select(mu == 1, param, multiply_add(mu, param - ax, ax))

@@ -1,11 +1,14 @@
 """The base class of optimisers: parameter groups, and state that can be saved."""
 
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, TypeAlias
 
 from rushlight import Tensor
 from rushlight._nn.clearing import clear_gradients
+from rushlight._nn.hook_tables import add_hook, hooks_for
+from rushlight._ops.gradients import RemovableHandle
 
 __all__ = ["Optimizer"]
 
@@ -32,6 +35,19 @@ def _copied(value: Any, parameter: Tensor, name: object = None) -> Any:
     return type(value)(_copied(item, parameter) for item in value) if type(value) in (list, tuple) else value
 
 
+def _step_with_hooks(optimizer: "Optimizer", step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    args = (optimizer, *args)
+    for hook in optimizer._hooks_at("pre step"):
+        if (changed := hook(optimizer, args, kwargs)) is not None:
+            if not isinstance(changed, tuple) or len(changed) != 2:
+                raise RuntimeError(f"{type(optimizer).__name__}: a step pre-hook must return None or (args, kwargs)")
+            args, kwargs = changed
+    loss = step(*args[1:], **kwargs)
+    for hook in optimizer._hooks_at("step"):
+        hook(optimizer, args, kwargs)
+    return loss
+
+
 class Optimizer:
     """A subclass passes its default settings here, and defines `step`.
 
@@ -49,6 +65,10 @@ class Optimizer:
             raise ValueError(f"{type(self).__name__}: got an empty parameter list")
         for group in groups if isinstance(groups[0], dict) else [{"params": groups}]:
             self.add_param_group(group)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has no hooks."""
+        return {name: value for name, value in vars(self).items() if name not in ("_hooks_by_moment", "step")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Subclasses extend this to fill in settings that older state dicts lack."""
@@ -97,8 +117,47 @@ class Optimizer:
         """Updates the parameters once. A `closure` computes the loss and its gradients first; the loss is returned."""
         raise NotImplementedError(f"{type(self).__name__} does not define step")
 
+    def _add_hook(self, moment: str, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
+        if "_hooks_by_moment" not in vars(self):  # only now, so that a step without hooks pays nothing
+            vars(self).update(_hooks_by_moment=OrderedDict(), step=partial(_step_with_hooks, self, self.step))
+        return add_hook(vars(self)["_hooks_by_moment"], moment, hook, prepend)
+
+    def _hooks_at(self, moment: str) -> list[Callable[..., Any]]:
+        return [hook for hook, _ in hooks_for(vars(self).get("_hooks_by_moment", {}), moment)]
+
+    def _through_hooks(self, moment: str, state_dict: dict[str, Any]) -> dict[str, Any]:
+        for hook in self._hooks_at(moment):
+            state_dict = state_dict if (changed := hook(self, state_dict)) is None else changed
+        return state_dict
+
+    def register_step_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Calls `hook(optimizer, args, kwargs)` before each step. It may return other `(args, kwargs)`."""
+        return self._add_hook("pre step", hook)
+
+    def register_step_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Calls `hook(optimizer, args, kwargs)` after each step. `args` starts with the optimiser."""
+        return self._add_hook("step", hook)
+
+    def register_state_dict_pre_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
+        """Calls `hook(optimizer)` before a state dict is made."""
+        return self._add_hook("pre save", hook, prepend)
+
+    def register_state_dict_post_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
+        """Calls `hook(optimizer, state_dict)` after a state dict is made. It may return another."""
+        return self._add_hook("save", hook, prepend)
+
+    def register_load_state_dict_pre_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
+        """Calls `hook(optimizer, state_dict)` on a shallow copy of what is to be loaded. It may return another."""
+        return self._add_hook("pre load", hook, prepend)
+
+    def register_load_state_dict_post_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
+        """Calls `hook(optimizer)` after a state dict has been loaded."""
+        return self._add_hook("load", hook, prepend)
+
     def state_dict(self) -> dict[str, Any]:
         """The "state" and the "param_groups", with parameters as numbers. The tensors are the optimiser's own."""
+        for hook in self._hooks_at("pre save"):
+            hook(self)
         numbers: dict[Tensor, int] = {}
         groups, count = [], 0
         for group in self.param_groups:
@@ -106,7 +165,7 @@ class Optimizer:
             groups.append({name: value for name, value in group.items() if name != "params"} | {"params": numbered})
             count += len(numbered)
         state = {numbers[key] if isinstance(key, Tensor) else key: value for key, value in self.state.items()}
-        return {"state": state, "param_groups": groups}
+        return self._through_hooks("save", {"state": state, "param_groups": groups})
 
     def _problem_with_saved(self, group: Group, state: dict[Any, Any]) -> str | None:
         """Why a group and its parameters' state cannot be loaded, if there is a reason."""
@@ -119,6 +178,7 @@ class Optimizer:
         def refuse(problem: str) -> ValueError:
             return ValueError(f"{type(self).__name__}.load_state_dict: {problem}")
 
+        state_dict = self._through_hooks("pre load", dict(state_dict))
         saved_state, saved_groups = state_dict["state"], state_dict["param_groups"]
         sizes, saved_sizes = ([len(group["params"]) for group in each] for each in (self.param_groups, saved_groups))
         if sizes != saved_sizes:
@@ -140,6 +200,8 @@ class Optimizer:
             if problem := self._problem_with_saved(group, state):
                 raise refuse(f"in group {number}, {problem}")
         self.__setstate__({"state": state, "param_groups": groups})
+        for hook in self._hooks_at("load"):
+            hook(self)
 
     def __repr__(self) -> str:
         groups = [

@@ -6,7 +6,7 @@ Each comes as a parametrization, and in an older form: a hook that sets the weig
 from typing import Any
 
 from rushlight import Tensor, no_grad
-from rushlight.nn._hooks import hooks_for
+from rushlight._nn.hook_tables import hooks_for
 from rushlight.nn._module import Module
 from rushlight.nn.functional import normalize
 from rushlight.nn.parameter import Parameter
