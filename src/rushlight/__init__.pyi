@@ -101,6 +101,7 @@ from rushlight import optim as optim
 from rushlight import overrides as overrides
 from rushlight import profiler as profiler
 from rushlight import random as random
+from rushlight import return_types as return_types
 from rushlight import segment as segment
 from rushlight import serialization as serialization
 from rushlight import signal as signal

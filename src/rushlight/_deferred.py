@@ -373,6 +373,6 @@ METHODS: dict[str, str] = {
 
 SUBMODULES = (
     "accelerator amp autograd backends cuda distributed distributions ext fft func linalg masked "
-    "multiprocessing nn optim overrides profiler random segment serialization signal sparse special "
-    "storage testing utils version "
+    "multiprocessing nn optim overrides profiler random return_types segment serialization signal sparse "
+    "special storage testing utils version "
 )

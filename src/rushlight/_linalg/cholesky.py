@@ -12,6 +12,7 @@ from rushlight._linalg.failures import check_info, info_of
 from rushlight._linalg.matrices import diagonal_of, hermitian_from_lower, identity_like
 from rushlight._linalg.results import CholeskyAndInfo
 from rushlight._linalg.triangular import solve_in_place, solve_triangular
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import operator
@@ -57,7 +58,12 @@ def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False, out: Outs = None) -> CholeskyAndInfo:
     """`cholesky` and, in place of an error, the order of the first leading minor that is not positive, or 0."""
     factor, info = _factor_and_info(input, upper, check_errors)
-    return all_delivered(CholeskyAndInfo(factor, _core.full(input.shape[:-2], 0, int32) if info is None else info), out)
+    return all_delivered(
+        named("linalg_cholesky_ex", CholeskyAndInfo)(
+            factor, _core.full(input.shape[:-2], 0, int32) if info is None else info
+        ),
+        out,
+    )
 
 
 @derivative((cholesky, cholesky_ex), "input")

@@ -14,6 +14,7 @@ from rushlight._linalg.matrices import identity_like, on_diagonal
 from rushlight._linalg.results import SignAndLogarithm
 from rushlight._linalg.svd import svd
 from rushlight._math.complex_parts import complex_from
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import operator
@@ -69,7 +70,9 @@ def slogdet(A: Tensor, *, out: Outs = None) -> SignAndLogarithm:
     if has_elements(A):
         lapack("slogdet", A.to(wide), sign, logarithm)
         _restore_nans(A, logarithm, -math.inf)
-    return all_delivered(SignAndLogarithm(sign.to(A.dtype), logarithm.to(real_of(A.dtype))), out)
+    return all_delivered(
+        named("linalg_slogdet", SignAndLogarithm)(sign.to(A.dtype), logarithm.to(real_of(A.dtype))), out
+    )
 
 
 @derivative(slogdet, "A")
@@ -94,7 +97,7 @@ def _det(input: Tensor) -> Tensor:
 def _slogdet(input: Tensor, *, out: Outs = None) -> SignAndLogarithm:
     """`linalg.slogdet`."""
     check_matrices(input, "input", True)
-    return all_delivered(slogdet(input), out)
+    return all_delivered(named("slogdet", SignAndLogarithm)(*slogdet(input)), out)
 
 
 @composite

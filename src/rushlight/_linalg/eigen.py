@@ -12,6 +12,7 @@ from rushlight._linalg.failures import has_finite_sum, iterate
 from rushlight._linalg.inverses import solve_ex
 from rushlight._linalg.matrices import check_free_of_phase, diagonal_matrices, diagonal_of, inverse_gaps
 from rushlight._linalg.results import Eigenpairs
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import derivative, recorder
 from rushlight._tensor import Tensor
@@ -32,7 +33,9 @@ def eigh(input: Tensor, UPLO: str = "L", *, out: Outs = None) -> Eigenpairs:
     values, vectors = _core.empty(input.shape[:-1], real_of(lower.dtype)), column_major(input.shape, lower.dtype)
     if has_elements(input):
         iterate("eigh_lo", "input", lower, values, vectors)
-    return all_delivered(Eigenpairs(values.to(real_of(input.dtype)), vectors.to(input.dtype)), out)
+    return all_delivered(
+        named("linalg_eigh", Eigenpairs)(values.to(real_of(input.dtype)), vectors.to(input.dtype)), out
+    )
 
 
 @derivative(eigh, "input")
@@ -76,7 +79,7 @@ def eig(input: Tensor, *, out: Outs = None) -> Eigenpairs:
     check_matrices(input, "input", True)
     vectors = column_major(input.shape, complex128)
     values = _general(input, "eig", vectors)
-    return all_delivered(Eigenpairs(values, vectors.to(values.dtype)), out, casts=True)
+    return all_delivered(named("linalg_eig", Eigenpairs)(values, vectors.to(values.dtype)), out, casts=True)
 
 
 @derivative(eig, "input")

@@ -12,6 +12,7 @@ from rushlight._linalg.failures import LinAlgError, check_info, info_of
 from rushlight._linalg.results import InverseAndInfo, SolutionAndInfo
 from rushlight._ops.arguments import as_positive_count
 from rushlight._ops.generator import Generator
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import operator
@@ -56,7 +57,7 @@ def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
 def inv_ex(A: Tensor, *, check_errors: bool = False, out: Outs = None) -> InverseAndInfo:
     """`inv` and, in place of an error, the position of the first zero pivot, counted from 1, or 0."""
     result, succeeded = _inverse(A)
-    return all_delivered(InverseAndInfo(result, _info(A, succeeded, check_errors)), out)
+    return all_delivered(named("linalg_inv_ex", InverseAndInfo)(result, _info(A, succeeded, check_errors)), out)
 
 
 @derivative((inv, inv_ex), "A")
@@ -112,7 +113,9 @@ def solve_ex(
 ) -> SolutionAndInfo:
     """`solve` and, in place of an error, the position of the first zero pivot, counted from 1, or 0."""
     result, succeeded = _solution(A, B, left)
-    return all_delivered(SolutionAndInfo(result, _info(A if left else A.mT, succeeded, check_errors)), out)
+    return all_delivered(
+        named("linalg_solve_ex", SolutionAndInfo)(result, _info(A if left else A.mT, succeeded, check_errors)), out
+    )
 
 
 @derivative((solve, solve_ex), "A", "B")

@@ -10,6 +10,7 @@ from rushlight._linalg.bridge import array_of, column_major, has_elements, holds
 from rushlight._linalg.failures import check_info
 from rushlight._linalg.lu import check_pivots, factor_with_pivots
 from rushlight._linalg.results import PackedLD, PackedLDAndInfo
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
 from rushlight._tensor import Tensor
@@ -31,14 +32,16 @@ def ldl_factor_ex(
     packed, pivots, info = factor_with_pivots(input.tril(), routine, lower=True, lwork=_BLOCK * input.size(-1))
     if check_errors:
         check_info(info, "input", "is singular: diagonal element {} of D is zero")
-    return all_delivered(PackedLDAndInfo(packed, pivots, info), out)
+    return all_delivered(named("linalg_ldl_factor_ex", PackedLDAndInfo)(packed, pivots, info), out)
 
 
 @composite
 @linalg_operator
 def ldl_factor(input: Tensor, *, hermitian: bool = False, out: Outs = None) -> PackedLD:
     """L and the block diagonal D in one matrix, with pivots, as LAPACK packs them. Reads the lower triangle."""
-    return all_delivered(PackedLD(*ldl_factor_ex(input, hermitian=hermitian, check_errors=True)[:2]), out)
+    return all_delivered(
+        named("linalg_ldl_factor", PackedLD)(*ldl_factor_ex(input, hermitian=hermitian, check_errors=True)[:2]), out
+    )
 
 
 def _check_blocks(pivots: Tensor) -> None:

@@ -20,6 +20,7 @@ from rushlight._linalg.triangular import solve_triangular
 from rushlight._ops.arguments import check_choice
 from rushlight._ops.dtype_info import finfo
 from rushlight._ops.joins import cat
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative, without_gradient
 from rushlight._ops.registry import operator, private
@@ -205,5 +206,7 @@ def lstsq(
     rank = rank.new_empty(0) if driver == "gels" else rank
     values = values if with_values else values.new_empty(0)
     return all_delivered(
-        LeastSquares(solution.squeeze(-1) if vectors else solution, residuals, rank, values), out, True
+        named("linalg_lstsq", LeastSquares)(solution.squeeze(-1) if vectors else solution, residuals, rank, values),
+        out,
+        True,
     )

@@ -17,6 +17,7 @@ from rushlight._loops.cpu.substitution import exchange_rows
 from rushlight._ops.arguments import check_shape
 from rushlight._ops.factories import arange
 from rushlight._ops.joins import cat
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import function, operator
@@ -75,7 +76,7 @@ def lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False, o
     packed, pivots, info = factor_with_pivots(A, "getrf")
     if check_errors:
         check_info(info, "A", "is singular: diagonal element {} of U is zero", RuntimeError)
-    return all_delivered(PackedLUAndInfo(packed, pivots + 1, info), out)
+    return all_delivered(named("linalg_lu_factor_ex", PackedLUAndInfo)(packed, pivots + 1, info), out)
 
 
 @derivative(lu_factor_ex, "A")
@@ -101,7 +102,7 @@ def _lu_gradient(grad: Tensor, result: PackedLUAndInfo) -> Tensor:
 @linalg_operator
 def lu_factor(A: Tensor, *, pivot: bool = True, out: Outs = None) -> PackedLU:
     """L and U in one matrix, and the row that each step exchanged its own with, counted from 1. Needs SciPy."""
-    return all_delivered(PackedLU(*lu_factor_ex(A, pivot=pivot, check_errors=True)[:2]), out)
+    return all_delivered(named("linalg_lu_factor", PackedLU)(*lu_factor_ex(A, pivot=pivot, check_errors=True)[:2]), out)
 
 
 @composite
@@ -127,14 +128,14 @@ def lu_unpack(
     if unpack_data:
         packed = LU_data.contiguous()
         L, U = packed[..., :count].tril(-1) + identity(rows, count, packed), packed[..., :count, :].triu()
-    return all_delivered(PLU(P, L, U), out)
+    return all_delivered(named("lu_unpack", PLU)(P, L, U), out)
 
 
 @composite
 @linalg_operator
 def lu(A: Tensor, *, pivot: bool = True, out: Outs = None) -> PLU:
     """A permutation P, lower triangular L with a unit diagonal and upper U, with `P @ L @ U == A`. Needs SciPy."""
-    return all_delivered(lu_unpack(*lu_factor_ex(A, pivot=pivot)[:2]), out)
+    return all_delivered(named("linalg_lu", PLU)(*lu_unpack(*lu_factor_ex(A, pivot=pivot)[:2])), out)
 
 
 @composite

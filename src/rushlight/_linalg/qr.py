@@ -12,6 +12,7 @@ from rushlight._linalg.results import QR, Reflectors
 from rushlight._linalg.triangular import solve_triangular
 from rushlight._ops.arguments import check_choice
 from rushlight._ops.joins import cat
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import operator
@@ -32,7 +33,7 @@ def geqrf(input: Tensor, *, out: Outs = None) -> Reflectors:
     """QR as LAPACK packs it: R on and above the diagonal, and Q as reflectors below it with their scales `tau`."""
     check_matrices(input, "input")
     packed, tau = _reflectors(input)
-    return all_delivered(Reflectors(packed.to(input.dtype), tau.to(input.dtype)), out, casts=True)
+    return all_delivered(named("geqrf", Reflectors)(packed.to(input.dtype), tau.to(input.dtype)), out, casts=True)
 
 
 @derivative(geqrf, "input")
@@ -54,13 +55,13 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Outs = None) -> QR:
     R = _core.copy_into(column_major((*batch, count, columns), A.dtype), packed[..., :count, :])
     R.mT.tril_()
     if mode == "r":
-        return all_delivered(QR(A.new_empty(0), R), out)
+        return all_delivered(named("linalg_qr", QR)(A.new_empty(0), R), out)
     Q = column_major((*batch, rows, count), packed.dtype)
     if has_elements(packed):
         lapack("qr_complete" if count > columns else "qr_reduced", packed, tau, Q)
     else:
         Q.copy_(identity(rows, count, Q))
-    return all_delivered(QR(Q.to(A.dtype), R), out)
+    return all_delivered(named("linalg_qr", QR)(Q.to(A.dtype), R), out)
 
 
 @derivative(qr, "A")
@@ -86,7 +87,7 @@ def _qr_gradient(grads: Sequence[Tensor | None], result: QR, mode: str) -> Tenso
 def _older_qr(input: Tensor, some: bool = True, *, out: Outs = None) -> QR:
     """The older form of `linalg.qr`."""
     check_matrices(input, "input")
-    return all_delivered(qr(input, "reduced" if some else "complete"), out)
+    return all_delivered(named("qr", QR)(*qr(input, "reduced" if some else "complete")), out)
 
 
 def _check_reflectors(input: Tensor, tau: Tensor, name: str) -> None:

@@ -17,6 +17,7 @@ from rushlight._linalg.matrices import (
 )
 from rushlight._linalg.results import USV, USVh
 from rushlight._math.complex_parts import complex_from
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative, recorder
 from rushlight._ops.registry import operator
@@ -44,7 +45,7 @@ def svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = None, out
     else:
         for factor in (U, Vh):
             factor.copy_(identity_like(factor))
-    return all_delivered(USVh(U.to(A.dtype), S.to(real_of(A.dtype)), Vh.to(A.dtype)), out)
+    return all_delivered(named("linalg_svd", USVh)(U.to(A.dtype), S.to(real_of(A.dtype)), Vh.to(A.dtype)), out)
 
 
 @derivative(svd, "A")
@@ -92,6 +93,6 @@ def _older_svd(input: Tensor, some: bool = True, compute_uv: bool = True, *, out
     check_matrices(input, "input")
     if compute_uv:
         U, S, Vh = svd(input, not some)
-        return all_delivered(USV(U, S, Vh.mT.conj_physical()), out)
+        return all_delivered(named("svd", USV)(U, S, Vh.mT.conj_physical()), out)
     U, Vh = (input.new_zeros(*input.shape[:-2], size, size) for size in input.shape[-2:])
-    return all_delivered(USV(U, svdvals(input), Vh.mT), out)
+    return all_delivered(named("svd", USV)(U, svdvals(input), Vh.mT), out)

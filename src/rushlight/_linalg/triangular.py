@@ -8,6 +8,7 @@ from rushlight._linalg.bridge import column_major, column_major_copy, has_elemen
 from rushlight._linalg.results import SolutionAndCoefficient
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.substitution import MOST_ROWS, TASK_COLUMNS, substitute
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import operator
@@ -87,4 +88,4 @@ def triangular_solve(
     batch = solution_shape(A, "A", input, "input")[:-2]
     solution = solve_triangular(A.mT if transpose else A, input, upper=upper != transpose, unitriangular=unitriangular)
     copy = column_major_copy(A.expand(*batch, *A.shape[-2:]))
-    return all_delivered(SolutionAndCoefficient(solution, copy), out)
+    return all_delivered(named("triangular_solve", SolutionAndCoefficient)(solution, copy), out)

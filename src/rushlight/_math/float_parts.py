@@ -15,6 +15,7 @@ from rushlight._math.numerics import has_sign_bit, mantissa_and_exponent
 from rushlight._math.pointwise_forms import already_floating, overwrite
 from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import elementwise, private_elementwise
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import all_delivered
 from rushlight._ops.promotion import argument_for, check_floating
 from rushlight._ops.recording import composite, derivative, outlives_writes
@@ -111,4 +112,4 @@ def frexp(input: Tensor, *, out: Sequence[Tensor] | None = None) -> MantissaAndE
     """A mantissa of magnitude in [0.5, 1) and an int32 exponent, for which input = mantissa * 2 ** exponent."""
     check_floating(input.dtype)
     mantissa, exponent = _mantissa(input), _exponent(input)
-    return all_delivered(MantissaAndExponent(mantissa, exponent), out)
+    return all_delivered(named("frexp", MantissaAndExponent)(mantissa, exponent), out)

@@ -15,6 +15,7 @@ from rushlight._math.searching import bucketize
 from rushlight._ops.arguments import as_number, as_positive_count
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.factories import linspace
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import delivered, delivered_pair
 from rushlight._ops.promotion import check_floating
 from rushlight._ops.recording import composite, without_gradient
@@ -121,7 +122,7 @@ def histogram(
     """
     _check_weight_shape(weight, input.shape)
     hist, edges = _histogram(input.reshape(-1, 1), [bins], range, weight, density)
-    return Histogram(*delivered_pair(hist, edges[0].clone(), out))
+    return named("histogram", Histogram)(*delivered_pair(hist, edges[0].clone(), out))
 
 
 @composite
@@ -140,4 +141,4 @@ def histogramdd(
     if len(each) != input.size(-1):
         raise bad_argument(RuntimeError, "bins", f"must have {input.size(-1)} entries, but has {len(each)}")
     _check_weight_shape(weight, input.shape[:-1])
-    return Histogram(*_histogram(input.reshape(-1, input.size(-1)), each, range, weight, density))
+    return named("histogramdd", Histogram)(*_histogram(input.reshape(-1, input.size(-1)), each, range, weight, density))

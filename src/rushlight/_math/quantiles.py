@@ -12,7 +12,7 @@ from rushlight._ops.arguments import as_number, chosen
 from rushlight._ops.combiners import lowest
 from rushlight._ops.factories import arange
 from rushlight._ops.joins import cat
-from rushlight._ops.named_results import ValuesAndIndices
+from rushlight._ops.named_results import ValuesAndIndices, named
 from rushlight._ops.outputs import delivered, delivered_pair
 from rushlight._ops.promotion import check_real
 from rushlight._ops.recording import composite, derivative
@@ -33,13 +33,15 @@ def _lines_of(input: Tensor, dim: int, takes_bools: bool = False) -> Tensor:
     return as_lines(input, dim)
 
 
-def _picked(input: Tensor, dim: int, found: Tensor, keepdim: bool, out: Sequence[Tensor] | None) -> ValuesAndIndices:
+def _picked(
+    name: str, input: Tensor, dim: int, found: Tensor, keepdim: bool, out: Sequence[Tensor] | None
+) -> ValuesAndIndices:
     """Given one position in each line."""
     indices = found.transpose(dim, -1).contiguous() if input.ndim else found.view(())
     values = input.gather(dim, indices)
     if not keepdim:
         values, indices = values.squeeze(dim), indices.squeeze(dim)
-    return ValuesAndIndices(*delivered_pair(values, indices, out))
+    return named(name, ValuesAndIndices)(*delivered_pair(values, indices, out))
 
 
 @composite
@@ -53,7 +55,7 @@ def kthvalue(
         raise bad_argument(RuntimeError, "k", f"must be between 1 and {lines.size(-1)}, the size of 'dim', but is {k}")
     if isinstance(out, Sequence) and any(each is input for each in out):
         raise bad_argument(RuntimeError, "out", "must not be 'input'")
-    return _picked(input, dim, positions_at(lines, lines.new_full((1,), k - 1, dtype=int64)), keepdim, out)
+    return _picked("kthvalue", input, dim, positions_at(lines, lines.new_full((1,), k - 1, dtype=int64)), keepdim, out)
 
 
 def _middle_positions(lines: Tensor, skips_nan: bool) -> Tensor:
@@ -82,7 +84,7 @@ def _median_gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
 def _define_median(name: str, skips_nan: bool, remark: str) -> Callable[..., Any]:
     def middle(input: Tensor, dim: int | None = None, keepdim: bool = False, *, out: Any = None) -> Any:
         if dim is not None:
-            return _picked(input, dim, _middle_positions(_lines_of(input, dim), skips_nan), keepdim, out)
+            return _picked(name, input, dim, _middle_positions(_lines_of(input, dim), skips_nan), keepdim, out)
         if keepdim:
             raise bad_call(TypeError, "takes 'keepdim' only with 'dim'")
         return delivered(_overall_median(input, skips_nan), out)
@@ -163,4 +165,4 @@ def mode(
     order = first_positions(lines, lines.size(-1), False)
     values, places = lines.gather(-1, order), arange(lines.size(-1), device=input.device)
     starts = (places * (values != values.roll(1, -1))).cummax(-1).values
-    return _picked(input, dim, order.gather(-1, (places - starts).argmax(-1, True)), keepdim, out)
+    return _picked("mode", input, dim, order.gather(-1, (places - starts).argmax(-1, True)), keepdim, out)

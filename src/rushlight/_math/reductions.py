@@ -14,6 +14,7 @@ from rushlight._loops.fold import Fold
 from rushlight._math.pointwise_forms import overwrite
 from rushlight._ops.arguments import as_number, check_least_rank
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, SUM, Reduction
+from rushlight._ops.named_results import named
 from rushlight._ops.outputs import delivered, delivered_pair
 from rushlight._ops.promotion import check_inexact, check_real
 from rushlight._ops.recording import composite, derivative, without_gradient
@@ -61,7 +62,7 @@ def aminmax(
         dim = _core.checked_dim(input, dim)
     check_has_elements(input, dim)
     low, high = _core.reduce(_bounds_kernel(input.dtype), input, dim, keepdim)
-    return MinAndMax(*delivered_pair(low, high, out))
+    return named("aminmax", MinAndMax)(*delivered_pair(low, high, out))
 
 
 @derivative(aminmax, "input")

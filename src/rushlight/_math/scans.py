@@ -15,7 +15,7 @@ from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import scan_elements
 from rushlight._loops.fold import Fold, State
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, Reduction
-from rushlight._ops.named_results import ValuesAndIndices
+from rushlight._ops.named_results import ValuesAndIndices, named
 from rushlight._ops.outputs import delivered, delivered_pair, write_out
 from rushlight._ops.promotion import check_floating, check_real, promote_types
 from rushlight._ops.recording import composite, derivative, holomorphic
@@ -93,7 +93,9 @@ def _leaders(input: Tensor, dim: int, reduction: Reduction) -> Tensor:
 
 def _running_extreme(reduction: Reduction, input: Tensor, dim: int, out: Sequence[Tensor] | None) -> ValuesAndIndices:
     indices = _leaders(input.detach(), dim, reduction)
-    return ValuesAndIndices(*delivered_pair(input.gather(dim, indices), indices, out))
+    return named("cummax" if reduction is MAXIMUM else "cummin", ValuesAndIndices)(
+        *delivered_pair(input.gather(dim, indices), indices, out)
+    )
 
 
 @composite

@@ -7,11 +7,13 @@ from rushlight._core import bool_
 from rushlight._core.errors import bad_argument
 from rushlight._math.positions import as_lines, first_positions
 from rushlight._ops.factories import empty_like
-from rushlight._ops.named_results import ValuesAndIndices
+from rushlight._ops.named_results import ValuesAndIndices, named
 from rushlight._ops.outputs import delivered, delivered_pair
 from rushlight._ops.recording import composite, without_gradient
 from rushlight._ops.registry import operator
 from rushlight._tensor import Tensor
+
+_Top, _Sorted = named("topk", ValuesAndIndices), named("sort", ValuesAndIndices)
 
 
 def _from_lines(lines: Tensor, input: Tensor, dim: int) -> Tensor:
@@ -46,7 +48,7 @@ def topk(
     values, indices = lines.gather(-1, found), found
     if lines is not input or dim not in (-1, input.ndim - 1):
         values, indices = _from_lines(values, input, dim).contiguous(), _from_lines(indices, input, dim).contiguous()
-    return ValuesAndIndices(*delivered_pair(values, indices, out))
+    return _Top(*delivered_pair(values, indices, out))
 
 
 @composite
@@ -63,7 +65,7 @@ def sort(
     lines = as_lines(input, dim)
     found = first_positions(lines, lines.size(-1), bool(descending))
     values, indices = _laid_out_like(lines.gather(-1, found), input, dim), _laid_out_like(found, input, dim)
-    return ValuesAndIndices(*delivered_pair(values, indices, out))
+    return _Sorted(*delivered_pair(values, indices, out))
 
 
 @without_gradient

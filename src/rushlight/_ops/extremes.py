@@ -13,7 +13,7 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.fold import Fold, State
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, Reduction
 from rushlight._ops.comparison import maximum, minimum
-from rushlight._ops.named_results import ValuesAndIndices
+from rushlight._ops.named_results import ValuesAndIndices, named
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import check_real
 from rushlight._ops.recording import composite, derivative, recorder
@@ -136,17 +136,19 @@ def _define_extreme(reduction: Reduction, name: str, meaning: str) -> Any:
             return (amax if reduction is MAXIMUM else amin)(input, out=out)
         return along(input, dim, keepdim, out)
 
+    results = named(name, ValuesAndIndices)
+
     @private(name)
     def along(input: Tensor, dim: int, keepdim: bool, out: Any) -> ValuesAndIndices:
         place = _core.checked_dim(input, dim)
         check_has_elements(input, place)
         values, indices = _core.reduce(_position_kernel(reduction, input.dtype, True), input, place, keepdim)
         if out is None:
-            return ValuesAndIndices(values, indices)
+            return results(values, indices)
         if not isinstance(out, Sequence) or len(out) != 2:
             raise bad_argument(TypeError, "out", "must be a pair of tensors, for the values and the indices")
         check_dtype(out[1], "out", int64)
-        return ValuesAndIndices(write_out(values, out[0]), write_out(indices, out[1]))
+        return results(write_out(values, out[0]), write_out(indices, out[1]))
 
     @recorder(along)
     def record(input: Tensor, dim: int, keepdim: bool, out: Any) -> ValuesAndIndices:
@@ -158,7 +160,7 @@ def _define_extreme(reduction: Reduction, name: str, meaning: str) -> Any:
         if not keepdim:
             values, indices = values.squeeze(dim), indices.squeeze(dim)
             values._base = None  # or after a write, its views would send their gradient past it
-        return ValuesAndIndices(values, indices)
+        return results(values, indices)
 
     extreme.__doc__ = (
         f"The {meaning} element; with `dim`, the `(values, indices)` along it; with a second tensor, `{name}imum`."

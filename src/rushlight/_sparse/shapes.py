@@ -1,6 +1,8 @@
 """Operators that reorder, pick along or remove the dimensions of a sparse tensor."""
 
 from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
 
 from rushlight._compiler.casts import computed_in
 from rushlight._core import Category, Size, check_rank, checked_dim, distinct_dims, dtype, int64
@@ -70,6 +72,37 @@ def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     indices = entries.indices.index_select(1, picked)
     indices[dim] = choices
     return pack_like(Coo(indices, entries.values.index_select(0, picked), shape, False), input)
+
+
+@sparse_kernel("select")
+def _select(input: Tensor, dim: int, index: int) -> Tensor:
+    dim = checked_dim(input, dim)
+    if not -input.shape[dim] <= index < input.shape[dim]:
+        raise bad_argument(IndexError, "index", f"is {index}, which is out of range for a size of {input.shape[dim]}")
+    entries, shape = unpack(input).coo(), Size([*input.shape[:dim], *input.shape[dim + 1 :]])
+    if dim >= (rank := entries.sparse_dim):
+        return pack(entries._replace(values=entries.values.select(dim - rank + 1, index), shape=shape))
+    kept = (entries.indices[dim] == index % input.shape[dim]).nonzero().view(-1)
+    values, indices = entries.values.index_select(0, kept), entries.indices.index_select(1, kept)
+    if rank == 1:
+        return values.sum(0, dtype=values.dtype)
+    return pack(Coo(indices[[each for each in range(rank) if each != dim]], values, shape, entries.is_coalesced))
+
+
+@sparse_kernel("__getitem__")
+def _subscript(input: Tensor, index: Any) -> Tensor:
+    """Takes integers and whole slices. The last comes first, so that the others keep their dimensions."""
+    items = index if isinstance(index, tuple) else (index,)
+    if len(items) > input.ndim:
+        raise bad_call(IndexError, f"got {len(items)} indices for {input.ndim} dimensions")
+    for dim, item in reversed(list(enumerate(items))):
+        if isinstance(item, Tensor) and not item.ndim:
+            item = item.item()
+        if isinstance(item, Integral) and not isinstance(item, bool):
+            input = input.select(dim, int(item))
+        elif not (isinstance(item, slice) and item == slice(None)):
+            raise bad_call(NotImplementedError, "a sparse tensor takes only integers and ':'; use index_select()")
+    return input
 
 
 @sparse_kernel("sum")
