@@ -188,3 +188,18 @@ def test_a_view_needs_no_gradient_if_its_base_was_detached_before_it_was_used():
     view = base[:1]
     base.add_(leaf(1, 2)).detach_()
     assert not view.requires_grad
+
+
+def test_a_function_that_is_not_recorded_returns_its_argument_only_if_it_changed_it():
+    class Same(rl.autograd.Function):
+        @staticmethod
+        def forward(ctx, x, is_dirty):
+            if is_dirty:
+                ctx.mark_dirty(x)
+            return x
+
+    x, weight = rl.ones(2), leaf(1, 2)
+    assert Same.apply(x, False).unsqueeze_(0)._base is x
+    assert x.shape == (2,)
+    with rl.no_grad():
+        assert Same.apply(weight, True) is weight

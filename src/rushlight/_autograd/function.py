@@ -54,6 +54,9 @@ class FunctionCtx:
             raise freed_error(node)
         return tuple([each and each.unpack(node) for each in node.saved])
 
+    def _changed(self) -> Sequence[Tensor]:
+        return self.__dirty
+
     def _hand_over(self, node: "_FunctionNode") -> tuple[Sequence[Tensor | None], Sequence[Tensor], Sequence[Tensor]]:
         """The tensors to save, the dirty ones and the constant ones. To keep them here could make a cycle."""
         marked = self.__to_save, self.__dirty, self.__constant
@@ -202,17 +205,22 @@ class Function:
         ctx.needs_input_grad = tuple(map(bool, edges))
         returned = with_recording(cls._run, ctx, args, enabled=False)
         if not _core.is_grad_enabled() or not any(edges):
-            return with_recording(_without_history, returned, enabled=False)
+            return with_recording(_without_history, returned, args, ctx._changed(), enabled=False)
         node = _FunctionNode(cls, ctx, args, edges)
         if isinstance(returned, tuple):
             return tuple(_record(node, args, returned))
         return _record(node, args, (returned,))[0]
 
 
-def _without_history(returned: Any) -> Any:
+def _without_history(returned: Any, args: Sequence[Any], dirty: Sequence[Tensor]) -> Any:
+    """The outputs of a call that is not recorded. An argument comes back as itself only if it was changed."""
     if isinstance(returned, tuple):
-        return tuple(map(_without_history, returned))
-    return returned.detach() if isinstance(returned, Tensor) and returned.requires_grad else returned
+        return tuple(_without_history(each, args, dirty) for each in returned)
+    if not isinstance(returned, Tensor) or (dirty and _place_among(returned, dirty) is not None):
+        return returned
+    if returned.requires_grad:
+        return returned.detach()
+    return returned if _place_among(returned, args) is None else returned.as_subclass(type(returned))
 
 
 def _by_position(
