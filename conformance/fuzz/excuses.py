@@ -1,16 +1,16 @@
 """The differences that docs/differences.md lists, each recognised as narrowly as it can be.
 
-Those of autograd are here, and the others in `forward_excuses.py`.
+Those of autograd are here, unless `corrections.py` does away with them. The others are in `forward_excuses.py`.
 """
 
 import re
 from typing import NamedTuple
 
 import numpy as np
+from corrections import PIECES, CorrectedTorch
 from lockstep import TENSOR, array_of
 
 _WRITTEN = re.compile(rf"({TENSOR.pattern})(?:\.detach\(\))?(?:\.\w+_\(|\[.*\] [+*]?= )|out=({TENSOR.pattern})")
-_CLAMP = r"T\.clamp\((\S+), (\S+), (\S+)\)"
 EXCUSES = []
 
 
@@ -34,6 +34,7 @@ class Case(NamedTuple):
     operands: list
     target: object
     agrees_with: object  # whether the libraries agree if PyTorch is given this text for the step
+    rerun: object  # PyTorch's last result, if each step's text is passed through this function
 
     def says(self, kind, text="", details=""):
         return re.match(kind, self.kind) and re.search(text, self.text) and re.search(details, self.details)
@@ -42,12 +43,26 @@ class Case(NamedTuple):
     def is_gradient(self):
         return self.text.startswith(("grad(", "backward("))
 
+    @property
+    def wanted(self):
+        """The tensor whose gradient has other values, if that is the difference."""
+        if self.is_gradient and self.kind == "values" and (place := re.match(r"t\d+\[(\d+)\]", self.details)):
+            return self.live[TENSOR.findall(self.text.partition("], [")[2])[int(place[1])]]
+        return None
+
 
 def excuse_for(steps, found, lockstep, agrees_with):
     step, live = steps[-1], {name: lockstep.theirs.run(name) for each in steps for name in TENSOR.findall(str(each))}
     live = {name: each for name, each in live.items() if isinstance(each, lockstep.theirs.library.Tensor)}
     operands = [lockstep.theirs.run(name) for name in TENSOR.findall(step.text)]
     target = written_by(step.text)[0]
+
+    def rerun(reword):
+        side = CorrectedTorch(PIECES)  # the other corrections save other tensors
+        for each in steps:
+            result = side.scope[each.name] = side.take(reword(each.text), "eval" if each.name else "exec")
+        return result
+
     case = Case(
         "\n".join(map(str, steps)),
         step.text,
@@ -57,6 +72,7 @@ def excuse_for(steps, found, lockstep, agrees_with):
         operands,
         target and lockstep.theirs.run(target),
         agrees_with,
+        rerun,
     )
     return next((test.__name__ for test in EXCUSES if test(case)), None)
 
@@ -77,8 +93,13 @@ REFUSED = "RuntimeError, not a result"
 @excuse
 def dtype_that_pytorch_lacks(c):
     lacks = "not implemented for '|not support automatic diff|not support(ed for)? complex|Autograd not support"
-    lacks += "|derivative for .* is not implemented"
+    lacks += "|derivative for .* is not implemented|Double backward is unsupported"
     return c.says(ACCEPTED, details=lacks)
+
+
+@excuse
+def failed_assertion(c):
+    return c.says(ACCEPTED, details="INTERNAL ASSERT FAILED")
 
 
 @excuse
@@ -87,63 +108,39 @@ def real_and_complex_operands(c):
 
 
 @excuse
-def write_to_one_of_several_views(c):
-    return c.says(ACCEPTED, details="returns multiple views")
-
-
-@excuse
 def view_made_without_gradient(c):
-    return c.says("requires_grad", "^unrecorded|requires_grad_", "False, not True") or c.says(
-        ACCEPTED, details="created in no_grad"
-    )
-
-
-@excuse
-def logical_write_to_a_recorded_tensor(c):
-    return (c.says("requires_grad") or (c.is_gradient and c.says("values"))) and re.search(
-        r"\.logical_\w+_\(", c.program
-    )
-
-
-@excuse
-def logical_write_to_a_leaf(c):
-    """PyTorch does not record these writes at all."""
-    return c.says("RuntimeError, not", r"\.logical_\w+_\(", "leaf tensor that requires grad")
+    """PyTorch says that it requires grad, but lets none reach the base."""
+    if not c.says("requires_grad", "", "False, not True"):
+        return c.says(ACCEPTED, details="view was created in no_grad")
+    view = c.run(TENSOR.match(c.details)[0])
+    if view._base is None or not view._base.requires_grad:
+        return False
+    return view.is_leaf or (view._base is c.operands[0] and ".requires_grad_(" in c.text)
 
 
 @excuse
 def result_without_gradient_into_a_floating_out(c):
+    """PyTorch leaves `out` with its old gradient, or with one that it cannot compute."""
     is_refused = c.says(REFUSED, r"^T\.(logical_\w+|eq|ne|lt|le|gt|ge|floor_divide)\(", "'out' cannot")
-    return is_refused and not is_integral(c.theirs)
-
-
-@excuse
-def gradient_of_a_complex_product_scatter(c):
-    written = re.findall(rf"({TENSOR.pattern})\.(?:scatter|index)_reduce_\(.*'prod'", c.program)
-    return c.is_gradient and c.says("values") and any(c.live[name].is_complex() for name in written)
+    return is_refused and c.theirs.requires_grad
 
 
 @excuse
 def view_detached_in_place(c):
-    return c.says(ACCEPTED, details="Can't detach views|has been detached in-place")
+    return c.says(ACCEPTED, r"\.detach_\(", "Can't detach views")
 
 
 @excuse
-def saved_data_that_was_overwritten(c):
-    """A saved `x.data` notices a write through `x`."""
-    aliases = [c.live[name] for name in re.findall(r"(t\d+) = \S+\.data$", c.program, re.MULTILINE) if name in c.live]
-    return c.says(REFUSED, "", "modified by an inplace") and aliases
+def saved_tensor_that_was_overwritten(c):
+    """A saved `x.data` notices a write through `x`, as a saved `x.detach()` does. A correction may hide a write too."""
+    if not c.says(REFUSED, "", "modified by an inplace"):
+        return False
+    return "modified by an inplace" in str(c.rerun(lambda text: re.sub(r"\.data$", ".detach()", text)))
 
 
 @excuse
-def gradient_of_an_extreme_without_self(c):
-    """PyTorch counts the old value among the ties."""
-    return c.is_gradient and c.says("values") and re.search("'am(ax|in)', include_self=False", c.program)
-
-
-@excuse
-def change_of_geometry_of_a_view_of_a_leaf(c):
-    return c.says(ACCEPTED, r"\.(squeeze|unsqueeze|transpose|t)_\(", "a view of a leaf Variable")
+def change_of_geometry_of_a_view_that_cannot_be_written_to(c):
+    return c.says(ACCEPTED, r"\.(squeeze|unsqueeze|transpose|t)_\(", "a view of a leaf Variable|inside a custom")
 
 
 @excuse
@@ -152,29 +149,82 @@ def change_of_geometry_that_changes_nothing(c):
 
 
 @excuse
-def truth_values_that_require_grad(c):
-    return c.says("requires_grad", r"\.(eq|ne|lt|le|gt|ge)_\(", "False, not True") and is_integral(c.target)
-
-
-@excuse
 def write_to_a_part_of_a_complex_tensor_at_an_offset(c):
     return c.is_gradient and c.says(ACCEPTED, "", "setStorage") and re.search("real\\b(?!')|imag|as_complex", c.program)
 
 
 @excuse
-def keeps_another_tensor(c):
-    keepers = r"^(expm1|copysign|rtruediv)_?: a tensor .* modified by an inplace"
-    return c.says(REFUSED, "", keepers)
+def gradient_by_a_view_that_was_written_to(c):
+    """After any write PyTorch links a view to its base by its strides alone.
+
+    That leaves out the views in between, and shares a gradient among the base's elements that share memory.
+    """
+    wanted = c.wanted
+    return wanted is not None and wanted._version and (wanted._base is not None or 0 in wanted.stride())
 
 
 @excuse
-def gradient_by_a_view_that_was_written_to(c):
-    """After any write, PyTorch links a view straight to its base, past the views in between."""
-    if not c.says("values", r"^grad\("):
+def gradient_by_a_tensor_with_a_hook(c):
+    """`grad` gives it from before the hook if the pass goes on from there, and else from after."""
+    hooked = [c.live[name] for name in re.findall(rf"hooked\(({TENSOR.pattern})", c.program)]
+    return c.text.startswith("grad(") and any(each is c.wanted and not each.is_leaf for each in hooked)
+
+
+@excuse
+def second_derivative_by_a_late_leaf(c):
+    """It depends on whether an earlier call saved the tensor itself, or a view of it."""
+    late = [c.live[name] for name in re.findall(rf"= ({TENSOR.pattern})\.requires_grad_", c.program)]
+    return "order=2" in c.text and any(each is c.wanted for each in late)
+
+
+@excuse
+def unnoticed_write_through_data(c):
+    """The gradient is then wrong in a library that saved what was overwritten."""
+    aliases = re.findall(r"(t\d+) = \S+\.data$", c.program, re.MULTILINE)
+    return c.wanted is not None and any(c.live[name]._version for name in aliases if name in c.live)
+
+
+@excuse
+def write_to_a_view_of_a_base_that_was_detached(c):
+    """The view still has its gradient, which the write goes through."""
+    return c.says(ACCEPTED, details="a view of a leaf Variable") and not c.target._base.requires_grad
+
+
+@excuse
+def view_mistaken_for_a_leaf(c):
+    """In the middle of `x[i] += y`, which gives the base of `x` its first node."""
+    return c.says(ACCEPTED, r"\] [+*]= ", r"^a leaf Variable") and c.target._base is not None and c.target._base.grad_fn
+
+
+@excuse
+def batched_factor_that_pytorch_copied(c):
+    if not c.says(REFUSED, "", r"^matmul: .* modified by an inplace"):
         return False
-    inputs = TENSOR.findall(c.text.partition("], [")[2])
-    wanted = c.live[inputs[int(re.search(r"\[(\d+)\]", c.details)[1])]]
-    return wanted._base is not None and wanted._version
+    products = re.findall(rf"= ({TENSOR.pattern}) @ ({TENSOR.pattern})", c.program)
+    return any(max(c.live[a].dim(), c.live[b].dim()) > 2 for a, b in products)
+
+
+@excuse
+def saved_tensor_that_was_detached(c):
+    return c.is_gradient and c.says(ACCEPTED, details="saved tensor that has been detached in-place")
+
+
+@excuse
+def unrecorded_write_under_the_view_of_a_function(c):
+    """A recorded one is refused here too."""
+    is_refused = c.says(ACCEPTED, details="has been modified inplace. This view was created inside a custom")
+    return is_refused and re.search(r"unrecorded|\.detach_?\(|\.(squeeze|unsqueeze|transpose|t)_\(", c.program)
+
+
+@excuse
+def former_leaf_that_was_written_to(c):
+    return c.is_gradient and c.says(ACCEPTED, details="leaf variable has been moved into the graph interior")
+
+
+@excuse
+def function_that_wrote_before_it_was_refused(c):
+    """As in PyTorch, `forward` has run by then."""
+    return c.says("changed by a call that raised", r"^Times\.apply", r"^\S+ Times: ")
 
 
 @excuse
@@ -185,27 +235,10 @@ def view_that_was_made_a_leaf(c):
 
 
 @excuse
-def gradient_of_a_broadcast_clamp(c):
-    return c.is_gradient and c.says(ACCEPTED, "", "match the broadcast shape") and "clamp(" in c.program
-
-
-@excuse
-def view_mistaken_for_a_leaf(c):
-    return c.says(ACCEPTED, details="a leaf Variable") and c.target._base is not None and not c.target._base.is_leaf
-
-
-@excuse
-def clamp_of_nan_or_between_equal_bounds(c):
-    if not (c.is_gradient and c.says("values")):
-        return False
-    calls = [[c.run(f"T.as_tensor({each})") for each in call] for call in re.findall(_CLAMP, c.program)]
-    calls = [call for call in calls if not isinstance(call[0], Exception)]
-    return any((low == high).any() or x.isnan().any() or (low + high).isnan().any() for x, low, high in calls)
-
-
-@excuse
 def gradient_that_is_not_finite(c):
+    """Such as 0 * inf, which is NaN or 0 according to the order of the factors."""
     if not (c.is_gradient and c.kind == "values"):
         return False
-    overflows = not all(np.isfinite(array_of(each)).all() for each in c.live.values())
-    return (~np.isfinite(c.theirs) | (overflows & ~np.isfinite(c.ours))).all()
+    first = c.run(c.text.replace(", order=2", "")) if "order=2" in c.text else []
+    overflows = not all(np.isfinite(array_of(each)).all() for each in (*c.live.values(), *first))
+    return (np.isnan(c.theirs) | (overflows & ~np.isfinite(c.ours))).all()

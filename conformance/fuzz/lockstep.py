@@ -73,6 +73,9 @@ class Side:
         except Exception as error:
             return error
 
+    def take(self, text, mode):
+        return self.run(compile(text, "step", mode))
+
     def place_of(self, name, tensor):
         """The first live tensor whose storage this one shares, and where."""
         if tensor.numel():
@@ -94,10 +97,9 @@ class Lockstep:
     def take(self, step, their_text=None):
         """The first `Difference` that the step makes, or None."""
         mode = "eval" if step.name else "exec"
-        code = compile(step.text, "step", mode)
         self.operands = [tensor for name, tensor in self.theirs.live.items() if name.partition("[")[0] in step.text]
         versions = self._versions()
-        ours, theirs = self.ours.run(code), self.theirs.run(compile(their_text, "step", mode) if their_text else code)
+        ours, theirs = self.ours.take(step.text, mode), self.theirs.take(their_text or step.text, mode)
         if isinstance(theirs, Exception) or isinstance(ours, Exception):
             self.has_parted = versions != self._versions() or step.rounding == "gradient"
             return self._compare_failures(ours, theirs)

@@ -8,6 +8,7 @@ import forward_excuses  # noqa: F401, which registers them
 import numpy as np
 import torch
 from choices import DTYPES, Choices
+from corrections import CorrectedTorch
 from excuses import excuse_for, written_by
 from lockstep import TENSOR, Difference, Lockstep, Side, Step
 from steps import FAMILIES, gradients
@@ -31,7 +32,7 @@ class _Differs(Exception):
 
 def replay(steps, reword=lambda text, lockstep: None, lockstep=None):
     """The first difference, the position of its step, and the state there."""
-    lockstep = lockstep or Lockstep(Side(rushlight), Side(torch))
+    lockstep = lockstep or Lockstep(Side(rushlight), CorrectedTorch())
     for position, step in enumerate(steps):
         if found := lockstep.take(step, reword(step.text, lockstep)):
             return found, position, lockstep
@@ -81,7 +82,7 @@ def judge(steps, found, lockstep):
 
 
 def run_program(seed, large=False, dtypes=DTYPES, show=None):
-    lockstep, steps, count = Lockstep(Side(rushlight), Side(torch)), [], 0
+    lockstep, steps, count = Lockstep(Side(rushlight), CorrectedTorch()), [], 0
 
     def take(step):
         steps.append(step)

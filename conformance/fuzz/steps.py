@@ -266,6 +266,26 @@ def handles(c):
     return f"{a}.{c.choice(calls).strip()}"
 
 
+def steering(c):
+    """Steps that change what the backward pass does."""
+    a, shape, dtype = c.subject(written=c.chance(0.5))
+    if not c.has_gradients:
+        return f"{a}.grad_fn is None"
+    tensor = c.live[a]
+    is_alone = tensor._base is None and tensor.is_leaf and not any(each._base is tensor for each in c.live.values())
+    return _one_of(
+        c,
+        lambda: f"hooked({a}, {c.choice([2, -1])})" if tensor._base is None else f"{a}.grad_fn is None",
+        lambda: f"{a}.retain_grad()",
+        lambda: f"{a}.requires_grad_({c.chance(0.5)})",
+        lambda: f"{a}.detach_()" if tensor._base is None else f"{a}.is_leaf",
+        lambda: f"Times.apply({a}, {c.tensor([], dtype)}.detach(), {c.chance(0.6)})",
+        lambda: f"Reversed.apply({a})",
+        lambda: f"rebound({a}, {c.made('eighths', shape, dtype, False)})" if is_alone else f"{a}.data",
+        lambda: f"unrecorded(lambda: {a}.mul_(2))",
+    )
+
+
 def copies(c):
     a, shape, dtype = c.subject()
     dim, other = c.dim(shape), c.dim(shape)
@@ -317,7 +337,8 @@ def gradients(c):
     outputs = ", ".join(dict.fromkeys(c.choice(names[-4:] if c.chance(0.6) else names) for _ in range(c.randint(1, 3))))
     leaves = [name for name in names if c.live[name]._base is None and c.live[name].is_leaf]
     if c.chance(0.3):
-        return f"backward([{outputs}], [{', '.join(leaves)}])"
+        kept = [name for name in names if c.live[name].retains_grad]
+        return f"backward([{outputs}], [{', '.join(leaves + kept)}])"
     # A second derivative by anything but a leaf depends on which tensors the first one's formula uses.
     if leaves and c.chance(0.25):
         return f"grad([{outputs}], [{', '.join(leaves)}], order=2)"
@@ -340,4 +361,5 @@ FAMILIES = {
     order: (2, None),
     products: (2, "sum"),
     handles: (2, None),
+    steering: (6, "element"),
 }

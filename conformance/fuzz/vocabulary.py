@@ -72,6 +72,50 @@ def vocabulary(T):
 
     def backward(outputs, leaves):
         loss(outputs).backward(retain_graph=True)
+        if any(x.is_leaf and x.grad is not None and x.numel() and not is_laid_out_for(x.grad, x) for x in leaves):
+            raise AssertionError("a .grad has other strides than its leaf")
         return settled([x.grad for x in leaves], leaves)
 
-    return {"T": T} | {each.__name__: each for each in (made, dense, unrecorded, grad, backward)}
+    def is_laid_out_for(gradient, x):
+        """Like the leaf if that has no gaps, and else row-major."""
+        is_dense = x.permute(sorted(range(x.dim()), key=x.stride, reverse=True)).is_contiguous()
+        pairs = zip(x.shape, x.stride(), gradient.stride(), strict=True)
+        return all(size == 1 or a == b for size, a, b in pairs) if is_dense else gradient.is_contiguous()
+
+    def hooked(x, factor):
+        x.register_hook(lambda gradient: None if gradient is None else gradient * factor)
+
+    former_data = []  # kept, so that no later storage is known by the same address
+
+    def rebound(x, data):
+        former_data.append(x.data)
+        x.data = data
+
+    class Times(T.autograd.Function):
+        """x * factor, perhaps in place."""
+
+        @staticmethod
+        def forward(ctx, x, factor, in_place):
+            ctx.save_for_backward(factor)
+            if in_place:
+                ctx.mark_dirty(x)
+            return x.mul_(factor) if in_place else x * factor
+
+        @staticmethod
+        def backward(ctx, gradient):
+            return gradient * ctx.saved_tensors[0].conj(), None, None
+
+    class Reversed(T.autograd.Function):
+        """Returns its argument, and turns the gradient round."""
+
+        @staticmethod
+        def forward(ctx, x):
+            return x
+
+        @staticmethod
+        def backward(ctx, gradient):
+            return -gradient
+
+    return {"T": T} | {
+        each.__name__: each for each in (made, dense, unrecorded, grad, backward, hooked, rebound, Times, Reversed)
+    }
