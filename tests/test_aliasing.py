@@ -81,12 +81,18 @@ def test_a_tensor_can_be_assigned_to_itself_in_any_layout():
         before = x.clone()
         x[:] = x
         x.copy_(x.detach())
+        x[None] = x
         assert rl.equal(x, before)
-    x = rl.tensor(square()).t()
-    x[None] = x
-    expect(x, square().T)
 
 
 def test_an_expanded_tensor_takes_writes_that_cannot_disagree():
     x = rl.arange(3).expand(2, 3)
     assert x.index_fill_(1, rl.tensor([1]), 9).nan_to_num_().tolist() == [[0, 9, 2], [0, 9, 2]]
+
+
+def test_a_masked_fill_of_elements_that_share_memory_is_not_undone():
+    x = rl.zeros(4)
+    x.unfold(0, 2, 1).masked_fill_(rl.tensor([False, True]), 7)
+    assert x.tolist() == [0, 7, 7, 7]
+    x.expand(2, 4).masked_fill_(rl.tensor([[True], [False]]), x[1] + 1)
+    assert x.tolist() == [8] * 4

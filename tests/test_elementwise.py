@@ -193,6 +193,7 @@ def test_an_integer_exponent_does_not_wrap(dtype, exponent, problem):
 def test_the_weight_of_lerp_keeps_its_imaginary_part():
     start, end = rl.zeros(2), rl.ones(2)
     assert rl.lerp(start, end, rl.tensor(1j)).tolist() == [1j, 1j]
+    assert rl.lerp(start.long(), end.long(), rl.tensor(0.5)).tolist() == [0.5, 0.5]
     with pytest.raises(RuntimeError, match="complex"):
         rl.lerp(start, end, 1j)
 

@@ -29,6 +29,21 @@ def _first_operand_as(c, method):
     return TENSOR.sub(rf"\g<0>.{method}", c.text, count=1)
 
 
+def _agrees_in(c, cast, dtypes):
+    """Whether PyTorch gives our result if the operands of these dtypes are cast to a wider one."""
+    target, result = written_by(c.text)[0], c.run(c.program.rpartition("\n")[2].partition(" = ")[0])
+
+    def widened(match):
+        return f"{match[0]}.{cast}()" if dtype_of(c.run(match[0])) in dtypes else match[0]
+
+    wide = TENSOR.sub(widened, re.sub(rf", out={TENSOR.pattern}", "", c.text))
+    if _ASSIGNED.search(c.text):
+        return False
+    if target:
+        return c.agrees_with(f"{target}.copy_({wide})")
+    return hasattr(result, "dtype") and c.agrees_with(f"({wide}).to(T.{dtype_of(result)})")
+
+
 def _involves_no_element(c):
     """An operand or an index is empty, or what a subscript picks."""
     indices = [c.run(each) for each in re.findall(r"made\((?:range\(.*?\))?[^()]*\)", c.text)]
@@ -44,10 +59,17 @@ def number_outside_an_integer_dtype(c):
     """PyTorch wraps the number, or the tensor of no dimensions, before it compares."""
     if not c.says("values", _COMPARISON) or not all(map(is_integral, c.operands)):
         return False
-    name = written_by(c.text)[0]
-    reading = re.sub(r"_\(", "(", re.sub(r", out=t[\d\[\]]+", "", c.text))
-    wide = re.sub(rf"(?<!out=){TENSOR.pattern}", r"\g<0>.long()", reading)
-    return c.agrees_with(f"{name}.copy_({wide})" if name else wide)
+    return _agrees_in(c, "long", INTEGERS)
+
+
+@excuse
+def half_precision_rounded_on_the_way(c):
+    """PyTorch rounds a number, a quotient or a partial product to half precision."""
+    has_halves = any("float16" in dtype_of(each) for each in c.operands)
+    is_rounded = c.says("values", r"prod|rounding_mode='|floor_divide| // |1e10|2\*\*40") and not c.says(
+        "", _COMPARISON
+    )
+    return has_halves and is_rounded and _agrees_in(c, "float", ["float16", "bfloat16"])
 
 
 @excuse
@@ -66,11 +88,8 @@ def copy_of_elements_that_share_memory(c):
 @excuse
 def integer_mean(c):
     """PyTorch's sum overflows."""
-    if not c.says(f"values|{ACCEPTED}", "'mean'") or dtype_of(c.operands[0]) not in INTEGERS[:-1]:
-        return False
-    name = TENSOR.match(c.text)[0]
-    wide = TENSOR.sub(r"\g<0>.long()", c.text).replace("_reduce_(", "_reduce(")
-    return c.agrees_with(f"{name}.copy_({wide})" if "_reduce_(" in c.text else f"{wide}.to({name}.dtype)")
+    is_narrow = c.says(f"values|{ACCEPTED}", "'mean'") and dtype_of(c.operands[0]) in INTEGERS[:-1]
+    return is_narrow and _agrees_in(c, "long", INTEGERS)
 
 
 @excuse
@@ -89,10 +108,9 @@ def assertion_that_fails_in_pytorch(c):
 
 @excuse
 def write_to_elements_that_share_memory(c):
-    """Which write comes last, unless all write one number. A recorded one also writes back what it keeps."""
-    if c.kind != "values" or c.target is None or not _overlaps_itself(c.target):
-        return False
-    return c.target.requires_grad or not re.search(r"(fill|zero)_\(|\] = [^t]", c.text)
+    """Which write comes last, unless all write one number."""
+    is_fill = re.search(r"(fill|zero)_\(|\] = [^t]", c.text)
+    return c.kind == "values" and c.target is not None and not is_fill and _overlaps_itself(c.target)
 
 
 @excuse
@@ -187,9 +205,9 @@ def harmless_write_to_an_expanded_tensor(c):
 
 
 @excuse
-def partial_write_to_an_expanded_tensor(c):
+def triangle_of_an_expanded_tensor(c):
     """In PyTorch it changes elements that it was to leave alone."""
-    return c.says(REFUSED, r"masked_fill_\(|tri[lu]_\(", "share one memory") and _is_expanded(c.target)
+    return c.says(REFUSED, r"tri[lu]_\(", "share one memory") and _is_expanded(c.target)
 
 
 @excuse
@@ -213,7 +231,8 @@ def exponent_beyond_half_precision(c):
 
 @excuse
 def single_value_of_another_dtype(c):
-    return c.says(ACCEPTED, r"\] = ", "source and destination dtypes match") and c.operands[-1].numel() == 1
+    is_refused = c.says(ACCEPTED, r"\] = t", "source and destination dtypes match|without overflow")
+    return is_refused and c.operands[-1].numel() == 1
 
 
 @excuse
@@ -247,6 +266,13 @@ def bad_argument_of_no_update(c):
     """Nothing is written, so here the index or the number is never looked at."""
     faults = "out of (range|bounds)|setStorage|negative integer|without overflow"
     return c.says(ACCEPTED, "", faults) and _involves_no_element(c)
+
+
+@excuse
+def overlap_in_a_dtype_that_pytorch_lacks(c):
+    if not c.says(ACCEPTED, r"^t\S+_\(", "the input tensor and the written-to tensor"):
+        return False
+    return "not implemented for" in str(c.run(TENSOR.sub(r"\g<0>.clone()", c.text)))
 
 
 @excuse

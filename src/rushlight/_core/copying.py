@@ -4,7 +4,7 @@ import warnings
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.libc.string import memcmp, memcpy, memset
+from cython.cimports.libc.string import memcpy, memset
 from cython.cimports.rushlight._core.dtypes import dtype
 from cython.cimports.rushlight._core.geometry import Packing, read_integers, wrap_dim
 from cython.cimports.rushlight._core.iterator import new_iterator
@@ -12,7 +12,14 @@ from cython.cimports.rushlight._core.kernel import Kernel
 from cython.cimports.rushlight._core.mapping import run_map
 from cython.cimports.rushlight._core.native import Dims, Element, add_overflows, i64
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
-from cython.cimports.rushlight._core.overlap import Overlap, begin_write, check_target, count_write, overlap
+from cython.cimports.rushlight._core.overlap import (
+    Overlap,
+    begin_write,
+    check_target,
+    count_write,
+    overlap,
+    steps_alike,
+)
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty, packing_of
 
 from rushlight._core import hooks
@@ -111,7 +118,7 @@ def apart_from(input: TensorBase, target: TensorBase, name: str, elementwise: cy
 def is_same_view(a: TensorBase, b: TensorBase) -> cython.bint:
     if a._storage is not b._storage or a.offset != b.offset or a.dtype is not b.dtype:
         return False
-    return has_shape(a, b.ndim, b.sizes) and not memcmp(a.strides, b.strides, a.ndim * cython.sizeof(i64))
+    return a.count == b.count > 0 and a.ndim >= b.ndim and steps_alike(a, b)
 
 
 def copy_into(target: TensorBase, source: TensorBase, name: str = "src") -> TensorBase:

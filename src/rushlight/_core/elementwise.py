@@ -50,7 +50,8 @@ class Elementwise(Operator):
     """An operator whose arguments are tensors, numbers or None; or, for its `options`, strings among `choices`.
 
     `resolve(arguments, out_dtype)` gives the Kernel for a tuple of `(Kind, dtype or choice)`. Any
-    call that does not fit goes to `implementation`, to be converted or refused.
+    call that does not fit goes to `implementation`, to be converted or refused. An in-place form may have an
+    attribute `shared`, which takes the calls whose target's elements may share memory.
     """
 
     def __init__(
@@ -81,6 +82,8 @@ class Elementwise(Operator):
         if (result := map_dense(kernel, self.names, slots, self.arity)) is not None:
             return result
         if slots[self.arity]:
+            if self.in_place and packing_of(cast(TensorBase, slots[0])) > Packing.GAPPED and hasattr(self, "shared"):
+                return cast(object, self).shared(*[cast(object, slots[slot]) for slot in range(self.arity)])
             return map_into(kernel, self.names, slots, cast(TensorBase, slots[self.arity]), self.in_place)
         return map_to_new(kernel, add_inputs(kernel, self.names, slots, None))
 

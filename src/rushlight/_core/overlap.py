@@ -10,8 +10,6 @@ from rushlight._core import hooks
 from rushlight._core.errors import bad_argument
 
 
-@cython.cfunc
-@cython.exceptval(check=False)
 def steps_alike(a: TensorBase, b: TensorBase) -> cython.bint:
     """For tensors of as many elements. Their dimensions are paired from the last, as in broadcasting."""
     for back in range(1, min(a.ndim, b.ndim) + 1):

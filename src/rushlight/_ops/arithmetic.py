@@ -81,9 +81,9 @@ def _one_floating_dtype(arguments: Arguments) -> dtype:
     for name, argument in arguments.items():
         if argument.dtype is not kind and (name == "end" or argument.kind == Kind.DIMENSIONED):
             raise bad_argument(RuntimeError, name, f"must have dtype {kind._name}, but has {argument.dtype._name}")
-    if not is_inexact(kind):
-        raise bad_call(NotImplementedError, f"is not defined for {kind._name} tensors")
     weight = arguments["weight"]
+    if not is_inexact(kind) and not (weight.kind == Kind.ZERO_DIM and is_inexact(weight.dtype)):
+        raise bad_call(NotImplementedError, f"is not defined for {kind._name} tensors")
     if weight.kind == Kind.NUMBER and weight.dtype.is_complex and not kind.is_complex:
         raise bad_argument(RuntimeError, "weight", "is complex, but 'input' is not")
     return to_common(arguments)

@@ -130,6 +130,12 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
     return table
 
 
+def _fill_shared(input: Tensor, mask: Tensor, value: Any) -> Tensor:
+    """`masked_fill_` that writes only where the mask holds. Writing back an element that it kept might undo a fill."""
+    return _put(input, [0], [_core.expand(mask, input.shape, "mask")], value, False)
+
+
+vars(METHODS["masked_fill_"]).update(shared=_fill_shared)
 _recorded_read, _recorded_put = private("index")(_read), private("index_put_")(_put)
 
 
