@@ -3,7 +3,7 @@
 import cython
 from cython import NULL, cast
 from cython.cimports.cpython.exc import PyErr_CheckSignals
-from cython.cimports.rushlight._core.dtypes import dtype
+from cython.cimports.rushlight._core.dtypes import default_floating, dtype
 from cython.cimports.rushlight._core.native import MAX_DIMS, Dims, i64
 from cython.cimports.rushlight._core.numbers import load_number, store_number
 from cython.cimports.rushlight._core.storage import is_device_run, running_backend
@@ -18,22 +18,24 @@ from rushlight._core.storage import run_on
 class Reader:
     """Flattens nested sequences.
 
-    `simplify` turns any other object into a number or a list, and says whether the Python types
-    of those numbers should count toward the dtype.
+    `simplify` turns any other object into a number or a list, and gives the dtype that it had, if any.
     """
 
     rank: cython.int
     sizes: Dims
     simplify: object
     numbers: list
-    seen: set  # Python types of the numbers
-    counts: cython.bint  # whether the last item made plain has a say
+    seen: set  # the dtypes met, and the types of the numbers that had none
+    counts: cython.bint  # whether the last item made plain had none
 
     @cython.cfunc
     def plain(self, item: object) -> object:
         self.counts = True
         if type(item) not in (float, int, list, tuple, bool, complex):
-            item, self.counts = self.simplify(item)
+            item, kind = self.simplify(item)
+            if kind is not None:
+                self.counts = False
+                self.seen.add(kind)
         return item
 
     @cython.cfunc
@@ -71,21 +73,25 @@ class Reader:
                     self.seen.add(last)
 
 
-def from_nested(data: object, simplify: object, choose_dtype: object) -> TensorBase:
-    """`choose_dtype` is given the set of the numbers' Python types."""
+def from_nested(data: object, wanted: dtype | None, simplify: object, choose_dtype: object) -> TensorBase:
+    """Unless a dtype is `wanted`, `choose_dtype` is given the default one and a frozenset of what the reader saw."""
     if is_device_run():
-        return cast(object, running_backend()).from_cpu(run_on(None, from_nested, data, simplify, choose_dtype))
+        on_cpu = run_on(None, from_nested, data, wanted, simplify, choose_dtype)
+        return cast(object, running_backend()).from_cpu(on_cpu)
     reader: Reader = Reader.__new__(Reader)
     reader.simplify, reader.numbers, reader.seen = simplify, [], set()
     data = reader.plain(data)
     counts = reader.counts
     reader.measure(data)
     if reader.rank:
-        new_empty(choose_dtype(set()), reader.rank, reader.sizes, NULL)  # refuse an absurd size before walking it
+        new_empty(
+            wanted or default_floating, reader.rank, reader.sizes, NULL
+        )  # refuse an absurd size before walking it
         reader.collect(data, 0, counts)
     else:
-        reader.numbers, reader.seen = [data], {type(data)}
-    kind: dtype = choose_dtype(reader.seen)
+        reader.numbers.append(data)
+        reader.seen.add(type(data))
+    kind: dtype = wanted or choose_dtype(default_floating, frozenset(reader.seen))
     result = new_empty(kind, reader.rank, reader.sizes, NULL)
     if len(reader.numbers) != result.count:
         raise bad_argument(ValueError, "data", "changed while it was being read")

@@ -14,8 +14,8 @@ from cython.cimports.rushlight._core.native import MAX_DIMS, Arguments, Dims
 from cython.cimports.rushlight._core.numbers import integer
 from cython.cimports.rushlight._core.reducing import reduce
 from cython.cimports.rushlight._core.subscript import apply_basic, get_item, items_of
-from cython.cimports.rushlight._core.tensor import TensorBase, is_tensor, new_empty
-from cython.cimports.rushlight._core.views import reverse_dims, view_or_none
+from cython.cimports.rushlight._core.tensor import TensorBase, has_shape, is_tensor, new_empty
+from cython.cimports.rushlight._core.views import reverse_dims, unsqueeze, view_or_none
 
 
 @cython.cfunc
@@ -73,7 +73,8 @@ def ones(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
 
 
 @cython.cfunc
-def cat(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+def of_one_dtype(args: Arguments, count: cython.Py_ssize_t) -> tuple:
+    """The tensors that a call of `cat` or `stack` joins, or None."""
     if not 1 <= count <= 2 or not isinstance(cast(object, args[0]), (list, tuple)) or not cast(object, args[0]):
         return None
     tensors = tuple(cast(object, args[0]))
@@ -83,7 +84,27 @@ def cat(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
             or cast(TensorBase, tensor).dtype is not cast(TensorBase, tensors[0]).dtype
         ):
             return None
+    return tensors
+
+
+@cython.cfunc
+def cat(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    if (tensors := of_one_dtype(args, count)) is None:
+        return None
     return concatenate(tensors, cast(object, args[1]) if count == 2 else 0, cast(TensorBase, tensors[0]).dtype)
+
+
+@cython.cfunc
+def stack(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    """Leaves images, which have memory formats, to the front."""
+    if (tensors := of_one_dtype(args, count)) is None:
+        return None
+    first: TensorBase = tensors[0]
+    for tensor in tensors:
+        if first.ndim >= 3 or not has_shape(cast(TensorBase, tensor), first.ndim, first.sizes):
+            return None
+    dim = cast(object, args[1]) if count == 2 else 0
+    return concatenate(tuple([unsqueeze(tensor, dim) for tensor in tensors]), dim, first.dtype)
 
 
 @cython.cfunc
@@ -158,6 +179,8 @@ def add_shortcut(operator: Operator, name: str, detail: object = None) -> None:
         operator.shortcut = ones
     elif name == "cat":
         operator.shortcut, operator.second_keyword = cat, "dim"
+    elif name == "stack":
+        operator.shortcut, operator.second_keyword = stack, "dim"
     else:
         raise ValueError(f"there is no shortcut named {name!r}")
 

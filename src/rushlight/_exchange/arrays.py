@@ -1,10 +1,13 @@
 """NumPy arrays and Python's buffers, which share memory with tensors both ways."""
 
+import sys
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 from rushlight import _core
 from rushlight._core import Category, Export, Storage, dtype
+from rushlight._core.borrowing import over_array
 from rushlight._core.errors import bad_argument
 from rushlight._ops.factories import made
 from rushlight._ops.recording import composite
@@ -38,16 +41,25 @@ def array_dtype(array: Any) -> dtype:
     return kind
 
 
-def is_shareable(array: Any) -> bool:
-    """Whether a tensor can describe the array's memory as it is."""
+@lru_cache(64)
+def _native_dtype(numpy_dtype: Any) -> dtype | None:
+    return ARRAY_DTYPES.get((numpy_dtype.kind, numpy_dtype.itemsize)) if numpy_dtype.isnative else None
+
+
+@cache
+def _numpy_dtype(kind: dtype) -> Any:
     import numpy
 
-    if not isinstance(array, numpy.ndarray) or not array.dtype.isnative or not array.flags.aligned:
-        return False
-    steps = (stride for size, stride in zip(array.shape, array.strides, strict=True) if size > 1)
-    return (array.dtype.kind, array.itemsize) in ARRAY_DTYPES and all(
-        stride >= 0 and not stride % array.itemsize for stride in steps
-    )
+    return numpy.dtype(kind._name)
+
+
+def shared(array: Any) -> Tensor | None:
+    """A tensor over the memory of a NumPy array, if that is what it is given and a tensor can describe it."""
+    numpy = sys.modules.get("numpy")
+    if numpy is None or not isinstance(array, numpy.ndarray):
+        return None
+    kind = _native_dtype(array.dtype)
+    return over_array(array, kind) if kind is not None and array.flags.aligned else None
 
 
 def borrowed(
@@ -62,20 +74,16 @@ def borrowed(
 @function()
 def from_numpy(ndarray: Any, /) -> Tensor:
     """A tensor that shares the array's memory, and is read-only if the array is."""
+    if (result := shared(ndarray)) is not None:
+        return result
     import numpy
 
     if not isinstance(ndarray, numpy.ndarray):
         raise bad_argument(TypeError, "ndarray", f"must be a NumPy array, not {type(ndarray).__name__}")
-    kind = array_dtype(ndarray)
-    if not is_shareable(ndarray):
-        raise bad_argument(
-            ValueError,
-            "ndarray",
-            "is reversed, unaligned or byte-swapped, so its memory cannot be shared; use tensor()",
-        )
-    address, read_only = ndarray.__array_interface__["data"]
-    strides = [stride // kind.itemsize for stride in ndarray.strides]
-    return borrowed(address, kind, ndarray.shape, strides, ndarray, read_only)
+    array_dtype(ndarray)
+    raise bad_argument(
+        ValueError, "ndarray", "is reversed, unaligned or byte-swapped, so its memory cannot be shared; use tensor()"
+    )
 
 
 @function()
@@ -104,14 +112,13 @@ def frombuffer(buffer: Any, *, dtype: dtype, count: int = -1, offset: int = 0, r
 
 def copy_of_array(array: Any, wanted: dtype | None) -> Tensor:
     """Takes any array or NumPy scalar of numbers, however it lies in memory."""
-    import numpy
+    if (source := shared(array)) is None:
+        import numpy
 
-    if not is_shareable(array):
         native = array.dtype.newbyteorder("=")
         if wanted is not None and native.kind == "f" and native.itemsize > 8:
             native = numpy.float64 if wanted._category > Category.INTEGER else numpy.int64
-        array = numpy.array(array, dtype=native)
-    source = from_numpy(array)
+        source = from_numpy(numpy.array(array, dtype=native))
     return _core.converted(source, wanted or source.dtype)
 
 
@@ -128,12 +135,12 @@ def to_numpy(input: Tensor, *, force: bool = False) -> Any:
         raise bad_argument(
             TypeError, "input", f"is {input.dtype._name}, which NumPy lacks; convert it with {wider}() first"
         )
-    itemsize = input.dtype.itemsize
-    offset = input.storage_offset() * itemsize if input.numel() else 0
-    strides = [stride * itemsize for stride in input.stride()]
-    return numpy.ndarray(
-        input.shape, input.dtype._name, memoryview(Export(input._storage)), offset, strides if input.numel() else None
-    )
+    kind, memory = input.dtype, memoryview(Export(input._storage))
+    if not input.numel():
+        return numpy.ndarray(input.shape, _numpy_dtype(kind), memory)
+    in_bytes = kind.itemsize.__mul__
+    strides = tuple(map(in_bytes, input.stride()))
+    return numpy.ndarray(input.shape, _numpy_dtype(kind), memory, in_bytes(input.storage_offset()), strides)
 
 
 @composite
@@ -150,4 +157,4 @@ def __array_wrap__(input: Tensor, array: Any, context: Any = None, return_scalar
     """Makes a tensor of what a NumPy function returns for one, if there is a dtype for it."""
     if (array.dtype.kind, array.dtype.itemsize) not in ARRAY_DTYPES:
         return array
-    return from_numpy(array) if is_shareable(array) else copy_of_array(array, None)
+    return copy_of_array(array, None) if (result := shared(array)) is None else result

@@ -30,7 +30,7 @@ def chosen(name: str, value: str, choices: dict[str, Choice]) -> Choice:
 
 def tensor_list(tensors: Any, *, may_be_empty: bool = False) -> Sequence[Tensor]:
     """The argument 'tensors', once it is known to be a list or a tuple of them."""
-    if not isinstance(tensors, list | tuple):
+    if not isinstance(tensors, (list, tuple)):
         raise bad_argument(TypeError, "tensors", f"must be a list or a tuple of tensors, not {type(tensors).__name__}")
     for tensor in tensors:
         if not isinstance(tensor, Tensor):
@@ -42,7 +42,7 @@ def tensor_list(tensors: Any, *, may_be_empty: bool = False) -> Sequence[Tensor]
 
 def as_number(value: Any, name: str) -> Any:
     """A Python number from one of Python's or NumPy's, or from a tensor of no dimensions."""
-    if isinstance(value, int | float | complex):
+    if isinstance(value, (int, float, complex)):
         return value
     if getattr(value, "ndim", None) is None:
         raise bad_argument(TypeError, name, f"must be a number, not {type(value).__name__}")

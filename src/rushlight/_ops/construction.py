@@ -1,13 +1,14 @@
 """New tensors from data: numbers, nested sequences, arrays and other tensors."""
 
 import sys
+from functools import cache, reduce
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Category, dtype, hooks, int64
+from rushlight._core import dtype, hooks, int64
 from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, check_device, layout
-from rushlight._exchange.arrays import array_dtype, copy_of_array, from_numpy, is_shareable
+from rushlight._exchange.arrays import array_dtype, copy_of_array, shared
 from rushlight._ops.factories import made
 from rushlight._ops.promotion import category_of, default_for, promote_types
 from rushlight._ops.recording import composite, without_gradient
@@ -15,48 +16,39 @@ from rushlight._ops.registry import function, method
 from rushlight._tensor import Tensor
 
 _NUMBER_TYPES: tuple[Any, ...] = (bool, int, float, complex)
+_PLAIN_TYPES = frozenset({list, tuple, *_NUMBER_TYPES})
 
 
 def _is_numpy(data: Any) -> bool:
     numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(data, numpy.ndarray | numpy.generic)
+    return numpy is not None and isinstance(data, (numpy.ndarray, numpy.generic))
 
 
-def _from_sequences(data: Any, wanted: dtype | None) -> Tensor:
-    found: set[dtype] = set()  # the dtypes of the tensors and arrays met on the way
+def _simplify(item: Any) -> tuple[Any, dtype | None]:
+    """An item of nested sequences as a number or a list, and the dtype that it had."""
+    if isinstance(item, Tensor):
+        return item.item() if item.numel() == 1 else item.tolist(), item.dtype
+    if _is_numpy(item):
+        return item.tolist(), array_dtype(item)
+    for kind in _NUMBER_TYPES:
+        if isinstance(item, kind):
+            return kind(item), None
+    if isinstance(item, (str, bytes, dict)) or not (hasattr(item, "__len__") and hasattr(item, "__getitem__")):
+        error = TypeError if isinstance(item, (str, bytes)) else RuntimeError
+        raise bad_argument(error, "data", f"holds a {type(item).__name__}, which is neither a number nor a sequence")
+    return list(item), None
 
-    def simplify(item: Any) -> tuple[Any, bool]:
-        if isinstance(item, Tensor):
-            found.add(item.dtype)
-            return item.item() if item.numel() == 1 else item.tolist(), False
-        if _is_numpy(item):
-            found.add(array_dtype(item))
-            return item.tolist(), False
-        for kind in _NUMBER_TYPES:
-            if isinstance(item, kind):
-                return kind(item), True
-        if isinstance(item, str | bytes | dict) or not (hasattr(item, "__len__") and hasattr(item, "__getitem__")):
-            error = TypeError if isinstance(item, str | bytes) else RuntimeError
-            raise bad_argument(
-                error, "data", f"holds a {type(item).__name__}, which is neither a number nor a sequence"
-            )
-        return list(item), True
 
-    def choose_dtype(types: set[type]) -> dtype:
-        if wanted is not None:
-            return wanted
-        kinds = [*found, *(default_for(category_of(each())) for each in types)]
-        result = kinds.pop() if kinds else default_for(Category.FLOATING)
-        for kind in kinds:
-            result = promote_types(result, kind)
-        return result
-
-    return _core.from_nested(data, simplify, choose_dtype)
+@cache
+def _common_dtype(default: dtype, seen: frozenset[Any]) -> dtype:
+    """Of some dtypes and some types of Python number."""
+    kinds = [each if isinstance(each, dtype) else default_for(category_of(each())) for each in seen]
+    return reduce(promote_types, kinds) if kinds else default
 
 
 def _shared_from_gpu(data: Any) -> Any:
     """Another library's array on a GPU as a tensor. Anything else is returned as it is."""
-    if type(data) is list or isinstance(data, Tensor) or not hasattr(data, "__cuda_array_interface__"):
+    if isinstance(data, Tensor) or not hasattr(data, "__cuda_array_interface__"):
         return data
     from rushlight._cuda.exchange import from_array_interface
 
@@ -64,13 +56,16 @@ def _shared_from_gpu(data: Any) -> Any:
 
 
 def _from_data(data: Any, wanted: dtype | None) -> Tensor:
-    if isinstance(data, Tensor):
-        return _core.converted(data, wanted or data.dtype)
-    if hasattr(data, "__array__") and getattr(getattr(data, "dtype", None), "kind", "O") in "biufc":
-        data = data if _is_numpy(data) else data.__array__()  # such as a column of pandas
-    if (shared := _shared_from_gpu(data)) is not data:
-        return shared.to(wanted or shared.dtype, copy=True)
-    return copy_of_array(data, wanted) if _is_numpy(data) else _from_sequences(data, wanted)
+    if type(data) not in _PLAIN_TYPES:
+        if isinstance(data, Tensor):
+            return _core.converted(data, wanted or data.dtype)
+        if hasattr(data, "__array__") and getattr(getattr(data, "dtype", None), "kind", "O") in "biufc":
+            data = data if _is_numpy(data) else data.__array__()  # such as a column of pandas
+        if (on_gpu := _shared_from_gpu(data)) is not data:
+            return on_gpu.to(wanted or on_gpu.dtype, copy=True)
+        if _is_numpy(data):
+            return copy_of_array(data, wanted)
+    return _core.from_nested(data, wanted, _simplify, _common_dtype)
 
 
 @without_gradient
@@ -109,11 +104,13 @@ def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None =
     """Like `tensor`, but shares the memory of a tensor or an array where it can."""
     if type(device) is int:
         return as_tensor(data, dtype, f"cuda:{device}")
-    check_device(device)
-    data = _shared_from_gpu(data)
-    if _is_numpy(data) and is_shareable(data):
-        data = from_numpy(data)
-    return data.to(dtype or data.dtype) if isinstance(data, Tensor) else _from_data(data, dtype)
+    if device is not None:
+        check_device(device)
+    if not isinstance(data, Tensor):
+        data = _shared_from_gpu(data) if (array := shared(data)) is None else array
+    if not isinstance(data, Tensor):
+        return _from_data(data, dtype)
+    return data if dtype is None or dtype is data.dtype else data.to(dtype)
 
 
 def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
@@ -126,7 +123,7 @@ def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
 
 
 def _index_tensor(item: Any) -> Tensor:
-    if isinstance(item, str | float) or not (isinstance(item, bool) or hasattr(item, "__len__") or _is_numpy(item)):
+    if isinstance(item, (str, float)) or not (isinstance(item, bool) or hasattr(item, "__len__") or _is_numpy(item)):
         raise IndexError(f"a {type(item).__name__} is not an index; use ints, slices, None, ..., tensors or lists")
     result = as_tensor(item)
     return result if result.numel() or _is_numpy(item) else result.to(int64)

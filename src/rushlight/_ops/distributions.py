@@ -146,7 +146,7 @@ def fill_with(
     count = target.numel()
     if not count:
         return
-    if all(each.is_contiguous() for each in (target, *others)) if others else _core.is_dense(target):
+    if all(map(Tensor.is_contiguous, (target, *others))) if others else _core.is_dense(target):
         source._launch(kernel, (target, *others), (count, *parameters), -(-count // CHUNK), min(count, CHUNK))
         return
     if target.is_cuda:  # whose numbers follow no other library's

@@ -17,7 +17,7 @@ from rushlight._tensor import Tensor
 
 
 def _joined_dtype(tensors: Sequence[Tensor], error: type[Exception]) -> dtype:
-    if not isinstance(tensors, list | tuple):
+    if not isinstance(tensors, (list, tuple)):
         raise bad_argument(TypeError, "tensors", f"must be a list or a tuple of tensors, not {type(tensors).__name__}")
     if not tensors:
         raise bad_argument(error, "tensors", "must not be empty")
@@ -89,3 +89,4 @@ def repeat(input: Tensor, *sizes: int | Sequence[int], repeats: Sequence[int] | 
 
 
 _core.add_shortcut(cat, "cat")
+_core.add_shortcut(stack, "stack")

@@ -150,7 +150,7 @@ def randint(
     """Integers drawn evenly from [`low`, `high`): `randint(high, size)` or `randint(low, high, size)`."""
     if size is None:
         high, size = None, high
-    if not isinstance(size, tuple | list):
+    if not isinstance(size, (tuple, list)):
         raise bad_argument(TypeError, "size", "must be given as a tuple or a list of ints")
     result = fill_integers(_blank(size, dtype_for(dtype, out, int64), out), *_bounds(low, high), generator)
     return made(result, out, layout, device, requires_grad, pin_memory)

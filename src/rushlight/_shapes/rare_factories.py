@@ -8,10 +8,10 @@ from rushlight import _core
 from rushlight._core import bool_, complex128, dtype, float64, get_default_dtype, integers
 from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout
-from rushlight._exchange.arrays import frombuffer, is_shareable
+from rushlight._exchange.arrays import frombuffer, shared
 from rushlight._exchange.dlpack import from_dlpack
 from rushlight._ops.arguments import as_number
-from rushlight._ops.construction import as_tensor, tensor
+from rushlight._ops.construction import tensor
 from rushlight._ops.explanation import explained
 from rushlight._ops.factories import dtype_for, linspace, made
 from rushlight._ops.promotion import Number, category_of, default_for
@@ -108,7 +108,7 @@ def _shared(obj: Any, kind: dtype | None) -> Tensor | None:
     if isinstance(obj, UntypedStorage):
         return obj._bytes().view(kind or get_default_dtype())
     if hasattr(obj, "__array_interface__"):
-        return as_tensor(obj) if is_shareable(obj) else None
+        return shared(obj)
     if hasattr(obj, "__dlpack__") or type(obj).__name__ == "PyCapsule":
         return from_dlpack(obj)
     try:
