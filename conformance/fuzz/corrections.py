@@ -1,4 +1,4 @@
-"""PyTorch with its autograd faults mended, and its needless refusals lifted, as docs/differences.md lists them.
+"""PyTorch with its faults mended, and its needless refusals lifted, as docs/differences.md lists them.
 
 An excuse ends a program. A correction lets it go on, so that our gradient is still checked.
 """
@@ -77,6 +77,19 @@ def reducing_scatter(call, input, dim, index, source, reduce, include_self):
         return _with_gradient_of(careful, result)
     call(input.detach(), dim, index, source.detach(), reduce, include_self=include_self)  # for its checks of overlap
     return input.copy_(careful.clone())
+
+
+@correction("div")
+def division_that_does_not_trap(call, input, other, **options):
+    """The most negative integer over -1 would end the process. Here it wraps, which gives what it does over 1."""
+    if options.get("rounding_mode") == "trunc" and (kind := torch.result_type(input, other)) in (
+        torch.int32,
+        torch.int64,
+    ):
+        divisor = torch.as_tensor(other).to(kind)
+        if (traps := (input.to(kind) == torch.iinfo(kind).min) & (divisor == -1)).any():
+            return call(input.to(kind), divisor.where(~traps, 1), **options)
+    return call(input, other, **options)
 
 
 class _Correcting(TorchFunctionMode):
