@@ -35,6 +35,7 @@ BAD_CALLS = [
     ("leaf.size(2)", IndexError, "size: dimension 2 is out of range"),
     # Operators, on their slow paths.
     ("rl.zeros(2, device=1.5)", TypeError, "zeros: argument 'device' must be a string, an int or a device"),
+    ("rl.is_conj(None)", TypeError, "is_conj: argument 'input' (position 1) must be Tensor"),
     ("leaf[2]", IndexError, "indexing: index 2 is out of range"),
     ("rl.dropout_(leaf, 0.5, True)", RuntimeError, "dropout_: a leaf tensor that requires grad"),
     ("rl.masked.softmax(leaf, 0, dtype='cpu')", TypeError, "softmax: argument 'dtype' must be"),
@@ -79,11 +80,15 @@ def test_what_is_explained_is_otherwise_as_it_was():
         assert pickle.loads(pickle.dumps(each)) is each
 
 
-@pytest.mark.parametrize("write", ["x.add_(rl.ones(3))", "x.copy_(rl.ones(3))", "x[:1] = x", "x.mul_(x[None])"])
+REFUSED_WRITES = ["x.add_(rl.ones(3))", "x.copy_(rl.ones(3))", "x[:1] = x", "x.mul_(x[None])", "x[[0, 2]] = 0"]
+REFUSED_WRITES += ["x.scatter_(0, rl.tensor([2]), 1)", "x.index_add_(0, rl.tensor([2]), rl.ones(1))"]
+
+
+@pytest.mark.parametrize("write", REFUSED_WRITES)
 def test_a_write_that_is_refused_spoils_no_graph(write):
     x, weight = rl.tensor([1.0, 2.0]), rl.ones(2, requires_grad=True)
     loss = (x * weight).sum()
-    with pytest.raises(RuntimeError):
+    with pytest.raises((RuntimeError, IndexError)):
         exec(write, {"rl": rl, "x": x})
     loss.backward()
     assert weight.grad.tolist() == [1, 2]
@@ -92,3 +97,10 @@ def test_a_write_that_is_refused_spoils_no_graph(write):
 def test_a_write_counts_once():
     x = rl.tensor([4, 6])
     assert [x.floor_divide_(2)._version, x.copy_(rl.ones(1))._version, x.add_(x[:1].clone())._version] == [1, 2, 3]
+
+
+def test_from_file_takes_no_descriptor_and_so_closes_none(tmp_path):
+    with open(tmp_path / "mine", "w+b") as file:
+        with pytest.raises(TypeError, match="from_file"):
+            rl.from_file(file.fileno(), True, 4)
+        assert file.read() == b""

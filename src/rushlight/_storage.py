@@ -38,7 +38,7 @@ class UntypedStorage:
         if nbytes < 0:
             raise RuntimeError(f"from_file: argument 'nbytes' must not be negative, but is {nbytes}")
         try:
-            with open(filename, "a+b" if shared else "rb") as file:
+            with open(os.fspath(filename), "a+b" if shared else "rb") as file:
                 if (size := os.fstat(file.fileno()).st_size) < nbytes:
                     if not shared:
                         raise RuntimeError(f"from_file: {filename} has {size} bytes, fewer than the {nbytes} asked for")

@@ -15,7 +15,7 @@ from cython.cimports.rushlight._core.kernel import Kernel
 from cython.cimports.rushlight._core.mapping import row_mode, run_map
 from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Dims, Integers, i64, u64
 from cython.cimports.rushlight._core.numbers import check_fits, integer
-from cython.cimports.rushlight._core.overlap import begin_write
+from cython.cimports.rushlight._core.overlap import check_target, count_write
 from cython.cimports.rushlight._core.pool import thread_count
 from cython.cimports.rushlight._core.schedule import GRAIN, choose_tile, is_long
 from cython.cimports.rushlight._core.storage import is_device_run
@@ -239,11 +239,12 @@ def scatter_along(
     kernel: Kernel, table: TensorBase, dim: cython.int, index: TensorBase, values: object, check: object
 ) -> None:
     """`values` is a tensor or a number. The kernel `check`, if given, sees the index before any write."""
-    packing = begin_write(table, "input")
+    packing = check_target(table, "input")
     index = apart_from(index, table, "index")
     if isinstance(values, TensorBase):
         values = apart_from(values, table, "src")
     if not index.count:
+        count_write(table)
         return
     if isinstance(values, TensorBase):
         check_covers(table, index, dim, "input")
@@ -255,6 +256,7 @@ def scatter_along(
         iterator.add_squashed(values, -1)
     else:
         add_fill_value(iterator, table, values)
+    count_write(table)
     run_scatter(iterator, kernel, packing)
 
 
@@ -262,7 +264,7 @@ def scatter_at(
     kernel: Kernel, table: TensorBase, dims: object, indices: object, values: object, check: object, name: str
 ) -> None:
     """Like `scatter_along`, for advanced indices. The values, the argument `name`, broadcast."""
-    packing = begin_write(table, "input", True)
+    packing = check_target(table, "input", True)
     indices = [apart_from(index, table, "index") for index in indices]
     if isinstance(values, TensorBase):
         values = apart_from(values, table, name)
@@ -275,6 +277,7 @@ def scatter_at(
         iterator.add_input(values, name)
     else:
         add_fill_value(iterator, table, values)
+    count_write(table)
     run_scatter(iterator, kernel, packing)
 
 

@@ -9,12 +9,14 @@ from rushlight._core.errors import bad_argument
 from rushlight._cuda.devices import gpu_for
 from rushlight._devices import DeviceLike, device
 from rushlight._loops.cuda.frame import PARAMETERS
+from rushlight._ops.explanation import explained
 from rushlight._ops.generator import DEVICE_DEFAULTS, Generator
 from rushlight._tensor import Tensor
 
 _STATE = struct.Struct("<QQ")
 
 
+@explained
 class CudaGenerator(Generator):
     """What `Generator("cuda")` makes. Its stream is not the one that PyTorch gives for the same seed."""
 

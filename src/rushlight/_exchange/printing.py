@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from rushlight import _core
 from rushlight._core import Category, dtype
+from rushlight._ops.explanation import explained
 from rushlight._ops.promotion import default_for
 from rushlight._ops.registry import export, plain_method
 from rushlight._ops.sparse import SPARSE_LAYOUTS, compressed_indices, sparse_coo
@@ -32,6 +33,7 @@ _options = _PROFILES["default"]
 
 
 @export
+@explained
 def set_printoptions(
     precision: int | None = None,
     threshold: float | None = None,

@@ -30,6 +30,7 @@ for _kind in ("nested", "quantized", "mkldnn"):
 
 
 @plain_method
+@explained
 def is_shared(input: Tensor) -> bool:
     """Whether other processes can be given this very memory."""
     return input.untyped_storage().is_shared()

@@ -55,6 +55,7 @@ def is_set_to(input: Tensor, tensor: Tensor) -> bool:
 
 
 @plain_method
+@explained
 def dim_order(input: Tensor) -> tuple[int, ...]:
     """The dimensions in their order in memory, from the outermost."""
     if input.is_contiguous():
@@ -67,6 +68,7 @@ def dim_order(input: Tensor) -> tuple[int, ...]:
 
 
 @export
+@explained
 def typename(obj: object, /) -> str:
     """A tensor's `type()`, or the full name of a class, of a function, or of anything else's class."""
     if isinstance(obj, Tensor):

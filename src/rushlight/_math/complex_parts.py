@@ -142,10 +142,17 @@ def resolve_conj(input: Tensor) -> Tensor:
     return input.clone() if input._storage.read_only and input.dtype.is_complex else input
 
 
+def _check_is_tensor(input: Tensor) -> None:
+    """For the operators that would otherwise never look."""
+    if not isinstance(input, Tensor):
+        raise bad_argument(TypeError, "input", f"must be Tensor, not {type(input).__name__}")
+
+
 @composite
 @operator()
 def resolve_neg(input: Tensor) -> Tensor:
     """The input. No tensor has a negation pending."""
+    _check_is_tensor(input)
     return input
 
 
@@ -153,6 +160,7 @@ def resolve_neg(input: Tensor) -> Tensor:
 @operator()
 def is_conj(input: Tensor) -> bool:
     """False. No tensor has a conjugation pending."""
+    _check_is_tensor(input)
     return False
 
 
@@ -160,6 +168,7 @@ def is_conj(input: Tensor) -> bool:
 @operator()
 def is_neg(input: Tensor) -> bool:
     """False. No tensor has a negation pending."""
+    _check_is_tensor(input)
     return False
 
 

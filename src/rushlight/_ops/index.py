@@ -66,8 +66,8 @@ def _write_slices(
     include_self: bool = True,
     mean: bool = False,
 ) -> Tensor:
-    if in_place and isinstance(values, Tensor) and not input.is_contiguous():  # a number can fill an expanded tensor
-        _core.begin_write(input, "input")
+    if in_place and isinstance(values, Tensor) and not input.is_contiguous() and 0 in input.stride():
+        _core.begin_write(input, "input")  # which refuses an expanded tensor, though a number can fill one
     result = scatter_to(_with_a_dim(input), places, values, reduction, in_place, include_self, mean)
     result = input if in_place else result if input.ndim else _core.select(result, 0, 0)
     return result if out is None else write_out(result, out, index=places.indices, source=values)

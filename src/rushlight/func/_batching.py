@@ -6,6 +6,7 @@ from typing import Any
 
 import rushlight
 from rushlight import Tensor, stack
+from rushlight._ops.explanation import explained
 from rushlight._ops.generator import Generator, default_generator
 from rushlight._ops.registry import export
 from rushlight.utils._pytree import TreeSpec, tree_flatten, tree_unflatten
@@ -81,6 +82,7 @@ def _joined(rows: Sequence[Any], dim: int | None, size: int) -> Any:
 
 
 @export
+@explained
 def vmap(
     func: Callable[..., Any],
     in_dims: Any = 0,

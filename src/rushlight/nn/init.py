@@ -182,7 +182,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     drawn = tensor.new_empty(len(tensor), tensor[0].numel()).normal_(generator=generator).double().numpy()
     is_wide = drawn.shape[0] < drawn.shape[1]
     q, r = numpy.linalg.qr(drawn.T if is_wide else drawn)
-    q = q * numpy.sign(r.diagonal()) * gain  # without these signs some matrices would be likelier than others
+    q = q * numpy.sign(r.diagonal()) * float(gain)  # without these signs some matrices would be likelier than others
     return tensor.copy_(rushlight.from_numpy(q.T if is_wide else q).reshape(tensor.shape))
 
 
@@ -191,6 +191,8 @@ def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Gener
     """Normally, except that the share `sparsity` of each column is zero."""
     _check_rank("sparse_", tensor, 2, 2)
     zeros = math.ceil(sparsity * len(tensor))
+    if not tensor.numel():
+        return tensor
     for column in tensor.normal_(0, std, generator=generator).unbind(1):
         column[rushlight.randperm(len(column), generator=generator)[:zeros]] = 0
     return tensor
