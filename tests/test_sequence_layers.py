@@ -211,3 +211,14 @@ def test_a_bad_argument_is_named(error, source, message):
 
 def test_the_causal_mask_is_made_on_the_device_asked_for():
     assert rl.nn.Transformer.generate_square_subsequent_mask(3, device="meta").is_meta
+
+
+def test_an_encoder_gives_zeros_for_trailing_padding_only_in_inference():
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 4, batch_first=True), 2).eval()
+    x, padding = rl.randn(2, 3, 4), rl.tensor([[False, False, True], [False, True, True]])
+    recorded = encoder(x, None, padding)
+    with rl.no_grad():
+        rl.testing.assert_close(encoder(x, None, padding), recorded.masked_fill(padding[..., None], 0))
+        assert recorded.all() and encoder(x, None, padding.flip(1)).all()
+        encoder.enable_nested_tensor = False
+        rl.testing.assert_close(encoder(x, None, padding), recorded)

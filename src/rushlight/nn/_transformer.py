@@ -7,8 +7,10 @@ from typing import Any, ClassVar, TypeAlias
 import rushlight
 from rushlight import Tensor
 from rushlight._ops.capacity import checked_count
+from rushlight._ops.recording import is_recorded
 from rushlight.nn import functional as F
 from rushlight.nn import init
+from rushlight.nn._activations import GELU, ReLU
 from rushlight.nn._attention import MultiheadAttention
 from rushlight.nn._containers import ModuleList
 from rushlight.nn._dropout import Dropout
@@ -137,17 +139,21 @@ class _Stack(Module):
         self.layers = ModuleList(deepcopy(layer) for _ in range(checked_count(num_layers, "layers")))
         self.num_layers, self.norm = num_layers, norm
 
-    def _through_layers(self, x: Tensor, *args: Tensor, **kwargs: Any) -> Tensor:
+    def _through_layers(self, x: Tensor, *args: Tensor, zeroed: Mask = None, **kwargs: Any) -> Tensor:
         for layer in self.layers:
             x = layer(x, *args, **kwargs)
+        x = x if zeroed is None else x.masked_fill(zeroed.unsqueeze(-1), 0)
         return x if self.norm is None else self.norm(x)
 
 
 class TransformerEncoder(_Stack):
     """Copies of an encoder layer, and then `norm`.
 
-    `enable_nested_tensor` and `mask_check` choose nothing, as there is one implementation.
+    With `enable_nested_tensor`, the usual kind of layer gives zeros for the padding at the ends of the sequences in
+    inference. Whether it is at the ends is checked, whatever `mask_check` says.
     """
+
+    enable_nested_tensor = True  # for a pickle that lacks it
 
     def __init__(
         self,
@@ -158,12 +164,35 @@ class TransformerEncoder(_Stack):
         mask_check: bool = True,
     ) -> None:
         super().__init__(encoder_layer, num_layers, norm)
+        self.enable_nested_tensor = enable_nested_tensor
+
+    def _zeroed(self, src: Tensor, padding: Tensor) -> Mask:
+        """The positions that PyTorch would leave out and then fill with zeros, which a mean over them shows."""
+        layer = next(iter(self.layers), None)
+        if not isinstance(layer, TransformerEncoderLayer) or layer.training or is_recorded(src, *layer.parameters()):
+            return None
+        attention, activation = layer.self_attn, layer.activation
+        is_usual = (
+            isinstance(attention, MultiheadAttention)
+            and attention.batch_first
+            and attention.num_heads % 2 == 0
+            and attention.in_proj_bias is not None
+            and not layer.norm_first
+            and (activation in (F.relu, F.gelu) or isinstance(activation, ReLU | GELU))
+        )
+        if not is_usual or src.ndim != 3 or padding.ndim != 2 or src.is_meta:
+            return None
+        padded = padding.isneginf() if padding.is_floating_point() else padding
+        return None if (padded[:, :-1] > padded[:, 1:]).any() else padded
 
     def forward(
         self, src: Tensor, mask: Mask = None, src_key_padding_mask: Mask = None, is_causal: bool | None = None
     ) -> Tensor:
+        padding, zeroed = src_key_padding_mask, None
+        if padding is not None and mask is None and self.enable_nested_tensor:
+            zeroed = self._zeroed(src, padding)
         return self._through_layers(
-            src, src_mask=mask, src_key_padding_mask=src_key_padding_mask, is_causal=bool(is_causal)
+            src, zeroed=zeroed, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal)
         )
 
 
