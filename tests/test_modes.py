@@ -44,6 +44,17 @@ def test_a_scaler_skips_the_step_that_overflowed():
     assert seen == [(0.5, 4), (0.5, 2), (0, 2), (-0.5, 4)]
 
 
+def test_a_scaler_refuses_a_closure_and_a_second_step():
+    weight = rl.ones(1)
+    optimizer, scaler, weight.grad = rl.optim.SGD([weight], 1), rl.GradScaler("cpu", 4.0), rl.ones(1).to_sparse()
+    with pytest.raises(RuntimeError, match="closure"):
+        scaler.step(optimizer, closure=float)
+    scaler.step(optimizer)
+    with pytest.raises(RuntimeError, match="since the last update"):
+        scaler.step(optimizer)
+    assert weight.item() == 0.75
+
+
 def test_a_scale_stays_within_float32():
     scaler = rl.GradScaler("cpu", 2.0**126, growth_interval=1)
     for _ in range(2):

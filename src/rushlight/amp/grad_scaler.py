@@ -15,10 +15,18 @@ def _gradients(optimizer: Any) -> Iterator[Tensor]:
     return (each.grad for group in optimizer.param_groups for each in group["params"] if each.grad is not None)
 
 
+def _unscaled(grad: Tensor, scale: float) -> Tensor:
+    """Divides in place, and returns the stored values."""
+    grad.mul_(1 / scale)
+    return grad.coalesce().values() if grad.is_sparse else grad
+
+
 @export
 @_explained
 class GradScaler:
     """Multiplies a loss before `backward`, divides the gradients again, and skips a step where they overflowed."""
+
+    _stepped: frozenset[int] = frozenset()  # the ids of the optimisers stepped since the last update
 
     def __init__(
         self,
@@ -61,19 +69,27 @@ class GradScaler:
             return
         if id(optimizer) in self._is_finite:
             raise RuntimeError("unscale_: this optimiser's gradients have been unscaled since the last update()")
-        checks = [each.mul_(1 / self.get_scale()).isfinite().all() for each in _gradients(optimizer)]
+        checks = [_unscaled(each, self.get_scale()).isfinite().all() for each in _gradients(optimizer)]
         self._is_finite[id(optimizer)] = all(checks)
 
     def step(self, optimizer: Any, *args: Any, **kwargs: Any) -> Any:
         """Unscales if that has not been done, and steps unless a gradient is infinite or NaN."""
+        if not self._enabled:
+            return optimizer.step(*args, **kwargs)
+        if "closure" in kwargs:
+            raise RuntimeError("step: takes no 'closure', whose gradients would not be unscaled")
+        if id(optimizer) in self._stepped:
+            raise RuntimeError("step: this optimiser has been stepped since the last update()")
         if id(optimizer) not in self._is_finite:
             self.unscale_(optimizer)
-        return optimizer.step(*args, **kwargs) if self._is_finite.get(id(optimizer), True) else None
+        loss = optimizer.step(*args, **kwargs) if self._is_finite[id(optimizer)] else None
+        self._stepped |= {id(optimizer)}
+        return loss
 
     def update(self, new_scale: float | Tensor | None = None) -> None:
         """Lowers the scale after a skipped step, and raises it after `growth_interval` good ones in a row."""
         state, were_finite = self._state, all(self._is_finite.values())
-        self._is_finite.clear()
+        self._is_finite, self._stepped = {}, frozenset()
         if new_scale is not None:
             state["scale"] = float(new_scale)
         elif not were_finite:
