@@ -147,3 +147,14 @@ def test_hooks_around_a_state_dict():
     optimizer.register_load_state_dict_post_hook(lambda own: seen.append("loaded"))
     optimizer.load_state_dict(saved := optimizer.state_dict())
     assert (seen, list(saved)) == (["first", "second", "loaded"], ["inner"])
+
+
+@pytest.mark.parametrize("form", [rl.Tensor.clone, rl.Tensor.to_sparse_csr])
+def test_a_sparse_parameter_moves_at_its_entries(form):
+    parameter = rl.nn.Parameter(form(rl.sparse_coo_tensor([[1, 0, 1], [0, 1, 0]], [1.0, 2, 3])))
+    optimizer = optim.SGD([parameter], 0.5, momentum=0.5)
+    for _ in range(2):
+        optimizer.zero_grad()
+        (parameter @ rl.tensor([[1.0], [2]])).sum().backward()
+        optimizer.step()
+    assert parameter.to_dense().tolist() == [[0, 2 - 1 - 1.5], [4 - 0.5 - 0.75, 0]]

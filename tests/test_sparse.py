@@ -294,7 +294,7 @@ def test_nothing_reads_the_stand_in_storage(layout):
     assert (rl.tensor([[one]]).item(), a.data_ptr()) == (7, 0)
     assert rl.ones(1).double().to(a).dtype is rl.float32
     dense = rl.ones(1, 2)
-    attempts = [np.asarray, np.from_dlpack, memoryview, list, rl.tensor, lambda a: a[0], lambda a: a == a]
+    attempts = [np.asarray, np.from_dlpack, memoryview, rl.tensor, lambda a: a[:1], lambda a: a == a]
     attempts += [dense.__getitem__, lambda a: dense.__setitem__(..., a), lambda a: setattr(dense, "data", a)]
     for attempt in attempts:
         with pytest.raises((RuntimeError, TypeError, BufferError)):

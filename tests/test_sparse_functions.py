@@ -32,3 +32,37 @@ def test_softmax_leaves_out_what_is_not_stored(dim):
 def test_softmax_of_a_dense_dimension_and_addmm():
     expect(rl.sparse.softmax(DENSE.to_sparse(1), 1).values(), DENSE[::2].softmax(1).numpy())
     expect(rl.sparse.addmm(DENSE, DENSE.to_sparse(), DENSE, beta=2), (2 * DENSE + DENSE @ DENSE).numpy())
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "a[2]",
+        "a[:, -2]",
+        "a[2, 1]",
+        "rl.stack(list(a))",
+        "a.permute(1, 0)",
+        "rl.permute(a.unsqueeze(-1), (2, 0, 1))",
+        "a.narrow_copy(1, 1, 2)",
+        "rl.cat([a, a * 2], 1)",
+        "rl.bmm(rl.stack([a, a.t()]), rl.stack([DENSE, DENSE + 1]))",
+        "a.norm()",
+        "a[1].norm(math.inf)",
+    ],
+)
+def test_arranging_and_its_gradient(call):
+    dense = DENSE.clone().requires_grad_()
+    entries = dense.to_sparse()
+    split = rl.sparse_coo_tensor(entries.indices().repeat(1, 2), entries.values().repeat(2) / 2, DENSE.shape)
+    got, want = (eval(call, globals() | {"a": a}).to_dense() for a in (split, dense * (DENSE != 0)))
+    rl.testing.assert_close(got, want)
+    rl.testing.assert_close(*(rl.autograd.grad(each.exp().sum(), dense)[0] for each in (got, want)))
+
+
+def test_a_sparse_buffer_loads_from_a_state_dict():
+    module = rl.nn.Module()
+    module.register_buffer("adjacency", rl.eye(3, dtype=rl.float64).to_sparse())
+    module.load_state_dict({"adjacency": DENSE.to_sparse()})
+    with pytest.raises(RuntimeError, match="layout"):
+        module.load_state_dict({"adjacency": DENSE + 1})
+    assert module.adjacency.to_dense().equal(DENSE)

@@ -35,7 +35,8 @@ class _Sparse(Backend):
         return self.payload(tensor).coo().dense()
 
     def fallback(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
-        __import__("rushlight._sparse.functions")  # which loads operators that few programs need
+        for module in ("arranging", "functions"):  # operators that few programs need
+            __import__(f"rushlight._sparse.{module}")
         if op in _KERNELS:
             return self._call(op, args, kwargs)
         raise bad_call(NotImplementedError, f"has no kernel for the layout {self.layout._name}; use to_dense() first")

@@ -86,7 +86,7 @@ class _Call(Passes):
                 node.is_open = False
         if has_aux and not (isinstance(returned, tuple) and len(returned) == 2):
             raise RuntimeError(f"{name}: with 'has_aux', 'func' must return a pair, not {type(returned).__name__}")
-        self.value, *self.aux = returned if has_aux else (returned,)
+        self.value, self.aux = (returned[0], [returned[1]]) if has_aux else (returned, list[Any]())
         self.outputs, self.output_spec = tree_flatten(self.value)
         self.checked(self.outputs, "what 'func' returns", RuntimeError, takes_integers=True)
         self.record_if_needed()

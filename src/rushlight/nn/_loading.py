@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from rushlight import Tensor, _core, no_grad
 from rushlight._compiler.ir import is_inexact
+from rushlight._devices import strided
 from rushlight._nn.hook_tables import hooks_for
 from rushlight.nn.parameter import Parameter, is_lazy
 
@@ -39,7 +40,9 @@ def _problem(key: str, tensor: Tensor, value: Any, assign: bool) -> str | None:
         assign and tensor.requires_grad and not is_inexact(value.dtype)
     ):
         return f'"{key}" has dtype {value.dtype}, which cannot take the place of {tensor.dtype}.'
-    if not assign and (tensor._storage.read_only or _core.may_overlap_itself(tensor)):
+    if not assign and (value.layout is strided) != (tensor.layout is strided):
+        return f'"{key}" has the layout {value.layout}, which cannot take the place of {tensor.layout}.'
+    if not assign and tensor.layout is strided and (tensor._storage.read_only or _core.may_overlap_itself(tensor)):
         return f'"{key}" is read-only or expanded in the model; pass assign=True to replace it.'
     return None
 

@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 import rushlight
 from rushlight import Tensor
-from rushlight._autograd.graph import as_pairs, with_recording
+from rushlight._autograd.graph import NOT_STRIDED, as_pairs, with_recording
 from rushlight.optim.optimizer import Group, Optimizer, Parameters
 
 # Switches that a group saved by an earlier PyTorch may lack.
@@ -42,9 +42,13 @@ def _as_real(value: Any) -> Any:
     return as_pairs(value.detach()) if isinstance(value, Tensor) else value
 
 
+def _coalesced(sparse: Tensor) -> Tensor:
+    return sparse.detach().coalesce() if sparse.is_sparse else sparse.detach()
+
+
 def _at_entries(copies: list[_Copy], parameter: Tensor, grad: Tensor, *others: Any) -> tuple[Any, ...]:
     """A call on copies of the elements that a sparse gradient has entries for. They are added to `copies`."""
-    grad = grad.detach().coalesce()
+    grad = _coalesced(grad.to_sparse_coo())
     places = grad.indices().unbind()
 
     def part_of(value: Any) -> Any:
@@ -111,9 +115,28 @@ class FusedOptimizer(Optimizer):
             state.setdefault(number, state["step"].new_full((), self._first_value(group, number)))
         for name in self._state_names(group):
             if name is not None and state.get(name) is None:
-                state[name] = rushlight.empty_like(parameter.detach())
-                as_pairs(state[name]).fill_(self._first_value(group, name))
+                is_sparse = parameter._flags & NOT_STRIDED
+                own = _coalesced(parameter).clone() if is_sparse else rushlight.empty_like(parameter.detach())
+                as_pairs(own.values() if is_sparse else own).fill_(self._first_value(group, name))
+                state[name] = own
         return state
+
+    def _made_dense(
+        self, group: Group, copies: list[_Copy], parameter: Tensor, grad: Tensor, *others: Any
+    ) -> tuple[Any, ...]:
+        """What stands in for a call with a sparse gradient."""
+        is_partial = self._steps_only_entries(group)
+        if not parameter._flags & NOT_STRIDED:
+            return (
+                _at_entries(copies, parameter, grad, *others) if is_partial else (parameter, grad.to_dense(), *others)
+            )
+        if parameter.is_sparse and not parameter.is_coalesced():
+            with_recording(parameter.copy_, _coalesced(parameter), enabled=False)
+        call = [_coalesced(each) if isinstance(each, Tensor) else each for each in (parameter, grad, *others)]
+        first, *rest = (each.to_sparse_coo().indices() for each in call if isinstance(each, Tensor))
+        if not all(map(first.equal, rest)):
+            raise RuntimeError(f"{type(self).__name__}.step: a sparse parameter and its gradient differ in positions")
+        return tuple(each.values() if isinstance(each, Tensor) else each for each in call)
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Updates each parameter that has a gradient. Nothing changes if one cannot be updated.
@@ -147,10 +170,9 @@ class FusedOptimizer(Optimizer):
                     numbers, own_settings = self._advanced(group, step, *map(float, kept))
                     counters.extend(zip(kept, numbers, strict=True))
                     tensors[:0] = own_settings
-                call = (parameter, grad, sign, *settings, *tensors)
-                if grad._flags and grad.is_sparse:
-                    is_partial = self._steps_only_entries(group)
-                    call = _at_entries(copies, *call) if is_partial else (parameter, grad.to_dense(), *call[2:])
+                call: tuple[Any, ...] = (parameter, grad, sign, *settings, *tensors)
+                if grad._flags & NOT_STRIDED:
+                    call = self._made_dense(group, copies, *call)
                 calls.append(tuple(map(_as_real, call)) if parameter.dtype.is_complex else call)
         try:
             self._kernel.update(("param", *self._kernel.state), calls)

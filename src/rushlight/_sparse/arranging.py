@@ -1,0 +1,92 @@
+"""Joins sparse tensors, takes them apart and multiplies batches of them. Loaded when a kernel is first missed."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rushlight._core import Size, checked_dim, distinct_dims
+from rushlight._core.errors import bad_argument, bad_call
+from rushlight._ops.factories import arange
+from rushlight._ops.joins import cat
+from rushlight._ops.products import check_factors
+from rushlight._ops.views import permute
+from rushlight._sparse.entries import Coo
+from rushlight._sparse.handles import is_sparse, pack, sparse_kernel, unpack
+from rushlight._sparse.shapes import permuted
+from rushlight._tensor import Tensor
+
+
+def _shaped_like(input: Tensor) -> Tensor:
+    """A dense stand-in that takes no memory, on which an operator checks its arguments and finds its shape."""
+    return arange(1).view(()).expand(input.shape)
+
+
+@sparse_kernel("unsqueeze")
+def _unsqueeze(input: Tensor, dim: int) -> Tensor:
+    entries, shape = unpack(input).coo(), _shaped_like(input).unsqueeze(dim).shape
+    if (dim := dim % len(shape)) > entries.sparse_dim:
+        return pack(entries._replace(values=entries.values.unsqueeze(dim - entries.sparse_dim + 1), shape=shape))
+    rows = entries.indices
+    return pack(entries._replace(indices=cat([rows[:dim], rows.new_zeros(1, rows.size(1)), rows[dim:]]), shape=shape))
+
+
+@sparse_kernel("permute", permute)
+def _permute(input: Tensor, *dims: Any, **named: Any) -> Tensor:
+    order = named["dims"] if named else dims[0] if len(dims) == 1 and isinstance(dims[0], Sequence) else dims
+    _shaped_like(input).permute(order)
+    return pack(permuted(unpack(input).coo(), [each % input.ndim for each in order]))
+
+
+@sparse_kernel("narrow_copy")
+def _narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    return input.index_select(dim, arange(input.size(dim)).narrow(0, start, length))
+
+
+@sparse_kernel("__iter__")
+def _rows(input: Tensor) -> Iterator[Tensor]:
+    return (input.select(0, row) for row in range(len(input)))
+
+
+@sparse_kernel("cat")
+def _cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    if not all(map(is_sparse, tensors)):
+        raise bad_argument(RuntimeError, "tensors", "must be all sparse or all dense")
+    dim, parts = checked_dim(tensors[0], dim), [unpack(each).coo() for each in tensors]
+    if len({(part.sparse_dim, len(part.shape), *part.shape[:dim], *part.shape[dim + 1 :]) for part in parts}) > 1:
+        raise bad_argument(RuntimeError, "tensors", "must have the same sparse dimensions, and sizes but at 'dim'")
+    if dim >= parts[0].sparse_dim:
+        raise bad_argument(NotImplementedError, "dim", f"must be a sparse dimension, but is {dim}")
+    indices, size = [part.indices.clone() for part in parts], 0
+    for moved, part in zip(indices, parts, strict=True):
+        moved[dim] += size
+        size += part.shape[dim]
+    shape = Size([*parts[0].shape[:dim], size, *parts[0].shape[dim + 1 :]])
+    return pack(Coo(cat(indices, 1), cat([part.values for part in parts]), shape, False))
+
+
+@sparse_kernel("stack")
+def _stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    return _cat([each.unsqueeze(dim) for each in tensors], dim)
+
+
+@sparse_kernel("bmm")
+def _bmm(input: Tensor, mat2: Tensor) -> Tensor:
+    """One product with the block-diagonal matrix of the batch."""
+    if is_sparse(mat2):
+        raise bad_argument(RuntimeError, "mat2", "must be dense")
+    check_factors(input, "input", mat2, "mat2", (3, 3))
+    entries, (count, rows, columns) = unpack(input).coo(), input.shape
+    if entries.sparse_dim != 3:
+        raise bad_argument(RuntimeError, "input", "must have no dense dimension")
+    batch, row, column = entries.indices
+    indices = cat([row.add(batch, alpha=rows), column.add(batch, alpha=columns)]).view(2, len(batch))
+    blocks = pack(entries._replace(indices=indices, shape=Size([count * rows, count * columns])))
+    return (blocks @ mat2.flatten(0, 1)).view(count, rows, mat2.size(2))
+
+
+@sparse_kernel("norm")
+def _norm(input: Tensor, p: float | str | None = "fro", dim: Any = None, keepdim: bool = False) -> Tensor:
+    is_whole = dim is None or len(distinct_dims(input, dim, "dim")) == input.ndim
+    if keepdim or not is_whole or p == "nuc" or (isinstance(p, int | float) and p < 0):
+        raise bad_call(NotImplementedError, "a sparse tensor has only norms of all its elements, of orders from 0 up")
+    values = unpack(input).coalesced().values
+    return cat([values.flatten(), values.new_zeros(1)]).norm(p)  # there may be no entry
