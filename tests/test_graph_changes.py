@@ -203,3 +203,20 @@ def test_a_function_that_is_not_recorded_returns_its_argument_only_if_it_changed
     assert x.shape == (2,)
     with rl.no_grad():
         assert Same.apply(weight, True) is weight
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x: x.repeat(1, 1), lambda x: x.roll(1), lambda x: x.t().sort(0).values, lambda x: x.topk(1, 0)[0]],
+)
+def test_a_hook_on_a_copy_sees_the_gradient_that_passes_a_write_to_a_part(function):
+    copy, seen = function(leaf([1, 2], [3, 4])), []
+    copy.register_hook(seen.append)
+    copy[0, 0] *= 5
+    copy.sum().backward()
+    assert [each[0].tolist() for each in seen] == [[5, 1]]
+
+
+def test_a_zero_in_a_product_hides_the_overflow_of_its_other_factors():
+    x = leaf(0, 1e200, 1e200)
+    assert gradient(x.prod(), x) == [math.inf, 0, 0]

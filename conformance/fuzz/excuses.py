@@ -3,12 +3,13 @@
 Those of autograd are here, unless `corrections.py` does away with them. The others are in `forward_excuses.py`.
 """
 
+import itertools
 import re
 from typing import NamedTuple
 
 import numpy as np
 from corrections import PIECES, CorrectedTorch
-from lockstep import TENSOR, array_of
+from lockstep import TENSOR
 
 _WRITTEN = re.compile(rf"({TENSOR.pattern})(?:\.detach\(\))?(?:\.\w+_\(|\[.*\] [+*]?= )|out=({TENSOR.pattern})")
 EXCUSES = []
@@ -34,7 +35,7 @@ class Case(NamedTuple):
     operands: list
     target: object
     agrees_with: object  # whether the libraries agree if PyTorch is given this text for the step
-    rerun: object  # PyTorch's last result, if each step's text is passed through this function
+    rerun: object  # PyTorch's results, one by one, if each step's text is passed through this function
 
     def says(self, kind, text="", details=""):
         return re.match(kind, self.kind) and re.search(text, self.text) and re.search(details, self.details)
@@ -60,8 +61,8 @@ def excuse_for(steps, found, lockstep, agrees_with):
     def rerun(reword):
         side = CorrectedTorch(PIECES)  # the other corrections save other tensors
         for each in steps:
-            result = side.scope[each.name] = side.take(reword(each.text), "eval" if each.name else "exec")
-        return result
+            side.scope[each.name] = side.take(reword(each.text), "eval" if each.name else "exec")
+            yield side.scope[each.name]
 
     case = Case(
         "\n".join(map(str, steps)),
@@ -103,6 +104,17 @@ def failed_assertion(c):
 
 
 @excuse
+def gradient_that_pytorch_fails_to_compute(c):
+    """That of `lerp` by a bool weight, and of `view_as_complex` after a change of its base's geometry."""
+    return c.is_gradient and c.says(ACCEPTED, details="two bool tensors|ViewAsRealBackward0 returned an invalid")
+
+
+@excuse
+def bad_index_that_only_the_gradient_uses(c):
+    return c.is_gradient and c.says("IndexError, not RuntimeError", details="out of range for a dimension of size 0")
+
+
+@excuse
 def real_and_complex_operands(c):
     return c.is_gradient and c.says(ACCEPTED, details="input_is_complex == grad_is_complex")
 
@@ -135,7 +147,8 @@ def saved_tensor_that_was_overwritten(c):
     """A saved `x.data` notices a write through `x`, as a saved `x.detach()` does. A correction may hide a write too."""
     if not c.says(REFUSED, "", "modified by an inplace"):
         return False
-    return "modified by an inplace" in str(c.rerun(lambda text: re.sub(r"\.data$", ".detach()", text)))
+    *_, last = c.rerun(lambda text: re.sub(r"\.data$", ".detach()", text))
+    return "modified by an inplace" in str(last)
 
 
 @excuse
@@ -240,5 +253,6 @@ def gradient_that_is_not_finite(c):
     if not (c.is_gradient and c.kind == "values"):
         return False
     first = c.run(c.text.replace(", order=2", "")) if "order=2" in c.text else []
-    overflows = not all(np.isfinite(array_of(each)).all() for each in (*c.live.values(), *first))
+    tensors = (each for each in itertools.chain(c.live.values(), first, c.rerun(str)) if hasattr(each, "isfinite"))
+    overflows = not all(each.isfinite().all() for each in tensors)
     return (np.isnan(c.theirs) | (overflows & ~np.isfinite(c.ours))).all()

@@ -9,7 +9,7 @@ from rushlight._math.positions import as_lines, first_positions
 from rushlight._ops.factories import empty_like
 from rushlight._ops.named_results import ValuesAndIndices, named
 from rushlight._ops.outputs import delivered, delivered_pair
-from rushlight._ops.recording import composite, without_gradient
+from rushlight._ops.recording import composite, standalone, without_gradient
 from rushlight._ops.registry import operator
 from rushlight._tensor import Tensor
 
@@ -18,8 +18,8 @@ _Top, _Sorted = named("topk", ValuesAndIndices), named("sort", ValuesAndIndices)
 
 def _from_lines(lines: Tensor, input: Tensor, dim: int) -> Tensor:
     if not input.ndim:
-        return lines.view(())
-    return lines if dim in (-1, input.ndim - 1) else lines.transpose(dim, -1)
+        return standalone(lines.view(()))
+    return lines if dim in (-1, input.ndim - 1) else standalone(lines.transpose(dim, -1))
 
 
 def _laid_out_like(lines: Tensor, input: Tensor, dim: int) -> Tensor:

@@ -4,7 +4,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._nn.arguments import for_each_axis, in_format_of
 from rushlight._ops.arguments import check_least_rank
-from rushlight._ops.recording import composite
+from rushlight._ops.recording import composite, standalone
 from rushlight._ops.registry import function
 from rushlight._tensor import Tensor
 
@@ -12,7 +12,7 @@ from rushlight._tensor import Tensor
 def _reordered(input: Tensor, split: tuple[int, ...], order: tuple[int, ...], shape: tuple[int, ...]) -> Tensor:
     """A copy in which the last three dimensions are `split`, put in another `order`, and joined to `shape`."""
     parts = input.reshape(input.shape[:-3].numel(), *split).permute(0, *order)
-    return in_format_of(input, parts.clone(memory_format=contiguous_format).view((*input.shape[:-3], *shape)))
+    return in_format_of(input, standalone(parts.clone(memory_format=contiguous_format).view(input.shape[:-3] + shape)))
 
 
 def _indivisible(input: Tensor, name: str, factor: int) -> Exception:
@@ -52,4 +52,4 @@ def channel_shuffle(input: Tensor, groups: int) -> Tensor:
     if channels % groups:
         raise _indivisible(input, "groups", groups)
     runs = input.unflatten(1, (groups, channels // groups)).transpose(1, 2)
-    return in_format_of(input, runs.clone(memory_format=contiguous_format).view(input.shape))
+    return in_format_of(input, standalone(runs.clone(memory_format=contiguous_format).view(input.shape)))

@@ -11,7 +11,7 @@ from rushlight._core.memory_formats import (
 from rushlight._ops.copies import clone, zero_gradient
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import promote_types
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, standalone
 from rushlight._ops.registry import function, method
 from rushlight._tensor import Tensor
 
@@ -85,7 +85,7 @@ def repeat(input: Tensor, *sizes: int | Sequence[int], repeats: Sequence[int] | 
     if any(count < 0 for count, _ in pairs):
         raise bad_argument(RuntimeError, "repeats", f"must not be negative, but is {list(counts)}")
     tiles = input.view([each for size in shape for each in (1, size)]).expand([each for pair in pairs for each in pair])
-    return clone(tiles, memory_format=contiguous_format).view([count * size for count, size in pairs])
+    return standalone(clone(tiles, memory_format=contiguous_format).view([count * size for count, size in pairs]))
 
 
 _core.add_shortcut(cat, "cat")

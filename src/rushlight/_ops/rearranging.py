@@ -13,7 +13,7 @@ from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.factories import sequence
 from rushlight._ops.joins import cat, repeat
 from rushlight._ops.outputs import delivered, write_out
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, standalone
 from rushlight._ops.registry import function, method, operator
 from rushlight._ops.views import Sizes
 from rushlight._tensor import Tensor
@@ -45,7 +45,7 @@ def roll(input: Tensor, shifts: Sizes, dims: Sizes = ()) -> Tensor:
     if not moves or len(moves) != (len(along) or 1):
         raise bad_argument(RuntimeError, "shifts", f"must have {len(along) or 1} entries, but has {len(moves)}")
     if not along:
-        return roll(input.reshape(-1), moves, 0).view(input.shape)
+        return standalone(roll(input.reshape(-1), moves, 0).view(input.shape))
     for move, dim in zip(moves, along, strict=True):
         length = input.size(dim)
         start = -move % (length or 1)

@@ -46,6 +46,12 @@ def composite_in(module: str) -> Callable[[Function], Function]:
     return decorate
 
 
+def standalone(view: Tensor) -> Tensor:
+    """For a `composite`: makes a view of its own temporary a base, so that later writes and hooks meet in it."""
+    view._base = None
+    return view
+
+
 def _without_record(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     if edge_of(kwargs.get("out")):
         raise refuse_out(op)

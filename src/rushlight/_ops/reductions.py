@@ -134,7 +134,8 @@ def product_of_others(input: Value, nonzero: Value, zeros: Value, count: Value) 
     is_zero = input == 0
     others = select(is_zero, count - 1, count)
     factor = select(others == 0, 1, select(others == 1, select(is_zero, zeros - input, zeros), 0))
-    return nonzero / select(is_zero, 1, input) * factor
+    overflows = (others != 0) & (abs(nonzero) == math.inf)  # which must not turn a zero into NaN
+    return select(overflows, 0, nonzero / select(is_zero, 1, input) * factor)
 
 
 @derivative(prod, "input")
