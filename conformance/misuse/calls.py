@@ -1,6 +1,7 @@
 """The public callables, and valid calls of each: those that the derivative rows make, or else a guess that works."""
 
 import contextlib
+import copy
 import functools
 import importlib
 import inspect
@@ -22,6 +23,7 @@ MODULES = "nn nn.functional nn.init nn.utils nn.utils.rnn optim optim.lr_schedul
 MODULES += " sparse ext distributions signal.windows autograd autograd.functional testing random"
 # Of the rest, these change the whole interpreter or make shared memory, which lies outside the temporary folder.
 LEFT_OUT = {"install_as_torch", "share_memory_"}
+LEFT_OUT |= {"cuda", "pin_memory", "record_stream", "LRScheduler"}  # these need a GPU, or a subclass
 SPECIAL_METHODS = "getitem setitem contains matmul rmatmul pow rpow lshift format setstate deepcopy array dlpack"
 SPECIAL_METHODS += " repr reversed index float bool"
 MOST_GUESSES, MOST_CALLS = 150, 3
@@ -32,6 +34,20 @@ def setter(name):
         setattr(self, name, value)
 
     return assign
+
+
+def instance_of(cls):
+    tensor = rl.ones(4)
+    makers = {rl.Tensor: tensor.clone, rl.UntypedStorage: tensor.untyped_storage, rl.TypedStorage: tensor.storage}
+    return makers.get(cls, cls)()
+
+
+def can_be_assigned(cls, name):
+    try:
+        setattr(instance_of(cls), name, None)
+    except Exception as error:
+        return not (isinstance(error, AttributeError) and re.search("no setter|not writable|readonly", str(error)))
+    return True
 
 
 def public_callables():
@@ -46,8 +62,9 @@ def public_callables():
             with contextlib.suppress(AttributeError):
                 value = getattr(owner, name)
                 if inspect.isdatadescriptor(value):
-                    found[f"{prefix}{name}="] = (owner, setter(name))
-                elif callable(value):
+                    if can_be_assigned(owner, name):
+                        found[f"{prefix}{name}="] = (owner, setter(name))
+                elif callable(value) and value is not getattr(object, name, None) and value is not rl.dtype:
                     found[prefix + name] = (owner, value)
     return found
 
@@ -145,13 +162,7 @@ def candidates():
 
 def candidates_for(parameter, owner):
     if parameter.name == "self" and owner is not rl.Tensor:
-        tensor = rl.ones(4)
-        selves = {
-            rl.UntypedStorage: tensor.untyped_storage,
-            rl.TypedStorage: tensor.storage,
-            rl.Generator: rl.Generator,
-        }
-        return [selves[owner]()]
+        return [instance_of(owner)]
     annotation = "Tensor" if parameter.name == "self" else inspect.formatannotation(parameter.annotation)
     described = f"{parameter.name}: " + re.sub(r"\w+\.|'", "", annotation)
     return next(values for pattern, values in candidates().items() if re.search(pattern, described))
@@ -184,7 +195,19 @@ def guesses(name):
 def written_calls(name):
     """Those that no row makes and no guess finds."""
     square, image, volume = rl.eye(2) + 0.25, rl.ones(1, 1, 4, 4), rl.ones(1, 1, 2, 2, 2)
-    leaf, lengths = square.clone().requires_grad_(), rl.tensor([2, 1])
+    leaf, lengths = nn.Parameter(square.double()), rl.tensor([2, 1])  # `fresh` does not copy a Parameter
+    optimizer, argument = optim.SGD(parameters(), 0.1, momentum=0.5), rl.ext.Arg(square, "input", 1)
+    D, rnn = rl.distributions, nn.utils.rnn
+
+    def saved():
+        rl.save(square, "saved")
+        return ("saved",)
+
+    def attention():
+        layer, rows = nn.MultiheadAttention(2, 1), rl.ones(3, 1, 2)
+        projections = layer.in_proj_weight, layer.in_proj_bias, None, None, False, 0.0, *layer.out_proj.parameters()
+        return rows, rows, rows, 2, 1, *projections
+
     calls = {
         "arange": lambda: (1, 5, 2),
         "randint": lambda: (1, 5, (2,)),
@@ -197,6 +220,45 @@ def written_calls(name):
         "ldl_solve": lambda: (square, rl.tensor([1, 2], dtype=rl.int32), square),
         "backward": lambda: (leaf + 1, square, True),
         "grad": lambda: (leaf + 1, leaf, square, True),
+        "gradcheck": lambda: (rl.sin, leaf),
+        "gradgradcheck": lambda: (rl.sin, leaf),
+        "register_hook": lambda: (leaf, lambda grad: grad),
+        "register_post_accumulate_grad_hook": lambda: (leaf, lambda tensor: None),
+        "retain_grad": lambda: (leaf + 1,),
+        "Generator.__setstate__": lambda: (rl.Generator(), rl.get_rng_state()),
+        "Tensor.__deepcopy__": lambda: (square, {}),
+        "Tensor.__format__": lambda: (square[0, 0], ".2f"),
+        "Tensor.__index__": lambda: (lengths[0],),
+        "UntypedStorage.copy_": lambda: (instance_of(rl.UntypedStorage), instance_of(rl.UntypedStorage)),
+        "from_file": lambda: (*saved(), False, 4),
+        "load": saved,
+        "iinfo": lambda: (rl.int32,),
+        "kernel": lambda: (lambda x: x + 1,),
+        "set_default_tensor_type": lambda: (rl.FloatTensor,),
+        "check_backend": lambda: ("sum", None, argument),
+        "check_layout": lambda: ("sum", rl.strided, argument),
+        "check_numel": lambda: ("sum", argument, 4),
+        "multi_head_attention_forward": attention,
+        "calculate_gain": lambda: ("leaky_relu", 0.1),
+        "spectral_norm": lambda: (nn.Linear(2, 2),),
+        "remove_spectral_norm": lambda: (nn.utils.spectral_norm(nn.Linear(2, 2)),),
+        "remove_weight_norm": lambda: (nn.utils.weight_norm(nn.Linear(2, 2)),),
+        "skip_init": lambda: (nn.Linear, 2, 2),
+        "unpack_sequence": lambda: (rnn.pack_padded_sequence(square, lengths),),
+        "RNNBase": lambda: ("GRU", 2, 2),
+        "Sequential": lambda: (nn.Linear(2, 2), nn.ReLU()),
+        "Optimizer": lambda: (parameters(), {"lr": 0.1}),
+        "LRScheduler": lambda: (optimizer,),
+        "ChainedScheduler": lambda: ([optim.lr_scheduler.StepLR(optimizer, 2)],),
+        "SequentialLR": lambda: (optimizer, [optim.lr_scheduler.StepLR(optimizer, n) for n in (1, 2)], [2]),
+        "ComposeTransform": lambda: ([D.ExpTransform()],),
+        "IndependentTransform": lambda: (D.ExpTransform(), 1),
+        "TransformedDistribution": lambda: (D.Normal(square, square), [D.ExpTransform()]),
+        "MixtureSameFamily": lambda: (D.Categorical(square), D.Normal(square, square)),
+        "NegativeBinomial": lambda: (3, square / 2),
+        "RelaxedBernoulli": lambda: (square[0, 0], square / 2),
+        "RelaxedOneHotCategorical": lambda: (square[0, 0], square / 2),
+        "register_kl": lambda: (D.Normal, D.Weibull),
         "upsample": lambda: (image, (3, 5)),
         "upsample_bilinear": lambda: (image, (3, 5)),
         "upsample_nearest": lambda: (image, (3, 5)),
@@ -205,20 +267,25 @@ def written_calls(name):
         "FractionalMaxPool3d": lambda: (1, (1, 1, 1)),
         "max_unpool3d": lambda: (*F.max_pool3d(volume, 2, return_indices=True), 2),
         "pack_padded_sequence": lambda: (square, lengths),
-        "pad_packed_sequence": lambda: (nn.utils.rnn.pack_padded_sequence(square, lengths),),
+        "pad_packed_sequence": lambda: (rnn.pack_padded_sequence(square, lengths),),
         "vector_to_parameters": lambda: (rl.ones(4), parameters()),
-        "OneCycleLR": lambda: (optim.SGD(parameters(), 0.1, momentum=0.5), 0.5, 10),
+        "OneCycleLR": lambda: (optimizer, 0.5, 10),
         "Binomial": lambda: (3, square / 2),
         "Multinomial": lambda: (3, square),
         "MultivariateNormal": lambda: (square, square),
-    } | dict.fromkeys(["Bernoulli", "Categorical", "OneHotCategorical"], lambda: (square / 2,))
-    return [(calls[stem(name)](), {})] if stem(name) in calls else []
+    }
+    of_chances = ["Bernoulli", "Categorical", "Geometric", "OneHotCategorical", "OneHotCategoricalStraightThrough"]
+    calls |= dict.fromkeys(of_chances, lambda: (square / 2,))
+    calls |= {f"LazyConv{kind}{rank}d": lambda: (2, 1) for kind in ("", "Transpose") for rank in (1, 2, 3)}
+    return [(calls[key](), {}) for key in (name, stem(name)) if key in calls][:1]
 
 
 def fresh(value):
     """A copy that a call may write to."""
     if type(value) in (list, tuple):
         return type(value)(map(fresh, value))
+    if isinstance(value, nn.Module):
+        return copy.deepcopy(value)
     return value.clone() if type(value) is rl.Tensor else value
 
 

@@ -1,10 +1,12 @@
-"""Spoils one argument at a time of a valid call of everything public. No call may crash or hang.
+"""Spoils one argument at a time of a valid call of everything public.
 
     python conformance/misuse/sweep.py [--only PATTERN...] [--share 0.1] [--seed 0] [--seconds 20] [-v]
 
+No call may crash or hang. One that raises must name what was called, and leave its tensors as they were.
+
 The calls run in child processes, in a temporary folder, with little address space. A long call is interrupted as
 Ctrl-C would do it. It hangs if it does not answer, or if it was a loop in Python that took the time. `-v` also lists
-the errors that do not name what was called, and the callables for which no valid call was found.
+the errors that are excused from naming anything ("plain"), and the arguments that took an `object()` ("unread").
 """
 
 import argparse
@@ -29,12 +31,26 @@ from calls import CALLABLES, fresh, put_to_use, signature_of, stem, valid_calls
 from spoiling import spoilers_for
 
 import rushlight as rl
+from rushlight._core import Export
 
 SPARE_ADDRESS_SPACE = 768 << 20
 TICK, MOST_TICKS = 0.03, 25  # seconds of processor time
 DEAF_AFTER, BLOCKED_AFTER = 3, 120  # seconds: of processor time with no answer to a tick, and on the clock
 COMPILING = re.compile(r"/_compiler/|/_loops/|llvmlite|importlib")
-COUNTS_OF_ITERATIONS = {"niter", "n_power_iterations", "max_iter"}  # these ask for a loop that long
+# These arguments ask for a loop that long.
+COUNTS_OF_ITERATIONS = re.compile(r".* (niter|n_power_iterations|max_iter)|.*SequentialLR last_epoch")
+FAILURES = ("CRASH", "HANG", "CHANGED", "UNNAMED", "UNCALLED")
+# What may leave an error in Python's own words. All but the last line are so quick that `explained` would slow them.
+NEED_NOT_NAME = re.compile(
+    r"""
+    nn\.functional\.(\w*elu6? | hard\w+ | silu | mish | threshold | softplus | softmin)_?
+    | (autograd\.)?(backward | grad | Variable | set_grad_enabled | inference_mode | set_\w*anomaly\w*)
+    | set_num_threads | set_default_dtype | \w*autocast\w* | asarray | Size | nn\.(Parameter | Buffer)
+    | Tensor\.(size | stride | is_contiguous | \w+=) | (Untyped | Typed)Storage.* | .*\.__\w+__
+    | ext\.[a-z].* | testing\.assert_close  # these speak for the user's operator or test
+    """,
+    re.VERBOSE,
+)
 CHANGES_SETTINGS = re.compile(r"(^|\.)(set_|use_|enable_|no_grad|inference_mode|autocast)|ext\.")
 
 
@@ -94,7 +110,9 @@ def cases(name, calls):
         }
         for slot, good in (slots | optional).items():
             argument = slot if isinstance(slot, str) else "".join(names[slot : slot + 1]) or str(slot)
-            if argument in COUNTS_OF_ITERATIONS or (argument == "self" and not isinstance(good, rl.Tensor)):
+            if COUNTS_OF_ITERATIONS.fullmatch(f"{name} {argument}") or (
+                argument == "self" and not isinstance(good, rl.Tensor)
+            ):
                 continue
             if good is None and "Tensor" in str(signature.parameters.get(argument)):
                 good = next((each for each in args if isinstance(each, rl.Tensor)), None)
@@ -106,7 +124,37 @@ def cases(name, calls):
                 yield f"call {number}, {argument}: {label}", arguments
 
 
-def attempt(name, arguments):
+def states(value):
+    """All that a call could change, for each tensor in an argument."""
+    if isinstance(value, list | tuple):
+        return [state for each in value for state in states(each)]
+    if not isinstance(value, rl.Tensor):
+        return []
+    state = {"shape": value.shape, "dtype": value.dtype, "version": value._version, "grad_fn": value.grad_fn}
+    if value.layout is not rl.strided:
+        return [state | {"values": states(value._values() if value.is_sparse else value.values())[0]["values"]}]
+    memory = None if value.is_meta else bytes(Export(value._storage))
+    return [state | {"strides": (value.stride(), value.storage_offset()), "values": memory}]
+
+
+def wording_of(name, error, args):
+    owner, function = CALLABLES[name]
+    spoken = (stem(name).rstrip("="), stem(getattr(function, "__name__", name)), "indexing")
+    if any(each in str(error) for each in spoken):
+        return "refused"
+    is_on_a_stranger = isinstance(owner, type) and not (args and isinstance(args[0], owner))
+    is_excused = (NEED_NOT_NAME.fullmatch(name) or is_on_a_stranger) and not isinstance(function, rl._core.Operator)
+    return "plain" if is_excused or isinstance(error, MemoryError | OSError) else "UNNAMED"
+
+
+def is_unread(name, label):
+    """Whether an `object()` got through where a type is declared. A flag takes any, and a layer reads later."""
+    function, argument = CALLABLES[name][1], re.fullmatch(r"call \d+, (\w+): object\(\)", label)
+    parameter = argument and signature_of(function).parameters.get(argument[1])
+    return parameter and not isinstance(function, type) and re.search(r": (?!.*(bool|Any|object))", str(parameter))
+
+
+def attempt(name, label, arguments):
     """The outcome of one call, and what there is to say about it."""
     try:
         slots = arguments()
@@ -116,6 +164,7 @@ def attempt(name, arguments):
         return "unsuited", ""
     args = [value for slot, value in slots.items() if isinstance(slot, int)]
     kwargs = {slot: value for slot, value in slots.items() if isinstance(slot, str)}
+    before = states(list(slots.values()))
     try:
         with Watch():
             result = CALLABLES[name][1](*args, **kwargs)
@@ -124,13 +173,14 @@ def attempt(name, arguments):
     except Interrupted as stop:
         return ("HANG", f"a Python loop at {stop}") if stop.args[0] else ("interrupted", "")
     except Exception as error:
-        function = CALLABLES[name][1]
-        spoken = (stem(name).rstrip("="), stem(getattr(function, "__name__", name)), "indexing")
         said = f"{type(error).__name__}: {str(error)[:160]!r}"
         if isinstance(error, SystemError):
             return "CRASH", said
-        return ("refused", "") if any(each in str(error) for each in spoken) else ("unnamed", said)
-    return "accepted", ""
+        pairs = zip(before, states(list(slots.values())), strict=True)
+        if changed := {key for old, new in pairs for key in old if old[key] != new[key]}:
+            return "CHANGED", f"{', '.join(sorted(changed))}, and then {said}"
+        return wording_of(name, error, args), said
+    return "unread" if is_unread(name, label) else "accepted", ""
 
 
 def work(names, position, options, progress, log):
@@ -154,12 +204,12 @@ def work(names, position, options, progress, log):
             signal.alarm(BLOCKED_AFTER)
             chance, calls = random.Random(f"{options.seed} {name}"), valid_calls(name)
             if not calls:
-                log("uncalled", name)
+                log("UNCALLED", name)
             is_elementwise = isinstance(CALLABLES[name][1], rl._core.Elementwise)  # these all share one front
             for case, (label, arguments) in enumerate(cases(name, calls)):
                 if chance.random() < options.share / (20 if is_elementwise else 1) and (at, case) >= position:
                     note(case, label)
-                    outcome, remark = attempt(name, arguments)
+                    outcome, remark = attempt(name, label, arguments)
                     log(outcome, name, label, remark)
             note(sys.maxsize, "")
             if CHANGES_SETTINGS.search(name):
@@ -191,7 +241,7 @@ class Log:
     """Shows each failure at once, and keeps every outcome in a file that the children share."""
 
     def __init__(self, verbose):
-        self.shown = ("CRASH", "HANG", "unnamed", "uncalled") if verbose else ("CRASH", "HANG")
+        self.shown = (*FAILURES, "plain", "unread") if verbose else FAILURES
 
     def __call__(self, outcome, *details):
         with open("outcomes", "a") as outcomes:
@@ -219,7 +269,7 @@ def main():
         sweep(names, options, Log(options.verbose))
         counts = Counter(Path("outcomes").read_text().split())
     print(f"{len(names)} callables:", ", ".join(f"{count} {outcome}" for outcome, count in counts.most_common()))
-    return 1 if counts["CRASH"] or counts["HANG"] else 0
+    return 1 if any(counts[each] for each in FAILURES) else 0
 
 
 if __name__ == "__main__":

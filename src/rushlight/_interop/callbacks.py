@@ -18,22 +18,22 @@ def _mapped(name: str, function: Callable[..., Any], input: Tensor, *others: Ten
     return input.copy_(input.new_tensor(list(map(function, *columns))).view_as(input))
 
 
-@explained
 @plain_method
+@explained
 def apply_(input: Tensor, callable: Callable[[Any], Any]) -> Tensor:
     """Replaces each element with what `callable` returns for it."""
     return _mapped("apply_", callable, input)
 
 
-@explained
 @plain_method
+@explained
 def map_(input: Tensor, other: Tensor, callable: Callable[[Any, Any], Any]) -> Tensor:
     """Replaces each element with what `callable` returns for it and for that of `other`, which is broadcast."""
     return _mapped("map_", callable, input, other)
 
 
-@explained
 @plain_method
+@explained
 def map2_(input: Tensor, x: Tensor, y: Tensor, callable: Callable[[Any, Any, Any], Any]) -> Tensor:
     """`map_` with two other tensors."""
     return _mapped("map2_", callable, input, x, y)

@@ -43,8 +43,8 @@ def share_memory_(input: Tensor) -> Tensor:
     return input
 
 
-@explained
 @plain_method
+@explained
 def new(input: Tensor, *args: Any, device: DeviceLike | None = None) -> Tensor:
     """`Tensor(...)` with this tensor's dtype and device. Given a storage, it shares that."""
     source = getattr(args[0], "_untyped_storage", args[0]) if len(args) == 1 else None

@@ -6,16 +6,16 @@ from rushlight._tensor import Tensor
 
 
 @export
-@explained
 @plain_method
+@explained
 def get_device(input: Tensor) -> int:
     """The index of the tensor's GPU, or -1 on a device that has none, such as the CPU."""
     return -1 if input.device.index is None else input.device.index
 
 
 @export
-@explained
 @plain_method
+@explained
 def is_nonzero(input: Tensor) -> bool:
     """Whether a tensor's only element is not zero."""
     if input.numel() != 1:
@@ -24,16 +24,16 @@ def is_nonzero(input: Tensor) -> bool:
 
 
 @export
-@explained
 @plain_method
+@explained
 def is_same_size(input: Tensor, other: Tensor) -> bool:
     """Whether the two have the same shape."""
     return input.shape == other.shape
 
 
 @export
-@explained
 @plain_method
+@explained
 def is_signed(input: Tensor) -> bool:
     """Whether the dtype has negative numbers."""
     return input.dtype.is_signed
@@ -46,8 +46,8 @@ def is_inference(input: Tensor) -> bool:
     return False
 
 
-@explained
 @plain_method
+@explained
 def is_set_to(input: Tensor, tensor: Tensor) -> bool:
     """Whether the two show the same memory in the same way."""
     first, second = ((each.shape, each.stride(), each.storage_offset()) for each in (input, tensor))
