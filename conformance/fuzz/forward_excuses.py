@@ -184,12 +184,18 @@ def strides_of_isclose(c):
 
 @excuse
 def strides_of_an_indexed_result(c):
-    """Where an index is transposed, or where a permuted tensor has a dimension of size 1."""
+    """Where an index is transposed, or where the stride of a dimension of size 1 sways PyTorch."""
     if not c.says("strides", r"^t\S+\[.*\]$") or c.theirs._base is not None:
         return False
     indices = [c.run(each) for each in re.findall(r"made\(range\(.*?\)[^()]*\)", c.text)]
     is_transposed = any(each.dim() > 1 and not each.is_contiguous() for each in indices)
-    return is_transposed or (1 in c.theirs.shape and not c.operands[0].is_contiguous())
+    return is_transposed or (1 in c.theirs.shape and (c.ours.is_contiguous() or not c.operands[0].is_contiguous()))
+
+
+@excuse
+def stride_that_is_never_taken(c):
+    """That of a dimension of size 1, which PyTorch looks at in a view as another dtype."""
+    return c.says(ACCEPTED, r"\.view\(T", r"stride\(-1\) must be 1") and c.operands[0].size(-1) <= 1
 
 
 # Which calls are refused
@@ -245,7 +251,7 @@ def index_out_of_range(c):
 @excuse
 def bad_index_into_nothing(c):
     """PyTorch returns before it looks."""
-    return c.says(r"\w+Error, not a result", "", "is out of range") and _involves_no_element(c)
+    return c.says(r"\w+Error, not a result", "", "is out of range|must be in the range") and _involves_no_element(c)
 
 
 @excuse
