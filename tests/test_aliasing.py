@@ -96,3 +96,5 @@ def test_a_masked_fill_of_elements_that_share_memory_is_not_undone():
     assert x.tolist() == [0, 7, 7, 7]
     x.expand(2, 4).masked_fill_(rl.tensor([[True], [False]]), x[1] + 1)
     assert x.tolist() == [8] * 4
+    with pytest.raises(RuntimeError, match="overflow"):
+        x.expand(2, 4).masked_fill_(rl.tensor(False), 1e300)

@@ -8,7 +8,7 @@ import numpy as np
 from vocabulary import vocabulary
 
 TOLERANCES = {"bfloat16": 3e-2, "float16": 4e-3, "float32": 2e-5, "complex64": 2e-5}
-TOLERANCES |= {"float64": 1e-12, "complex128": 1e-12}
+TOLERANCES |= {"complex32": TOLERANCES["float16"], "float64": 1e-12, "complex128": 1e-12}
 _LISTED_UP_TO = 1000  # elements; `tolist` needs no kernel, but is slow
 TENSOR = re.compile(r"\bt\d+(?:\[\d+\])?")  # such as t07, or t07[1] if that step gave several
 
@@ -179,5 +179,5 @@ class Lockstep:
         """Takes over their last bits, unseen by autograd, so that a later `floor` or `argmax` starts from the same."""
         library = self.ours.library
         source = library.from_numpy(values).to(tensor.dtype)
-        bits = (lambda x: x.view(library.int16)) if tensor.dtype is library.bfloat16 else (lambda x: x)
-        bits(tensor.detach()).numpy()[...] = bits(source).numpy()
+        bits = {library.bfloat16: library.int16, library.complex32: library.int32}.get(tensor.dtype, tensor.dtype)
+        tensor.detach().view(bits).numpy()[...] = source.view(bits).numpy()

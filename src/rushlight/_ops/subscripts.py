@@ -132,6 +132,8 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
 
 def _fill_shared(input: Tensor, mask: Tensor, value: Any) -> Tensor:
     """`masked_fill_` that writes only where the mask holds. Writing back an element that it kept might undo a fill."""
+    if not isinstance(value, Tensor):
+        _core.check_fits(value, input.dtype, "value")
     return _put(input, [0], [_core.expand(mask, input.shape, "mask")], value, False)
 
 
