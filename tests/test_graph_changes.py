@@ -220,3 +220,21 @@ def test_a_hook_on_a_copy_sees_the_gradient_that_passes_a_write_to_a_part(functi
 def test_a_zero_in_a_product_hides_the_overflow_of_its_other_factors():
     x = leaf(0, 1e200, 1e200)
     assert gradient(x.prod(), x) == [math.inf, 0, 0]
+
+
+def test_linear_differentiates_the_weight_that_it_was_given_whatever_is_assigned_afterwards():
+    x, weight = leaf(1, 2), leaf([3, 4])
+    result = F.linear(x, weight) + (1 / weight).sum()
+    weight.data = weight.data * 10
+    first, by_weight = grad(result.sum(), (x, weight), create_graph=True)
+    assert (first.tolist(), gradient(first, weight)) == ([3, 4], [[1, 1]])
+    assert by_weight.tolist() == [[1 - 1 / 9, 2 - 1 / 16]]
+
+
+@pytest.mark.parametrize("change", [lambda x: x.set_(rl.zeros_like(x)), lambda x: x.resize_(1)])
+def test_a_saved_tensor_that_shows_other_memory_is_noticed(change):
+    x, factor = leaf(1, 2), rl.tensor([3.0, 4.0])
+    result = x * factor
+    change(factor)
+    with pytest.raises(RuntimeError, match="modified by an inplace"):
+        gradient(result, x)

@@ -83,6 +83,13 @@ def excuse(test):
     return test
 
 
+def overlaps_itself(tensor):
+    offsets = np.zeros((), int)
+    for size, stride in zip(tensor.shape, tensor.stride(), strict=True):
+        offsets = offsets[..., None] + np.arange(size) * stride
+    return len(np.unique(offsets)) < tensor.numel()
+
+
 def is_integral(tensor):
     return not tensor.dtype.is_floating_point and not tensor.dtype.is_complex
 
@@ -173,7 +180,7 @@ def gradient_by_a_view_that_was_written_to(c):
     That leaves out the views in between, and shares a gradient among the base's elements that share memory.
     """
     wanted = c.wanted
-    return wanted is not None and wanted._version and (wanted._base is not None or 0 in wanted.stride())
+    return wanted is not None and wanted._version and (wanted._base is not None or overlaps_itself(wanted))
 
 
 @excuse
@@ -188,6 +195,28 @@ def second_derivative_by_a_late_leaf(c):
     """It depends on whether an earlier call saved the tensor itself, or a view of it."""
     late = [c.live[name] for name in re.findall(rf"= ({TENSOR.pattern})\.requires_grad_", c.program)]
     return "order=2" in c.text and any(each is c.wanted for each in late)
+
+
+@excuse
+def factor_whose_data_was_assigned(c):
+    """PyTorch keeps the old data where it saved a view or a copy of a factor, and else takes the new, as we do."""
+    factors = {name for each in re.findall(r"= (t\d+) @ (t\d+)", c.program) for name in each}
+    return c.wanted is not None and any(f"rebound({name}," in c.program for name in factors)
+
+
+@excuse
+def base_that_was_detached_after_an_unrecorded_write(c):
+    """PyTorch then cuts off the views that have not been used since the write. Here the next write does."""
+    unrecorded = r"unrecorded|\.detach\(\)\.\w+_\(|\.detach\(\)$"
+    return c.wanted is not None and re.search(rf"({unrecorded})(?s:.*)\.detach_\(", c.program, re.MULTILINE)
+
+
+@excuse
+def gradient_of_a_write_to_elements_that_share_memory(c):
+    if not (c.wanted is not None or c.says(ACCEPTED, "^(grad|backward)", "more than one element of the written-to")):
+        return False
+    targets = [c.run(name) for line in c.program.splitlines() if (name := written_by(line)[0])]
+    return any(each.requires_grad and overlaps_itself(each) for each in targets)
 
 
 @excuse
@@ -244,7 +273,9 @@ def function_that_wrote_before_it_was_refused(c):
 def view_that_was_made_a_leaf(c):
     made_leaves = re.findall(rf"= ({TENSOR.pattern})\.requires_grad_", c.program)
     rebased = any(c.live[name]._base is not None and c.live[name]._version for name in made_leaves)
-    return rebased and (c.is_gradient or c.says(r"\w+Error, not a result", "", "leaf") or c.says("result", "is_leaf"))
+    return rebased and (
+        c.is_gradient or c.says(r"\w+Error, not a result", "", "leaf|no_grad") or c.says("result", "is_leaf")
+    )
 
 
 @excuse

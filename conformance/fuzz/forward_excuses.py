@@ -7,18 +7,11 @@ import re
 
 import numpy as np
 from choices import INTEGERS
-from excuses import ACCEPTED, REFUSED, excuse, is_integral, written_by
+from excuses import ACCEPTED, REFUSED, excuse, is_integral, overlaps_itself, written_by
 from lockstep import TENSOR, array_of, dtype_of
 
 _ASSIGNED = re.compile(r" [+*]?= (.*)")
 _COMPARISON = r" [=!>]= | < |\.(eq|ne|lt|le|gt|ge)_?\("
-
-
-def _overlaps_itself(tensor):
-    offsets = np.zeros((), int)
-    for size, stride in zip(tensor.shape, tensor.stride(), strict=True):
-        offsets = offsets[..., None] + np.arange(size) * stride
-    return len(np.unique(offsets)) < tensor.numel()
 
 
 def _is_expanded(tensor):
@@ -81,7 +74,7 @@ def median_along_a_repeated_element(c):
 @excuse
 def copy_of_elements_that_share_memory(c):
     """In PyTorch's copy they still do."""
-    is_shared = c.says("values", r"(select|diagonal)_scatter") and _overlaps_itself(c.operands[0])
+    is_shared = c.says("values", r"(select|diagonal)_scatter") and overlaps_itself(c.operands[0])
     return is_shared and c.agrees_with(_first_operand_as(c, "contiguous()"))
 
 
@@ -110,7 +103,7 @@ def assertion_that_fails_in_pytorch(c):
 def write_to_elements_that_share_memory(c):
     """Which write comes last, unless all write one number."""
     is_fill = re.search(r"(fill|zero)_\(|\] = [^t]", c.text)
-    return c.kind == "values" and c.target is not None and not is_fill and _overlaps_itself(c.target)
+    return c.kind == "values" and c.target is not None and not is_fill and overlaps_itself(c.target)
 
 
 @excuse
@@ -174,12 +167,12 @@ def strides_from_a_cast_of_an_expanded_operand(c):
     if c.kind != "strides" or len(c.operands) < 2:
         return False
     is_cast = len({dtype_of(each) for each in (*c.operands, c.theirs)}) > 1
-    return is_cast and any(map(_overlaps_itself, c.operands))
+    return is_cast and any(map(overlaps_itself, c.operands))
 
 
 @excuse
 def strides_of_isclose(c):
-    return c.says("strides", "isclose") and any(map(_overlaps_itself, c.operands))
+    return c.says("strides", "isclose") and any(map(overlaps_itself, c.operands))
 
 
 @excuse

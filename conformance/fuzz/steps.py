@@ -279,7 +279,7 @@ def steering(c):
         lambda: f"{a}.retain_grad()",
         lambda: f"{a}.requires_grad_({c.chance(0.5)})",
         lambda: f"{a}.detach_()" if tensor._base is None else f"{a}.is_leaf",
-        lambda: f"Times.apply({a}, {c.tensor([], dtype)}.detach(), {c.chance(0.6)})",
+        lambda: f"Times.apply({a}, {c.tensor([], dtype)}.detach().clone(), {c.chance(0.6)})",
         lambda: f"Reversed.apply({a})",
         lambda: f"rebound({a}, {c.made('eighths', shape, dtype, False)})" if is_alone else f"{a}.data",
         lambda: f"unrecorded(lambda: {a}.mul_(2))",

@@ -139,6 +139,21 @@ def saved(tensor: TensorBase, output: cython.int) -> Saved:
     return keep(Saved.__new__(Saved), tensor, output)
 
 
+@cython.cfunc
+def standing_for(tensor: TensorBase, twin: TensorBase) -> TensorBase:
+    """Puts `twin` in the same place in the graph, for higher derivatives."""
+    if tensor._node is not None:
+        attach(twin, tensor._node, tensor._output)
+    elif tensor._flags & Flag.REQUIRES_GRAD:
+        attach(twin, tensor._leaf)
+    return twin
+
+
+def saved_alias(tensor: TensorBase) -> Saved:
+    """Keeps the memory that a tensor shows now, whatever is later assigned to its `.data`."""
+    return saved(standing_for(tensor, detached(tensor)), -1)
+
+
 def spare(kept: object) -> cython.int:
     """Has the saved tensors among what a node keeps copied before any write, which then does its gradient no harm."""
     if type(kept) is Saved:
@@ -172,12 +187,7 @@ def copy_spared(storage: Storage) -> None:
         unlist(record)
         tensor = record.tensor
         if version_of(tensor) == record.version:
-            copy: TensorBase = detached(tensor).clone()
-            if tensor._node is not None:  # for higher derivatives
-                attach(copy, tensor._node, tensor._output)
-            elif tensor._flags & Flag.REQUIRES_GRAD:
-                attach(copy, tensor._leaf)
-            record.tensor, record.version = copy, version_of(copy)
+            keep(record, standing_for(tensor, detached(tensor).clone()), record.output)
 
 
 def freed_error(node: Node) -> object:

@@ -32,8 +32,9 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Te
 
 @derivative(linear, "input")
 @holomorphic
-def _input_gradient(grad: Tensor, weight: Tensor) -> Tensor:
-    return grad @ weight if weight.ndim == 2 else grad.unsqueeze(-1) * weight
+def _input_gradient(grad: Tensor, weight_alias: Tensor) -> Tensor:
+    """Programs that quantise or perturb a weight put its `.data` back before the backward pass."""
+    return grad @ weight_alias if weight_alias.ndim == 2 else grad.unsqueeze(-1) * weight_alias
 
 
 @derivative(linear, "weight")

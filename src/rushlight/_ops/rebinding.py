@@ -8,6 +8,7 @@ from rushlight._autograd.graph import count_writes_apart, version_of
 from rushlight._autograd.writes import base_of, check_writable, replace_node
 from rushlight._core import check_same_dtype
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._core.graph import copy_spared
 from rushlight._core.memory_formats import contiguous_format, format_strides, memory_format
 from rushlight._ops import strided_views, views
 from rushlight._ops.arguments import either
@@ -26,6 +27,12 @@ def _described(input: Tensor) -> Tensor:
     return input
 
 
+def _begin_reshaping(input: Tensor) -> None:
+    """Counts as a write, since a graph that saved this tensor relies on its shape."""
+    if not input._storage.read_only:
+        _core.begin_write(input, "input", True)
+
+
 def become(input: Tensor, source: Tensor) -> Tensor:
     _core.place(input, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
     return _described(input)
@@ -42,6 +49,17 @@ def set_(
     """Makes this tensor show the memory of `source`: as `source` does, or in the geometry given."""
     if (storage_offset is None) != (size is None) or (size is None and stride is not None):
         raise bad_call(TypeError, "needs 'storage_offset' and 'size' together")
+    version = version_of(input)
+    return count_writes_apart(_pointed_at(input, source, storage_offset, size, stride), version + 1)
+
+
+def _pointed_at(
+    input: Tensor,
+    source: Tensor | UntypedStorage | None,
+    storage_offset: int | None,
+    size: Sequence[int] | None,
+    stride: Sequence[int] | None,
+) -> Tensor:
     if source is None:
         return become(input, _core.empty(0, input.dtype))
     if not isinstance(source, Tensor | UntypedStorage):
@@ -68,6 +86,7 @@ def resize_(
     if shape == input.shape and memory_format is None:
         return input
     strides = format_strides(shape, memory_format or contiguous_format)
+    _begin_reshaping(input)
     return _described(_core.place(input, input._storage, input.dtype, shape, strides, input.storage_offset(), True))
 
 
@@ -92,8 +111,7 @@ def _become_view(input: Tensor, name: str, take_view: Callable[..., Tensor], *ar
     if is_recorded and input._base is None:
         check_writable(input, name)
     view = take_view(input, *args)
-    if not input._storage.read_only:
-        _core.begin_write(input, "input", True)  # a graph that saved this tensor counts on its shape
+    _begin_reshaping(input)
     if is_recorded:
         replace_node(input, view._node, view._output)
     return become(input, view)
@@ -157,6 +175,7 @@ def _set_data(input: Tensor, source: Tensor) -> None:
         raise TypeError(f"data must be a Tensor, not {type(source).__name__}")
     if input.requires_grad and not (source.dtype.is_floating_point or source.dtype.is_complex):
         raise RuntimeError(f"data of a tensor that requires grad must be floating, not {source.dtype._name}")
+    copy_spared(input._storage)
     if source._storage is input._storage:
         become(input, source)
     else:  # parameters that are given parts of one buffer must not take each other's writes for their own

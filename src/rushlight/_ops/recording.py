@@ -102,6 +102,7 @@ def derivative(ops: Any, *inputs: str) -> Callable[[Function], Function]:
     - `needs`, whether each of `inputs` wants its gradient.
     - `result`, or any of the operator's own parameters.
     - Such a name with `_shape`, `_dtype`, `_strides` or `_offset` added, which keeps no memory alive.
+    - An argument's name with `_alias` added, which stays as it is if the argument's `.data` is assigned.
     """
 
     def decorate(function: Function) -> Function:

@@ -14,12 +14,14 @@ from rushlight._autograd.graph import (
     named_node,
 )
 from rushlight._autograd.writes import check_writable, record_write
+from rushlight._core.graph import saved_alias
 from rushlight._core.rule_nodes import RuleNode, RuleRecorderBase, saved_result
 from rushlight._ops.registry import METHODS
 from rushlight._tensor import Tensor
 
 _FROM_ENGINE = ("grad", "grads", "needs")
 _ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
+    "alias": saved_alias,
     "shape": attrgetter("shape"),
     "dtype": attrgetter("dtype"),
     "device": attrgetter("device"),
