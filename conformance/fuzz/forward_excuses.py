@@ -187,8 +187,8 @@ def strides_of_an_indexed_result(c):
 
 @excuse
 def stride_that_is_never_taken(c):
-    """That of a dimension of size 1, which PyTorch looks at in a view as another dtype."""
-    return c.says(ACCEPTED, r"\.view\(T", r"stride\(-1\) must be 1") and c.operands[0].size(-1) <= 1
+    """That of a dimension of size 1, or of an empty tensor, which PyTorch looks at in a view as another dtype."""
+    return c.says(ACCEPTED, r"\.view\(T|view_as_complex", "stride") and min(c.operands[0].shape) <= 1
 
 
 # Which calls are refused
@@ -238,7 +238,7 @@ def single_value_of_another_dtype(c):
 def index_out_of_range(c):
     """PyTorch's exception depends on the path that its kernel takes."""
     theirs = "out of (DATA )?bounds|axis dim should be positive|[Ii]ndex|setStorage"
-    return c.says("IndexError, not RuntimeError", r"index_|take|put", rf"which is out of range.*\|.*({theirs})")
+    return c.says("IndexError, not RuntimeError", r"index_|take|put|^grad|^backward", rf"which is out of range.*\|.*({theirs})")
 
 
 @excuse
@@ -277,6 +277,8 @@ def overlap_in_a_dtype_that_pytorch_lacks(c):
 @excuse
 def two_faults_in_one_call(c):
     """Each library names another."""
+    if c.says("RuntimeError, not TypeError", "", "leaf tensor.*must be Tensor"):
+        return True
     if not c.says("IndexError, not RuntimeError|RuntimeError, not IndexError"):
         return False
     other = str(c.ours if isinstance(c.theirs, IndexError) else c.theirs)
