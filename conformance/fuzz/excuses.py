@@ -200,7 +200,8 @@ def second_derivative_by_a_late_leaf(c):
 @excuse
 def factor_whose_data_was_assigned(c):
     """PyTorch keeps the old data where it saved a view or a copy of a factor, and else takes the new, as we do."""
-    factors = {name for each in re.findall(r"= (t\d+) @ (t\d+)", c.program) for name in each}
+    calls = re.findall(r"= (.* @ .*|T\.clamp\(t\S+ t.*)", c.program)  # the corrected `clamp` saves a copy too
+    factors = TENSOR.findall(" ".join(calls))
     return c.wanted is not None and any(f"rebound({name}," in c.program for name in factors)
 
 
@@ -256,6 +257,23 @@ def unrecorded_write_under_the_view_of_a_function(c):
     """A recorded one is refused here too."""
     is_refused = c.says(ACCEPTED, details="has been modified inplace. This view was created inside a custom")
     return is_refused and re.search(r"unrecorded|\.detach_?\(|\.(squeeze|unsqueeze|transpose|t)_\(", c.program)
+
+
+@excuse
+def view_that_was_looked_at_before_its_base_was_detached(c):
+    """Here reading `requires_grad` gives a view its node, as reading `grad_fn` does in both libraries."""
+    is_kept = c.says("requires_grad", r"\.detach_\(", "True, not False")
+    return is_kept and c.run(TENSOR.match(c.details)[0])._base is c.operands[0]
+
+
+@excuse
+def integers_that_require_grad(c):
+    return c.says("requires_grad", "", "False, not True") and is_integral(c.run(TENSOR.match(c.details)[0]))
+
+
+@excuse
+def write_to_a_leaf_with_a_wrong_argument(c):
+    return c.says("RuntimeError, not TypeError", details="leaf tensor that requires grad.*must be Tensor")
 
 
 @excuse

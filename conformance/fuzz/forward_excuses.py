@@ -238,7 +238,9 @@ def single_value_of_another_dtype(c):
 def index_out_of_range(c):
     """PyTorch's exception depends on the path that its kernel takes."""
     theirs = "out of (DATA )?bounds|axis dim should be positive|[Ii]ndex|setStorage"
-    return c.says("IndexError, not RuntimeError", r"index_|take|put|^grad|^backward", rf"which is out of range.*\|.*({theirs})")
+    return c.says(
+        "IndexError, not RuntimeError", r"index_|take|put|^grad|^backward", rf"which is out of range.*\|.*({theirs})"
+    )
 
 
 @excuse
