@@ -176,3 +176,20 @@ def test_result_follows_the_memory_format(convolution):
 def test_bad_arguments(call, message):
     with pytest.raises(RuntimeError, match=message):
         call(rl.ones(2, 4, 5, 5), rl.ones(6, 4, 3, 3))
+
+
+def test_output_padding_is_checked_but_unused_unless_transposed():
+    image, weight = rl.rand(1, 1, 5, 5), rl.rand(1, 1, 3, 3)
+    arguments = image, weight, None, [1, 1], [0, 0], [1, 1], False
+    assert rl.equal(rl.convolution(*arguments, [5, 5], 1), F.conv2d(image, weight))
+    for spoilt in ([-1, 0], [1, 1, 1]):
+        with pytest.raises(RuntimeError, match="output_padding"):
+            rl.convolution(*arguments, spoilt, 1)
+
+
+def test_a_remembered_layer_still_refuses_floats_that_equal_its_settings():
+    image, weight = rl.rand(1, 1, 5, 5), rl.rand(1, 1, 3, 3)
+    F.conv2d(image, weight, stride=(1, 1), padding=(1, 1), groups=1)
+    for spoilt in ({"stride": (1.0, 1)}, {"padding": (1, 1.0)}, {"groups": 1.0}):
+        with pytest.raises(TypeError, match=next(iter(spoilt))):
+            F.conv2d(image, weight, **{"padding": (1, 1), **spoilt})

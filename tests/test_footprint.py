@@ -22,7 +22,8 @@ def held_after(call, sizes):
         x = rl.ones(2, size, requires_grad=True)
         call(x, 1 / size).sum().backward()
     del x
-    gc.collect()
+    for _ in range(2):  # a pass stops tracking only one level of nested tuples
+        gc.collect()
     return len(jit._addresses), len(gc.get_objects()), memory_in_use()[0]
 
 

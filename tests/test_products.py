@@ -189,6 +189,12 @@ def test_einsum(equation, shapes):
     assert_same(rl.einsum(equation, *map(rl.from_numpy, arrays)), np.asarray(np.einsum(equation, *arrays)))
 
 
+def test_einsum_plans_each_set_of_shapes_apart():
+    for shapes in [((2, 3), (3, 4)), ((2, 1), (3, 4)), ((4, 3), (1, 2)), ((2, 3), (3, 4))]:
+        arrays = [whole(*shape) for shape in shapes]
+        assert_same(rl.einsum("ij,jk->ki", *map(rl.from_numpy, arrays)), np.einsum("ij,jk->ki", *arrays))
+
+
 def test_einsum_with_lists():
     a, b = rl.from_numpy(whole(2, 3)), rl.from_numpy(whole(3, 4))
     assert rl.equal(rl.einsum(a, [0, 1], b, [1, 2], [2, 0]), (a @ b).T)

@@ -1271,7 +1271,10 @@ def conv_transpose2d(input: Tensor, weight: Tensor, bias: Tensor | None = None, 
 def conv_transpose3d(input: Tensor, weight: Tensor, bias: Tensor | None = None, stride: Sequence[_int] | _int = 1, padding: Sequence[_int] | _int = 0, output_padding: Sequence[_int] | _int = 0, groups: _int = 1, dilation: Sequence[_int] | _int = 1) -> Tensor:
     """The transpose of `conv3d`, with kernels `[channels, outputs / groups, depth, height, width]`."""
 def convolution(input: Tensor, weight: Tensor, bias: Tensor | None, stride: Sequence[_int] | _int, padding: Sequence[_int] | _int, dilation: Sequence[_int] | _int, transposed: _bool, output_padding: Sequence[_int] | _int, groups: _int) -> Tensor:
-    """The convolution, or the `transposed` one, in as many dimensions as the kernels have."""
+    """The convolution, or the `transposed` one, in as many dimensions as the kernels have.
+
+    As in PyTorch, `output_padding` is always checked, but only a transposed convolution has a use for it.
+    """
 def copysign(input: Tensor, other: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """The magnitude of `input` with the sign of `other`."""
 def corrcoef(input: Tensor) -> Tensor:

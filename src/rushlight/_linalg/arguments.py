@@ -58,5 +58,5 @@ def solution_shape(matrices: Tensor, name: str, sides: Tensor, sides_name: str, 
 
 def precise(matrices: Tensor) -> Tensor:
     """In double precision if they are small, when it costs little and saves an iteration's rounding errors."""
-    is_small = min(matrices.size(-2), matrices.size(-1)) <= _PRECISE_UP_TO
+    is_small = matrices.size(-2) <= _PRECISE_UP_TO or matrices.size(-1) <= _PRECISE_UP_TO
     return matrices.to(DOUBLE[matrices.dtype]) if is_small else matrices

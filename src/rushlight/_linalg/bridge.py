@@ -6,7 +6,7 @@ several times as much on a small matrix, compute float32 in double precision, an
 
 from collections.abc import Callable, Sequence
 from contextvars import Context
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any, Literal
 
@@ -19,10 +19,12 @@ from rushlight._tensor import Tensor
 def has_elements(tensor: Tensor) -> bool:
     """Whether there is anything to compute on, which an empty or a meta tensor lacks. Refuses other devices."""
     backend = tensor._storage.backend
-    if backend is not None and backend is not hooks.meta:
+    if backend is None:
+        return tensor.numel() > 0
+    if backend is not hooks.meta:
         kernel = "CUDA kernel" if backend.device.type == "cuda" else f"kernel for the device '{backend.device}'"
         raise bad_call(NotImplementedError, f"has no {kernel}; move its arguments with cpu()")
-    return backend is None and tensor.numel() > 0
+    return False
 
 
 def holds_any(mask: Tensor) -> bool:
@@ -41,23 +43,18 @@ def column_major_copy(matrices: Tensor, kind: dtype | None = None) -> Tensor:
     return matrices.new_empty(matrices.mT.shape, dtype=kind).copy_(matrices.mT).mT
 
 
-@cache
-def _array_maker(kind: dtype) -> tuple[Callable[..., Any], Any]:
+@lru_cache(256)
+def _array_maker(kind: dtype, strides: tuple[int, ...]) -> tuple[Callable[..., Any], Any, list[int]]:
     import numpy
 
-    return numpy.ndarray, numpy.dtype(kind._name)
+    return numpy.ndarray, numpy.dtype(kind._name), [stride * kind.itemsize for stride in strides]
 
 
 def array_of(tensor: Tensor) -> Any:
     """An array over the memory of a tensor that `has_elements`."""
-    ndarray, element = _array_maker(tensor.dtype)
-    size = tensor.dtype.itemsize
-    if tensor.ndim == 2:  # a comprehension would cost as much as the array
-        down, across = tensor.stride()
-        strides = [down * size, across * size]
-    else:
-        strides = [stride * size for stride in tensor.stride()]
-    return ndarray(tensor.shape, element, Export(tensor._storage), tensor.storage_offset() * size, strides)
+    kind = tensor.dtype
+    ndarray, element, strides = _array_maker(kind, tensor.stride())
+    return ndarray(tensor.shape, element, Export(tensor._storage), tensor.storage_offset() * kind.itemsize, strides)
 
 
 @cache
@@ -99,4 +96,4 @@ def scipy_lapack(name: str, kind: dtype) -> Any:
         routines = import_module("scipy.linalg.lapack")
     except ImportError:
         raise ImportError("the LU and LDL factorisations need SciPy: pip install 'rushlight[scipy]'") from None
-    return routines.get_lapack_funcs(name, dtype=_array_maker(kind)[1])
+    return routines.get_lapack_funcs(name, dtype=kind._name)

@@ -1,7 +1,7 @@
 """Distances between all pairs of points from two sets."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache
 
 from rushlight import _core
@@ -66,7 +66,7 @@ def _distances(x1: Tensor, x2: Tensor, p: float) -> Tensor:
     if p in (1, 2) and x1.size(2):
         if x1.size(2) < _LONG_VECTOR and x2.size(1) > _FEW_POINTS:  # so that vectors run along the points
             x2 = x2.mT.contiguous().mT
-        pairs = x2.unsqueeze(1).expand(-1, x1.size(1), -1, -1), x1.unsqueeze(2)
+        pairs = _core.expand(_core.unsqueeze(x2, 1), (-1, x1.size(1), -1, -1)), _core.unsqueeze(x1, 2)
         return _core.detached(_core.select(map_lines(_norm_kernel(p, x1.dtype), pairs, 3, 0), 3, 0))
     result = x1.new_empty(len(x1), x1.size(1), x2.size(1))
     for some, part, differences in _differences(x1, x2):
@@ -98,10 +98,6 @@ def _by_product(x1: Tensor, x2: Tensor) -> Tensor:
     return _root_of_positive(left @ right.mT)
 
 
-def _as_sets(points: Tensor, batch: Sequence[int]) -> Tensor:
-    return points.expand(*batch, -1, -1).reshape(math.prod(batch), *points.shape[-2:])
-
-
 @composite
 @function()
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _MODES[0]) -> Tensor:
@@ -113,16 +109,21 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _MODES[0])
     check_matrix_shape(x1, "x1")
     check_matrix_shape(x2, "x2")
     check_same_dtype(x2, "x2", x1, "x1")
-    if x1.size(-1) != x2.size(-1):
-        raise bad_argument(RuntimeError, "x2", f"must have {x1.size(-1)} columns, like 'x1', but has {x2.size(-1)}")
+    (*batch, rows, width), (*other_batch, columns, other_width) = x1.shape, x2.shape
+    if width != other_width:
+        raise bad_argument(RuntimeError, "x2", f"must have {width} columns, like 'x1', but has {other_width}")
     if not p >= 0:
         raise bad_argument(RuntimeError, "p", f"must not be negative, but is {p}")
     check_choice("compute_mode", compute_mode, _MODES, ValueError)
     if x1.dtype not in (float32, float64):
         error = NotImplementedError if x1.dtype.is_floating_point else RuntimeError
         raise bad_argument(error, "x1", f"must have dtype float32 or float64, but has {x1.dtype._name}")
-    batch, rows, columns = broadcast_shapes(x1.shape[:-2], x2.shape[:-2]), x1.size(-2), x2.size(-2)
-    many = max(rows, columns) > _FEW_POINTS and x1.size(-1) > _FEW_COORDINATES
+    if broadcasts := batch != other_batch:
+        batch = list(broadcast_shapes(x1.shape[:-2], x2.shape[:-2]))
+    many = (rows > _FEW_POINTS or columns > _FEW_POINTS) and width > _FEW_COORDINATES
     if p == 2 and (compute_mode == _MODES[1] or (compute_mode == _MODES[0] and many)):
         return _by_product(x1, x2)
-    return _distances(_as_sets(x1, batch), _as_sets(x2, batch), p).view(*batch, rows, columns)
+    if broadcasts:
+        x1, x2 = x1.expand(*batch, -1, -1), x2.expand(*batch, -1, -1)
+    sets = math.prod(batch)
+    return _distances(x1.reshape(sets, rows, width), x2.reshape(sets, columns, width), p).view(*batch, rows, columns)

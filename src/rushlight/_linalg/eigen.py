@@ -30,12 +30,13 @@ def _in_lower_triangle(input: Tensor, UPLO: str) -> Tensor:
 def eigh(input: Tensor, UPLO: str = "L", *, out: Outs = None) -> Eigenpairs:
     """The ascending eigenvalues and orthonormal eigenvectors of Hermitian matrices, read from one triangle."""
     lower = _in_lower_triangle(input, UPLO)
-    values, vectors = _core.empty(input.shape[:-1], real_of(lower.dtype)), column_major(input.shape, lower.dtype)
+    *batch, _ = shape = input.shape
+    values, vectors = _core.empty(batch, real_of(lower.dtype)), column_major(shape, lower.dtype)
     if has_elements(input):
         iterate("eigh_lo", "input", lower, values, vectors)
-    return all_delivered(
-        named("linalg_eigh", Eigenpairs)(values.to(real_of(input.dtype)), vectors.to(input.dtype)), out
-    )
+    if lower.dtype is not input.dtype:
+        values, vectors = _core.converted(values, real_of(input.dtype)), _core.converted(vectors, input.dtype)
+    return all_delivered(named("linalg_eigh", Eigenpairs)(values, vectors), out)
 
 
 @derivative(eigh, "input")

@@ -87,7 +87,8 @@ def _transformed(
         result = from_half(half, dims, kind.forward, scale, lengths[-1])
     elif dims:
         transform = to_half if kind.to_half else whole_transform
-        result = transform(cropped_or_padded(input, dims, lengths).to(working), dims, kind.forward, scale)
+        signal = input if s is None else cropped_or_padded(input, dims, lengths)
+        result = transform(signal if signal.dtype is working else signal.to(working), dims, kind.forward, scale)
     else:
         result = input.to(complex_of(working), copy=True)
     return delivered(result, out, casts=True)

@@ -18,6 +18,7 @@ from rushlight._linalg.results import LeastSquares
 from rushlight._linalg.svd import svd, svdvals
 from rushlight._linalg.triangular import solve_triangular
 from rushlight._ops.arguments import check_choice
+from rushlight._ops.copies import converted
 from rushlight._ops.dtype_info import finfo
 from rushlight._ops.joins import cat
 from rushlight._ops.named_results import named
@@ -29,11 +30,12 @@ from rushlight._tensor import Tensor
 
 Tolerance: TypeAlias = Tensor | float | None
 _DRIVERS = ("gels", "gelsy", "gelsd", "gelss")
+_EPSILON = {kind: finfo(kind).eps for kind in DOUBLE}
 _QR_FROM = 32  # columns; with fewer, the further calls cost more than they save
 
 
 def _default_rtol(matrices: Tensor) -> float:
-    return finfo(real_of(matrices.dtype)).eps * max(matrices.shape[-2:])
+    return _EPSILON[matrices.dtype] * max(matrices.size(-2), matrices.size(-1))
 
 
 def _tolerance(given: Tensor | float, name: str, like: Tensor) -> Tensor:
@@ -49,7 +51,9 @@ def _significant(input: Tensor, magnitudes: Tensor, atol: Tolerance, rtol: Toler
     """Which singular values of the input count as non-zero."""
     absolute = _tolerance(0 if atol is None else atol, "atol", input)
     if rtol is None:
-        rtol = (absolute <= 0).squeeze(-1).to(float64) * _default_rtol(input)
+        rtol = _default_rtol(input)
+        if atol is not None:
+            rtol = (absolute <= 0).squeeze(-1).to(float64) * rtol
     largest = magnitudes.amax(-1, True) if magnitudes.size(-1) else magnitudes
     return magnitudes > absolute.maximum(_tolerance(rtol, "rtol", input) * largest)
 
@@ -100,7 +104,7 @@ def pinv(
     else:
         left, values, right = svd(precise(input), False)
     inverted = (1 / values).where(_significant(input, values.abs(), atol, rtol if rcond is None else rcond), 0)
-    return delivered(((right.mH * inverted.unsqueeze(-2)) @ left.mH).to(input.dtype), out, casts=True)
+    return delivered(converted((right.mH * inverted.unsqueeze(-2)) @ left.mH, input.dtype), out, casts=True)
 
 
 @derivative(pinv, "input")
@@ -129,7 +133,7 @@ def _by_qr(input: Tensor, b: Tensor, rcond: float) -> Tensor | None:
     R, projected = packed[..., :columns].triu(), packed[..., columns:]
     inverse = solve_triangular(R, identity_like(R), upper=True)
     bound = R.norm(2, (-2, -1)) * inverse.norm(2, (-2, -1))  # of the condition number
-    if not (bound * max(rcond, finfo(float64).eps) < 1).all():
+    if not (bound * max(rcond, _EPSILON[float64]) < 1).all():
         return None
     solution = solve_triangular(R, projected, upper=True)
     return _core.copy_into(column_major(solution.shape, input.dtype), solution)
@@ -146,14 +150,15 @@ def _least_squares(input: Tensor, b: Tensor, rcond: float, with_values: bool) ->
             return solved, _core.full(batch, columns, int64), _core.empty((*batch, 0), real_of(input.dtype))
     matrices = precise(input)
     real, count = real_of(matrices.dtype), b.size(-1)
-    sides = b.to(matrices.dtype) if count else matrices.new_zeros(rows, 1)  # LAPACK wants at least one
-    solution = column_major((*batch, columns, sides.size(-1)), matrices.dtype).zero_()
+    sides = converted(b, matrices.dtype) if count else matrices.new_zeros(rows, 1)  # LAPACK wants at least one
+    solution = _core.fill(column_major((*batch, columns, sides.size(-1)), matrices.dtype), 0)
     rank, values = _core.full(batch, 0, int32), _core.empty((*batch, min(rows, columns)), real)
     if has_elements(input):
         check_finite(sides, "b")
         residuals = _core.empty((*batch, sides.size(-1)), real)
         iterate("lstsq", "input", matrices, sides, _core.full((), rcond, real), solution, residuals, rank, values)
-    return solution[..., :count].to(input.dtype, copy=True), rank.to(int64), values.to(real_of(input.dtype))
+    solution = _core.converted(_core.narrow(solution, -1, 0, count), input.dtype)
+    return solution, converted(rank, int64), converted(values, real_of(input.dtype))
 
 
 @derivative(_least_squares, "input", "b")
@@ -184,20 +189,22 @@ def lstsq(
     check_same_dtype(b, "b", input, "input")
     driver = "gelsy" if driver is None else driver.lower()
     check_choice("driver", driver, _DRIVERS)
-    rows, columns = input.shape[-2:]
+    *batch, rows, columns = input.shape
     vectors = b.ndim == input.ndim - 1 and are_vectors(input.shape, b.shape)
     sides = b.unsqueeze(-1) if vectors else b
     if not 0 <= input.ndim - b.ndim <= 1 or sides.ndim < 2 or sides.size(-2) != rows:
         raise bad_argument(RuntimeError, "b", f"has shape {list(b.shape)}, which does not fit {list(input.shape)}")
     if driver == "gels":  # which takes the rank to be full
-        rcond = finfo(real_of(DOUBLE[input.dtype])).eps
-    batch = broadcast_shapes(input.shape[:-2], sides.shape[:-2])
-    matrices, sides = input.expand(*batch, rows, columns), sides.expand(*batch, *sides.shape[-2:])
+        rcond = _EPSILON[float64]
+    matrices, (*sides_batch, _, count) = input, sides.shape
+    if sides_batch != batch:
+        both = broadcast_shapes(input.shape[:-2], sides.shape[:-2])
+        matrices, sides = input.expand(*both, rows, columns), sides.expand(*both, rows, count)
     rcond, with_values = _default_rtol(input) if rcond is None else rcond, driver in ("gelsd", "gelss")
     solution, rank, values = _least_squares(matrices, sides, rcond, with_values)
     values = values.detach()
     if matrices.shape != input.shape and rank.numel():  # these two belong to the input's own batch
-        own = tuple(map(slice, input.shape[:-2]))
+        own = tuple(map(slice, batch))
         rank, values = rank[own].clone(), values[own].clone()
     residuals = solution[None][:0].real.flatten().clone()  # empty, but part of the graph as in PyTorch
     if rows > columns and (driver == "gels" or (driver != "gelsy" and not holds_any(rank < columns))):

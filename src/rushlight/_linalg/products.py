@@ -48,7 +48,7 @@ def cross(input: Tensor, other: Tensor, *, dim: int = -1, out: Tensor | None = N
             raise bad_argument(
                 RuntimeError, name, f"must have size 3 in dimension {dim}, but has shape {list(each.shape)}"
             )
-    parts = _crossed(*[_core.narrow(each, dim, at, 1) for each in (input, other) for at in (0, 1, 2)])
+    parts = _crossed(*_core.split(input, dim, (1, 1, 1), "input"), *_core.split(other, dim, (1, 1, 1), "other"))
     return delivered(_core.concatenate(parts, dim, input.dtype), out)
 
 

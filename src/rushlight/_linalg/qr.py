@@ -11,6 +11,7 @@ from rushlight._linalg.matrices import hermitian_from_lower, identity, identity_
 from rushlight._linalg.results import QR, Reflectors
 from rushlight._linalg.triangular import solve_triangular
 from rushlight._ops.arguments import check_choice
+from rushlight._ops.copies import converted
 from rushlight._ops.joins import cat
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
@@ -19,13 +20,14 @@ from rushlight._ops.registry import operator
 from rushlight._tensor import Tensor
 
 
-def _reflectors(matrices: Tensor) -> Reflectors:
+def _reflectors(matrices: Tensor) -> tuple[Tensor, Tensor]:
     """In double precision, since NumPy has no other."""
-    packed = _core.copy_into(column_major(matrices.shape, DOUBLE[matrices.dtype]), matrices)
-    tau = _core.empty((*matrices.shape[:-2], min(matrices.shape[-2:])), packed.dtype)
+    *batch, rows, columns = shape = matrices.shape
+    packed = _core.copy_into(column_major(shape, DOUBLE[matrices.dtype]), matrices)
+    tau = _core.empty((*batch, rows if rows < columns else columns), packed.dtype)
     if has_elements(packed):
         lapack("qr_r_raw", packed, tau)
-    return Reflectors(packed, tau)
+    return packed, tau
 
 
 @operator()
@@ -50,10 +52,10 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Outs = None) -> QR:
     check_matrices(A, "A")
     check_choice("mode", mode, ("reduced", "complete", "r"))
     *batch, rows, columns = A.shape
-    count = rows if mode == "complete" else min(rows, columns)
+    count = rows if mode == "complete" or rows < columns else columns
     packed, tau = _reflectors(A)
-    R = _core.copy_into(column_major((*batch, count, columns), A.dtype), packed[..., :count, :])
-    R.mT.tril_()
+    transposed = converted(_core.transpose(_core.narrow(packed, -2, 0, count), -1, -2), A.dtype)
+    R = _core.detached(_core.transpose(transposed.tril(), -1, -2))
     if mode == "r":
         return all_delivered(named("linalg_qr", QR)(A.new_empty(0), R), out)
     Q = column_major((*batch, rows, count), packed.dtype)
@@ -61,7 +63,7 @@ def qr(A: Tensor, mode: str = "reduced", *, out: Outs = None) -> QR:
         lapack("qr_complete" if count > columns else "qr_reduced", packed, tau, Q)
     else:
         Q.copy_(identity(rows, count, Q))
-    return all_delivered(named("linalg_qr", QR)(Q.to(A.dtype), R), out)
+    return all_delivered(named("linalg_qr", QR)(converted(Q, A.dtype), R), out)
 
 
 @derivative(qr, "A")

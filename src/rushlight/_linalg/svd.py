@@ -45,7 +45,9 @@ def svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = None, out
     else:
         for factor in (U, Vh):
             factor.copy_(identity_like(factor))
-    return all_delivered(named("linalg_svd", USVh)(U.to(A.dtype), S.to(real_of(A.dtype)), Vh.to(A.dtype)), out)
+    if wide is not A:
+        U, S, Vh = _core.converted(U, A.dtype), _core.converted(S, real_of(A.dtype)), _core.converted(Vh, A.dtype)
+    return all_delivered(named("linalg_svd", USVh)(U, S, Vh), out)
 
 
 @derivative(svd, "A")

@@ -30,13 +30,9 @@ def solve_in_place(triangle: Tensor, sides: Tensor, upper: bool, unit: bool = Fa
         return
     if triangle.ndim < sides.ndim:
         triangle = triangle[(None,) * (sides.ndim - triangle.ndim)]
-    step = -sides.dtype.itemsize if upper else sides.dtype.itemsize
-    steps = (
-        sides.stride(-2) * step,
-        sides.stride(-1) * abs(step),
-        triangle.stride(-2) * step,
-        triangle.stride(-1) * step,
-    )
+    size = sides.dtype.itemsize
+    step = -size if upper else size
+    steps = sides.stride(-2) * step, sides.stride(-1) * size, triangle.stride(-2) * step, triangle.stride(-1) * step
     parameters = (rows, columns, rows - 1 if upper else 0, not unit, *steps)
     work = rows * (rows + 8) * min(columns + 8, TASK_COLUMNS) // 2
     _core.launch(_SUBSTITUTE, (sides, triangle), parameters, -(-columns // TASK_COLUMNS), work, False, sides.ndim - 2)
@@ -51,7 +47,8 @@ def solve_triangular(
     If it is `unitriangular`, its diagonal is taken to be ones. A zero there gives infinities, not an error.
     """
     check_matrices(input, "input", True, NotImplementedError)
-    B = B.to(input.dtype) if B.dtype._category == input.dtype._category else B
+    if B.dtype is not input.dtype and B.dtype._category == input.dtype._category:
+        B = B.to(input.dtype)
     result = _core.copy_into(column_major(solution_shape(input, "input", B, "B", left), input.dtype), B)
     if has_elements(result):
         if left:

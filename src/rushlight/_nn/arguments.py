@@ -25,8 +25,9 @@ def per_channel(vector: Tensor, rank: int) -> Tensor:
 
 
 def has_channels_last(input: Tensor) -> bool:
-    wanted = CHANNELS_LAST.get(input.ndim)
-    return not input.is_contiguous() and wanted is not None and input.is_contiguous(memory_format=wanted)
+    if input.is_contiguous() or input.ndim not in CHANNELS_LAST:
+        return False
+    return input.is_contiguous(memory_format=CHANNELS_LAST[input.ndim])
 
 
 def in_standard_format(input: Tensor) -> Tensor:
@@ -43,6 +44,12 @@ def for_each_axis(value: Any, name: str, rank: int, least: int) -> tuple[int, ..
     """An argument that is one int for all of `rank` dimensions, or one for each."""
     if type(value) is int and least <= value < 1 << 31:
         return (value,) * rank
+    if type(value) in (tuple, list) and len(value) == rank:  # as a layer keeps it
+        for each in value:
+            if type(each) is not int or not least <= each < 1 << 31:
+                break
+        else:
+            return tuple(value)
     given = value if isinstance(value, (tuple, list)) else (value,)
     try:
         numbers = tuple(map(index, given))

@@ -18,6 +18,7 @@ from rushlight._ops.factories import arange
 from rushlight._ops.promotion import check_floating
 from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import private
+from rushlight._ops.views import broadcast_shapes
 from rushlight._tensor import Tensor
 
 _MOST_DIMS = 62
@@ -104,12 +105,11 @@ def _batch_of(query: Tensor, key: Tensor, value: Tensor) -> tuple[int, ...]:
     batch = tuple(query.shape[:-2])
     for name, each in (("key", key), ("value", value)):
         if (own := tuple(each.shape[:-2])) != batch:
-            rank = max(len(own), len(batch))
-            pairs = list(zip((1,) * (rank - len(own)) + own, (1,) * (rank - len(batch)) + batch, strict=True))
-            if any(a != b and a != 1 != b for a, b in pairs):
+            try:
+                batch = tuple(broadcast_shapes(own, batch))
+            except RuntimeError:
                 problem = f"has leading sizes {list(own)}, which do not broadcast with {list(batch)}"
-                raise bad_argument(RuntimeError, name, problem)
-            batch = tuple(b if a == 1 else a for a, b in pairs)
+                raise bad_argument(RuntimeError, name, problem) from None
     return batch
 
 

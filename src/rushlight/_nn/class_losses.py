@@ -43,13 +43,14 @@ def _class_dim(input: Tensor, weight: Tensor | None) -> int:
 
 
 def _check_indices(input: Tensor, target: Tensor, weight: Tensor | None, dim: int) -> None:
-    wanted = input.shape[:dim] + input.shape[dim + 1 :]
-    if target.shape != wanted and (dim or target.shape != (1,)):
-        is_batch_size = target.ndim <= 1 if not dim else target.shape[:1] != wanted[:1]
+    given, wanted = [*target.shape], [*input.shape]
+    del wanted[dim]
+    if given != wanted and (dim or given != [1]):
+        is_batch_size = target.ndim <= 1 if not dim else given[:1] != wanted[:1]
         raise bad_argument(
             ValueError if is_batch_size else RuntimeError,
             "target",
-            f"must have shape {list(wanted)} for an input of shape {list(input.shape)}, but has {list(target.shape)}",
+            f"must have shape {wanted} for an input of shape {list(input.shape)}, but has {given}",
         )
     if target.dtype is not int64 and target.dtype is not uint8:
         problem = f"must have dtype int64 to hold class indices, but has {target.dtype._name}"
@@ -76,7 +77,7 @@ def _loss_at_indices(
         totals = (logs if weight is None else logs * per_channel(weight, logs.ndim)).sum(dim, True)
         losses = losses * (1 - smoothing) + _counted_loss(totals, counts) * (smoothing / classes)
     if reduction == "mean":
-        result = losses.sum() / (counts if weights is None else weights.where(counts, 0)).sum(dtype=losses.dtype)
+        result = losses.sum() / (counts.sum() if weights is None else weights.where(counts, 0).sum(dtype=losses.dtype))
     else:
         result = losses.sum() if reduction == "sum" else losses.squeeze(dim)
     return result if result.dtype is kind else result.to(kind)

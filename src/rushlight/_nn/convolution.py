@@ -5,10 +5,11 @@ which gives the gradient of the weights.
 """
 
 from collections.abc import Callable
+from functools import lru_cache
 from operator import index
 
 from rushlight._compiler.casts import real_of
-from rushlight._core import Size, check_rank, check_same_dtype
+from rushlight._core import Size, check_rank, check_same_dtype, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._nn import convolution_plans as plans
 from rushlight._nn import small_convolution as small
@@ -23,7 +24,8 @@ from rushlight._tensor import Tensor
 
 @private("convolution")
 def _convolve(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window, size: Extents) -> Tensor:
-    if small.applies(input, weight, weight.shape[2:], size, weight.size(0) // window.groups):
+    outputs, _, *taps = weight.shape
+    if small.applies(input, weight, taps, size, outputs // window.groups):
         return small.convolve(input, weight, bias, window, size, transposed=False)
     return plans.convolve(input, weight, bias, window, size)
 
@@ -77,23 +79,29 @@ def _correlated_output_gradient(grad: Tensor, input: Tensor, window: Window, out
     return _convolve(input, grad, None, window, output_shape[2:])
 
 
-def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, dims: int, transposed: bool) -> None:
-    check_rank(input, "input", dims + 1, dims + 2)
-    check_rank(weight, "weight", dims + 2, dims + 2)
-    check_same_dtype(weight, "weight", input, "input")
-    check_multipliable(real_of(input.dtype))
-    shape = list(weight.shape)
-    if index(groups) < 1:
+@lru_cache(256)
+def _output_channels(kind: dtype, input_shape: Size, weight_shape: Size, groups: int, transposed: bool) -> int:
+    check_multipliable(real_of(kind))
+    sizes, shape, dims = list(input_shape), list(weight_shape), len(weight_shape) - 2
+    if groups < 1:
         raise bad_argument(RuntimeError, "groups", f"must be positive, but is {groups}")
     if not shape[0] or shape[0] % groups or 0 in shape[2:]:
         problem = f"has shape {shape}, but needs a kernel, and a first size that is a multiple of {groups} groups"
         raise bad_argument(RuntimeError, "weight", problem)
     taken, given = (shape[0], shape[1] * groups) if transposed else (shape[1] * groups, shape[0])
-    if input.shape[-dims - 1] != taken:
-        problem = f"has shape {list(input.shape)}, but 'weight' of shape {shape} in {groups} groups takes"
-        raise bad_argument(RuntimeError, "input", f"{problem} {taken} channels")
-    if 0 in input.shape[-dims:] and 0 not in input.shape[:-dims]:
-        raise bad_argument(RuntimeError, "input", f"has shape {list(input.shape)}, but only a batch may be empty")
+    if sizes[-dims - 1] != taken:
+        problem = f"has shape {sizes}, but 'weight' of shape {shape} in {groups} groups takes {taken} channels"
+        raise bad_argument(RuntimeError, "input", problem)
+    if 0 in sizes[-dims:] and 0 not in sizes[:-dims]:
+        raise bad_argument(RuntimeError, "input", f"has shape {sizes}, but only a batch may be empty")
+    return given
+
+
+def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None, groups: int, dims: int, transposed: bool) -> None:
+    check_rank(input, "input", dims + 1, dims + 2)
+    check_rank(weight, "weight", dims + 2, dims + 2)
+    check_same_dtype(weight, "weight", input, "input")
+    given = _output_channels(input.dtype, input.shape, weight.shape, index(groups), transposed)
     if bias is not None:
         check_same_dtype(bias, "bias", input, "input")
         if bias.shape != (given,):
@@ -126,6 +134,26 @@ def _apply(
     return result
 
 
+@lru_cache(256)
+def _window_and_size(
+    input_shape: Size, weight_shape: Size, strides: Extents, padding: Extents | str, dilations: Extents, groups: int
+) -> tuple[Window, Extents]:
+    sizes, taps, dims = list(input_shape), list(weight_shape), len(strides)
+    reach = [dilations[d] * (taps[2 + d] - 1) for d in range(dims)]
+    if not isinstance(padding, str):
+        added = [2 * each for each in padding]
+    elif padding not in ("same", "valid"):
+        raise bad_argument(RuntimeError, "padding", f"must be 'same', 'valid' or numbers, not {padding!r}")
+    else:
+        added = reach if padding == "same" else [0] * dims
+    padded = [sizes[d] + added[d] for d in range(-dims, 0)]
+    size = tuple([(padded[d] - reach[d] - 1) // strides[d] + 1 for d in range(dims)])
+    if min(size) < 1:
+        problem = f"has size {padded} with its padding, which is less than the kernel's {[each + 1 for each in reach]}"
+        raise bad_argument(RuntimeError, "input", problem)
+    return Window(strides, tuple([each // 2 for each in added]), dilations, groups), size
+
+
 def _convolution(
     input: Tensor,
     weight: Tensor,
@@ -138,21 +166,10 @@ def _convolution(
 ) -> Tensor:
     _check_layer(input, weight, bias, groups, dims, transposed=False)
     strides, dilations = for_each_axis(stride, "stride", dims, 1), for_each_axis(dilation, "dilation", dims, 1)
-    reach = [dilations[d] * (weight.shape[2 + d] - 1) for d in range(dims)]
-    if not isinstance(padding, str):
-        added = [2 * each for each in for_each_axis(padding, "padding", dims, 0)]
-    elif padding not in ("same", "valid"):
-        raise bad_argument(RuntimeError, "padding", f"must be 'same', 'valid' or numbers, not {padding!r}")
-    elif padding == "same" and max(strides) > 1:
+    margins = padding if isinstance(padding, str) else for_each_axis(padding, "padding", dims, 0)
+    if margins == "same" and max(strides) > 1:
         raise bad_argument(RuntimeError, "padding", f"cannot be 'same' with a stride of {stride}")
-    else:
-        added = reach if padding == "same" else [0] * dims
-    padded = [input.shape[d] + added[d] for d in range(-dims, 0)]
-    size = tuple([(padded[d] - reach[d] - 1) // strides[d] + 1 for d in range(dims)])
-    if min(size) < 1:
-        problem = f"has size {padded} with its padding, which is less than the kernel's {[each + 1 for each in reach]}"
-        raise bad_argument(RuntimeError, "input", problem)
-    window = Window(strides, tuple([each // 2 for each in added]), dilations, index(groups))
+    window, size = _window_and_size(input.shape, weight.shape, strides, margins, dilations, index(groups))
     return _ranked_like(input, _apply(_convolve, _batch_of(input, dims), weight, bias, window, size))
 
 
@@ -175,7 +192,7 @@ def _transposed_convolution(
         problem = f"must be less than the stride or the dilation, but is {output_padding}"
         raise bad_argument(RuntimeError, "output_padding", problem)
     size = tuple(
-        (input.shape[d] - 1) * strides[d] + dilations[d] * (weight.shape[d] - 1) + 1 + added[d] - 2 * removed[d]
+        (input.size(d) - 1) * strides[d] + dilations[d] * (weight.size(d) - 1) + 1 + added[d] - 2 * removed[d]
         for d in range(-dims, 0)
     )
     if min(size) < 1:
@@ -290,9 +307,13 @@ def convolution(
     output_padding: Sizes,
     groups: int,
 ) -> Tensor:
-    """The convolution, or the `transposed` one, in as many dimensions as the kernels have."""
+    """The convolution, or the `transposed` one, in as many dimensions as the kernels have.
+
+    As in PyTorch, `output_padding` is always checked, but only a transposed convolution has a use for it.
+    """
     check_rank(weight, "weight", 3, 5)
     dims = weight.ndim - 2
     if transposed:
         return _transposed_convolution(input, weight, bias, stride, padding, output_padding, groups, dilation, dims)
+    for_each_axis(output_padding, "output_padding", dims, 0)
     return _convolution(input, weight, bias, stride, padding, dilation, groups, dims)

@@ -3,10 +3,11 @@
 import math
 import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from rushlight._compiler.casts import computed_in
-from rushlight._core import check_rank, float32, float64, uint8
+from rushlight._core import check_rank, dtype, float32, float64, uint8
 from rushlight._core.errors import bad_argument
 from rushlight._nn import pooling
 from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, has_channels_last
@@ -46,7 +47,7 @@ def _check_mode(input: Tensor, mode: str, align_corners: bool | None, antialias:
 
 
 def _listed(value: Any, name: str, rank: int) -> Sequence[Any]:
-    if not isinstance(value, tuple | list):
+    if not isinstance(value, (tuple, list)):
         return [value] * rank
     if len(value) != rank:
         raise bad_argument(ValueError, name, f"must be one number or one for each of {rank} dimensions, not {value}")
@@ -54,13 +55,13 @@ def _listed(value: Any, name: str, rank: int) -> Sequence[Any]:
 
 
 def _resizing(
-    input: Tensor, size: int, length: int, factor: float | None, mode: str, corners: bool, antialias: bool
+    source: dtype, rank: int, size: int, length: int, factor: float | None, mode: str, corners: bool, antialias: bool
 ) -> Resizing:
-    is_fixed_point = input.dtype is uint8 and mode in _FILTERED
-    kind = float64 if is_fixed_point else float32 if input.dtype is uint8 else computed_in(floating_dtype(input.dtype))
+    is_fixed_point = source is uint8 and mode in _FILTERED
+    kind = float64 if is_fixed_point else float32 if source is uint8 else computed_in(floating_dtype(source))
     if corners:
         step = (size - 1) / (length - 1) if length > 1 else 0
-    elif not factor or (mode == "nearest" and input.ndim == 4 and length in (size, 2 * size)):
+    elif not factor or (mode == "nearest" and rank == 2 and length in (size, 2 * size)):
         step = size / length
     else:
         step = 1 / factor
@@ -74,9 +75,17 @@ def _changes_nothing(resizing: Resizing) -> bool:
     return resizing.size == resizing.length and (resizing.step == 1 or ignores_factor)
 
 
-def _in_cheap_order(passes: list[tuple[int, Resizing]]) -> list[tuple[int, Resizing]]:
-    """The last dimension is the slowest to resize, so its turn comes when there are fewest elements."""
-    if passes[0][1].is_fixed_point:  # each pass rounds, so the order shows
+@lru_cache(256)
+def _passes(
+    source: dtype, first_dim: int, mode: str, corners: bool, antialias: bool, *axes: tuple[int, int, float | None]
+) -> list[tuple[int, Resizing]]:
+    """Each dimension that changes, given the old size, the new one and the factor of each.
+
+    The last dimension is the slowest to resize, so its turn comes when there are fewest elements.
+    """
+    resizings = [_resizing(source, len(axes), *axis, mode, corners, antialias) for axis in axes]
+    passes = [(dim, each) for dim, each in enumerate(resizings, first_dim) if not _changes_nothing(each)]
+    if resizings[0].is_fixed_point:  # each pass rounds, so the order shows
         return passes[::-1]
     shrinking = [each for each in passes if each[1].length < each[1].size]
     return shrinking + [each for each in reversed(passes) if each not in shrinking]
@@ -104,27 +113,23 @@ def interpolate(
         raise bad_argument(ValueError, "size", "or 'scale_factor' must be given, but not both")
     if recompute_scale_factor and size is not None:
         raise bad_argument(ValueError, "recompute_scale_factor", "has no use with 'size'")
-    sizes, rank = input.shape[2:], input.ndim - 2
-    factors = _listed(scale_factor, "scale_factor", rank)
+    (_, channels, *sizes), rank = input.shape, input.ndim - 2
+    factors: Sequence[float | None] = [None] * rank
     if size is None:
-        size = [math.floor(old * float(factor)) for old, factor in zip(sizes, factors, strict=True)]
+        scales = [*map(float, _listed(scale_factor, "scale_factor", rank))]
+        size = [math.floor(sizes[d] * scales[d]) for d in range(rank)]
+        factors = factors if recompute_scale_factor else scales
     lengths = for_each_axis(_listed(size, "size", rank), "size", rank, int(mode != "area"))
     if mode == "area":
         return _AREA[input.ndim](input, lengths)
-    if 0 in input.shape[1:]:
+    if not channels or 0 in sizes:
         raise bad_argument(RuntimeError, "input", f"has shape {list(input.shape)}, but only a batch may be empty")
-    if recompute_scale_factor or scale_factor is None:
-        factors = [None] * rank
-    channels_last = has_channels_last(input)
-    passes = [
-        (dim, _resizing(input, *each, mode, bool(align_corners), bool(antialias)))
-        for dim, each in enumerate(zip(sizes, lengths, factors, strict=True), 1 if channels_last else 2)
-    ]
-    passes = [(dim, each) for dim, each in passes if not _changes_nothing(each)]
+    channels_last, axes = has_channels_last(input), zip(sizes, lengths, factors, strict=True)
+    passes = _passes(input.dtype, 1 if channels_last else 2, mode, bool(align_corners), bool(antialias), *axes)
     if not passes:
         return input.clone()
     result = input.movedim(1, -1) if channels_last else input
-    for n, (dim, resizing) in enumerate(_in_cheap_order(passes), 1):
+    for n, (dim, resizing) in enumerate(passes, 1):
         result = resized(result, dim, resizing, input.dtype if n == len(passes) else computed_in(input.dtype))
     return result.movedim(-1, 1) if channels_last else result
 

@@ -28,9 +28,10 @@ def _room_for(input: Tensor, margins: Margins, wanted: memory_format | None) -> 
 def _filled(input: Tensor, margins: Margins, value: float, wanted: memory_format | None = None) -> Tensor:
     result = middle = _core.fill(_room_for(input, margins, wanted), value)
     for dim, before, after in margins:
-        kept = input.size(dim) + min(before, 0) + min(after, 0)
-        input, middle = input.narrow(dim, max(-before, 0), kept), middle.narrow(dim, max(before, 0), kept)
-    middle.copy_(input)
+        if before < 0 or after < 0:
+            input = _core.narrow(input, dim, max(-before, 0), input.size(dim) + min(before, 0) + min(after, 0))
+        middle = _core.narrow(middle, dim, before if before > 0 else 0, input.size(dim))
+    _core.copy_into(middle, input)
     return result
 
 
@@ -88,13 +89,13 @@ def _extended_gradient(grad: Tensor, input_shape: _core.Size, margins: Margins, 
 def _check_margins(input: Tensor, margins: Margins, mode: str) -> None:
     for dim, before, after in margins:
         size = input.size(dim)
-        kept, widest = size + min(before, 0) + min(after, 0), max(before, after)
+        kept = size + (before if before < 0 else 0) + (after if after < 0 else 0)
         if mode == "constant":
             fits = kept >= 0
         elif mode == "circular":
-            fits = kept > 0 and widest <= size
+            fits = kept > 0 and max(before, after) <= size
         else:
-            fits = size > 0 and size + before + after > 0 and (mode == "replicate" or widest < size)
+            fits = size > 0 and size + before + after > 0 and (mode == "replicate" or max(before, after) < size)
         if not fits:
             problem = f"has ({before}, {after}) for dimension {dim}, whose size of {size} is too small in mode {mode!r}"
             raise bad_argument(RuntimeError, "pad", problem)
@@ -116,7 +117,7 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
         raise bad_argument(NotImplementedError, "mode", problem)
     margins = [(-1 - n, index(pad[2 * n]), index(pad[2 * n + 1])) for n in range(len(pad) // 2)]
     _check_margins(input, margins, mode)
-    if mode == "constant" and max(pad, default=0) <= 0:  # only a crop, which keeps the order of the dimensions
+    if mode == "constant" and max((0, *pad)) == 0:  # only a crop, which keeps the order of the dimensions
         for dim, before, after in margins:
             input = input.narrow(dim, -before, input.size(dim) + before + after)
         return input.clone()

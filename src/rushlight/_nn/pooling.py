@@ -8,7 +8,7 @@ from typing import Any
 from rushlight._compiler import functions
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value, select
-from rushlight._core import Category, bool_, check_rank, dtype, int64
+from rushlight._core import Category, bool_, check_rank, dtype, hooks, int64
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, in_format_of
 from rushlight._nn.windows import Axis, Spans, spans_of, window_maxima, window_sums
@@ -25,9 +25,10 @@ Axes = tuple[Axis, ...]
 
 def pooled_sizes(input: Tensor, rank: int, first_nonempty: int) -> tuple[int, ...]:
     check_rank(input, "input", rank + 1, rank + 2)
-    if 0 in input.shape[first_nonempty:]:
-        raise bad_argument(RuntimeError, "input", f"has shape {list(input.shape)}, which leaves nothing to pool")
-    return input.shape[-rank:]
+    shape = (*input.shape,)
+    if 0 in shape[first_nonempty:]:
+        raise bad_argument(RuntimeError, "input", f"has shape {list(shape)}, which leaves nothing to pool")
+    return shape[-rank:]
 
 
 def _sliding_axis(size: int, length: int, stride: int, padding: int, dilation: int, ceil_mode: bool) -> Axis:
@@ -54,7 +55,7 @@ def sliding_axes(
     input: Tensor, rank: int, kernel_size: Sizes, stride: Sizes | None, padding: Sizes, dilation: Sizes, ceil_mode: bool
 ) -> Axes:
     lengths = for_each_axis(kernel_size, "kernel_size", rank, 1)
-    has_stride = stride is not None and not (isinstance(stride, tuple | list) and not stride)
+    has_stride = stride is not None and not (isinstance(stride, (tuple, list)) and not stride)
     return _sliding_axes(
         bool(ceil_mode),
         pooled_sizes(input, rank, -rank - 1),
@@ -90,11 +91,11 @@ def maxima(input: Tensor, axes: Axes, return_indices: bool, own_spans: list[Span
 
 
 @lru_cache(256)
-def _divisors(axes: Axes, counts_padding: bool, kind: dtype, device: object) -> Tensor:
+def _divisors(axes: Axes, counts_padding: bool, kind: dtype, backend: object) -> Tensor:
     """How many elements each window has."""
     counts = arange(1, 2)
     for axis in axes:
-        origin, first, stop = spans_of(axis, device).table.to(int64)
+        origin, first, stop = spans_of(axis, backend).table.to(int64)
         padded = (origin + axis.length).clamp_max(axis.size + axis.padding) - origin
         counts = counts.unsqueeze(-1) * (padded if counts_padding else stop - first)
     return counts[0].to(kind)
@@ -106,10 +107,11 @@ def _means(input: Tensor, axes: Axes, counts_padding: bool = False, divisor: int
     if divisor == 0:
         raise bad_argument(RuntimeError, "divisor_override", "must not be 0")
     sums = window_sums(input, axes)
-    has_elements = sums.numel() and not sums.is_meta
-    divisors = divisor or (_divisors(axes, bool(counts_padding), sums.dtype, sums.device) if has_elements else 1)
+    backend = sums._storage.backend
+    has_elements = sums.numel() and backend is not hooks.meta
+    divisors = divisor or (_divisors(axes, bool(counts_padding), sums.dtype, backend) if has_elements else 1)
     means = sums.div_(divisors, rounding_mode="trunc") if input.dtype is int64 else sums.div_(divisors)
-    return in_format_of(input, means.to(input.dtype))
+    return in_format_of(input, means if means.dtype is input.dtype else means.to(input.dtype))
 
 
 def _adaptive_means(input: Tensor, rank: int, output_size: OutputSize) -> Tensor:

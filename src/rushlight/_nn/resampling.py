@@ -6,7 +6,7 @@ from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from rushlight import _core
-from rushlight._core import Kernel, dtype, float32, float64, int64
+from rushlight._core import Kernel, dtype, float32, float64, hooks, int64
 from rushlight._loops.cpu.bands import multiply_band
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.factories import arange
@@ -80,7 +80,7 @@ def _in_fixed_point(weights: Tensor) -> Tensor:
 
 
 @lru_cache(64)
-def _band(resizing: Resizing, device: object) -> tuple[Tensor, Tensor]:
+def _band(resizing: Resizing, backend: object) -> tuple[Tensor, Tensor]:
     """`firsts` and `weights`, as `multiply_band` takes them."""
     reads, weights = _taps(resizing)
     writes, size, count = arange(resizing.length).expand(reads.shape), resizing.size, resizing.length
@@ -103,14 +103,15 @@ def _kernel(is_last: bool) -> Kernel:
 def resized(input: Tensor, dim: int, resizing: Resizing, kind: dtype) -> Tensor:
     """A contiguous result of dtype `kind`."""
     size, count = (resizing.length, resizing.size) if resizing.is_transposed else (resizing.size, resizing.length)
-    before, after = input.shape[:dim], input.shape[dim + 1 :]
-    result, inner = _core.empty((*before, count, *after), kind), after.numel()
-    if result.numel() and not input.is_meta:  # tables made for a meta tensor must not be cached
-        firsts, weights = _band(resizing, input.device)
+    shape, backend = [*input.shape], input._storage.backend
+    shape[dim] = count
+    result, outer, inner = _core.empty(shape, kind), math.prod(shape[:dim]), math.prod(shape[dim + 1 :])
+    if result.numel() and backend is not hooks.meta:  # tables made for a meta tensor must not be cached
+        firsts, weights = _band(resizing, backend)
         chunk = min(_TASK // inner or 1, count)
         chunks, taps = -(-count // chunk), len(weights)
         operands, parameters = (input.contiguous(), firsts, weights, result), (size, count, inner, taps, chunk, chunks)
-        _core.launch(_kernel(inner == 1), operands, parameters, before.numel() * chunks, chunk * inner * taps)
+        _core.launch(_kernel(inner == 1), operands, parameters, outer * chunks, chunk * inner * taps)
     return result
 
 

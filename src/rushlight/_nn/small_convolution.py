@@ -1,6 +1,7 @@
 """Convolutions so small that planning would cost more than the work: one gather, and one matrix product."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 from rushlight import _core
@@ -8,6 +9,7 @@ from rushlight._core import float32, float64
 from rushlight._core.multiplying import multiply_matrices
 from rushlight._nn.convolution_plans import Extents, Window
 from rushlight._ops.factories import arange
+from rushlight._ops.index import SLICES
 from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._tensor import Tensor
 
@@ -15,7 +17,7 @@ from rushlight._tensor import Tensor
 _MOST_GATHERED, _MOST_PRODUCTS = 1 << 16, 1 << 20
 
 
-def applies(input: Tensor, other: Tensor, kernel_size: Extents, size: Extents, outputs: int) -> bool:
+def applies(input: Tensor, other: Tensor, kernel_size: Sequence[int], size: Extents, outputs: int) -> bool:
     """`other` is the second operand, `size` is that of the positions, and `outputs` counts those of one group."""
     gathered = input.size(0) * input.size(1) * math.prod(kernel_size) * math.prod(size)
     return (
@@ -30,11 +32,11 @@ def applies(input: Tensor, other: Tensor, kernel_size: Extents, size: Extents, o
 
 @lru_cache(64)
 def _sources(
-    window: Window, given: Extents, kernel_size: Extents, size: Extents, transposed: bool, device: object
+    window: Window, given: Extents, kernel_size: Extents, size: Extents, transposed: bool, backend: object
 ) -> Tensor:
     """For each tap and position, which element of a plane it reads. One past the last stands for the padding.
 
-    `device` is the one that the operator is running on, where the table lands.
+    `backend` is the one that the operator is running on, where the table lands.
     """
     rank, flat, is_inside = len(size), arange(1), arange(1) == 0
     for d, (stride, padding, dilation) in enumerate(zip(*window[:3], strict=True)):
@@ -50,24 +52,26 @@ def _sources(
 
 def _columns(input: Tensor, window: Window, kernel_size: Extents, size: Extents, transposed: bool) -> Tensor:
     """[batch, groups, channels and taps, positions]."""
-    shape = input.shape
-    planes, plane = shape[0] * shape[1], math.prod(shape[2:])
-    bordered = _core.full((planes, plane + 1), 0, input.dtype)
-    _core.copy_into(_core.narrow(bordered, 1, 0, plane), input.view(planes, plane))
-    sources = _sources(window, shape[2:], kernel_size, size, transposed, input.device)
-    return bordered.index_select(1, sources).view(shape[0], window.groups, -1, math.prod(size))
+    shape = (*input.shape,)
+    planes = input.view(shape[0] * shape[1], -1)
+    count, plane = planes.shape
+    bordered = _core.full((count, plane + 1), 0, input.dtype)
+    _core.copy_into(_core.narrow(bordered, 1, 0, plane), planes)
+    sources = _sources(window, shape[2:], kernel_size, size, transposed, input._storage.backend)
+    gathered = _core.gather_at(SLICES.gather, bordered, (1,), (sources,), True)
+    return gathered.view(shape[0], window.groups, -1, math.prod(size))
 
 
 def convolve(
     input: Tensor, weight: Tensor, bias: Tensor | None, window: Window, size: Extents, transposed: bool
 ) -> Tensor:
-    groups, (first, second, *_) = window.groups, weight.shape
+    groups, (first, second, *taps) = window.groups, weight.shape
     bias = None if bias is None else bias.view(groups, -1, 1)
     if transposed:
         kernels = weight.view(groups, first // groups, second, -1).transpose(1, 2).reshape(groups, second, -1)
     else:
         kernels = weight.view(groups, first // groups, -1)
-    columns = _columns(input, window, weight.shape[2:], size, transposed)
+    columns = _columns(input, window, tuple(taps), size, transposed)
     product = multiply_matrices(PRODUCTS, add_parts, kernels, columns, bias)
     return product.view(input.size(0), -1, *size)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rushlight import _core
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value, constant, select
-from rushlight._core import Kernel, Size, dtype, int32, int64, is_grad_enabled
+from rushlight._core import Kernel, Size, dtype, hooks, int32, int64, is_grad_enabled
 from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.windows import WindowFold, fold_windows
@@ -49,8 +49,8 @@ _ONE_ROW = Axis(1, 1, 1)
 
 
 @lru_cache(256)
-def spans_of(axis: Axis, device: object) -> Spans:
-    """`device` is the one that the operator is running on, where the table lands."""
+def spans_of(axis: Axis, backend: object) -> Spans:
+    """`backend` is the one that the operator is running on, where the table lands."""
     size, count, length, stride, padding, dilation, is_transposed = axis
     n = arange(count)
     if not length:  # the transpose of these is the same rule with the sizes exchanged
@@ -106,9 +106,9 @@ def _plan(axes: tuple[Axis, ...], sums: bool, kinds: tuple[dtype, ...], spans: l
 
 
 @lru_cache(256)
-def _shared_plan(axes: tuple[Axis, ...], sums: bool, kinds: tuple[dtype, ...], device: object) -> _Plan:
+def _shared_plan(axes: tuple[Axis, ...], sums: bool, kinds: tuple[dtype, ...], backend: object) -> _Plan:
     axes = axes if len(axes) > 1 else (_ONE_ROW, *axes)
-    return _plan(axes, sums, kinds, [spans_of(axis, device) for axis in axes])
+    return _plan(axes, sums, kinds, [spans_of(axis, backend) for axis in axes])
 
 
 def _has_dense_channels(input: Tensor, rank: int) -> bool:
@@ -135,8 +135,8 @@ def _fold(
     if not own_spans and _has_dense_channels(input, len(axes)):
         return _fold_across_channels(input, axes, sums, kinds)
     size, elements, windows = _plane_of(axes)
-    shape = (*input.shape[: -len(axes)], *size)
-    if not input.numel() or not windows or input.is_meta:  # tables made for a meta tensor must not be cached
+    shape, count, backend = (*input.shape,)[: -len(axes)] + size, input.numel(), input._storage.backend
+    if not count or not windows or backend is hooks.meta:  # tables made for a meta tensor must not be cached
         return [_core.full(shape, 0, kind) for kind in kinds]
     results = written = [_core.empty(shape, kind) for kind in kinds]
     source = input if input.is_contiguous() else _core.contiguous_copy(input)
@@ -144,9 +144,9 @@ def _fold(
         loop, tables, parameters, work = _plan(axes, sums, kinds, own_spans)
         source, written = source.view(-1, elements), [each.view(-1, windows) for each in results]
     else:
-        loop, tables, parameters, work = _shared_plan(axes, sums, kinds, input.device)
+        loop, tables, parameters, work = _shared_plan(axes, sums, kinds, backend)
     rows = (windows if own_spans else results[0].numel()) // size[-1]
-    _core.launch(loop, (source, *tables, *written), (input.numel(), *parameters), rows, work, False, bool(own_spans))
+    _core.launch(loop, (source, *tables, *written), (count, *parameters), rows, work, False, bool(own_spans))
     return results
 
 

@@ -90,8 +90,7 @@ def check_shape(tensor: Tensor, name: str, shape: Sequence[int], error: type[Exc
 
 
 def check_broadcasts_to(tensor: Tensor, name: str, shape: Sequence[int]) -> None:
-    if tensor.ndim > len(shape) or any(
-        size not in (1, wanted) for size, wanted in zip(tensor.shape[::-1], shape[::-1], strict=False)
-    ):
+    sizes, added = tensor.shape, len(shape) - tensor.ndim
+    if added < 0 or (sizes != shape[added:] and any(size not in (1, shape[d]) for d, size in enumerate(sizes, added))):
         problem = f"has shape {list(tensor.shape)}, which does not broadcast to {list(shape)}"
         raise bad_argument(RuntimeError, name, problem)

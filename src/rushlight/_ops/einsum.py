@@ -1,7 +1,9 @@
-"""`einsum`, as a chain of batched matrix products."""
+"""`einsum`, as a chain of batched matrix products, which is planned from the equation and the shapes alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from operator import matmul, methodcaller, mul
 from typing import Any, NamedTuple
 
 from rushlight._core.errors import bad_argument, bad_call
@@ -12,11 +14,15 @@ from rushlight._tensor import Tensor
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 # A letter, or for a dimension under the ellipsis its position from the end, as "-1".
 Label = str
+# A function replaces the tensor in a slot. If it takes a second one, from another slot, that is used up.
+_Step = tuple[Callable[..., Tensor], int, int | None]
 
 
 class _Term(NamedTuple):
-    tensor: Tensor
-    labels: list[Label]
+    """What the steps so far leave in one operand's slot."""
+
+    slot: int
+    sizes: dict[Label, int]  # in the order of the dimensions
 
 
 def _bad_equation(problem: str) -> RuntimeError:
@@ -39,33 +45,33 @@ def _labels(subscripts: str, covered: int, owner: str) -> list[Label]:
     return [*before, *(str(d) for d in range(-covered if ellipsis else 0, 0)), *after]
 
 
-def _term(subscripts: str, tensor: Tensor, position: int) -> _Term:
+def _term(steps: list[_Step], subscripts: str, shape: Sequence[int], slot: int) -> _Term:
     """An operand with each label once: a repeated one takes the diagonal."""
-    if not isinstance(tensor, Tensor):
-        raise bad_argument(TypeError, "operands", f"must be tensors, but one is {type(tensor).__name__}")
-    labels = _labels(subscripts, tensor.ndim - len(subscripts) + 3, f"operand {position}")
-    if len(labels) != tensor.ndim:
-        raise _bad_equation(f"operand {position} has {tensor.ndim} dimensions, but its subscripts are {subscripts!r}")
+    labels, sizes = _labels(subscripts, len(shape) - len(subscripts) + 3, f"operand {slot}"), list(shape)
+    if len(labels) != len(sizes):
+        raise _bad_equation(f"operand {slot} has {len(sizes)} dimensions, but its subscripts are {subscripts!r}")
     while repeated := [label for label in labels if labels.count(label) > 1]:
         first = labels.index(repeated[0])
         second = labels.index(repeated[0], first + 1)
-        if tensor.shape[first] != tensor.shape[second]:
-            sizes = f"{tensor.shape[first]} and {tensor.shape[second]}"
-            raise _bad_equation(f"operand {position} repeats the subscript {repeated[0]} for sizes {sizes}")
-        tensor = tensor.diagonal(0, first, second)
-        labels = [label for d, label in enumerate(labels) if d not in (first, second)] + repeated[:1]
-    return _Term(tensor, labels)
+        if sizes[first] != sizes[second]:
+            both = f"{sizes[first]} and {sizes[second]}"
+            raise _bad_equation(f"operand {slot} repeats the subscript {repeated[0]} for sizes {both}")
+        steps.append((methodcaller("diagonal", 0, first, second), slot, None))
+        del labels[second], sizes[second]
+        labels.append(labels.pop(first))
+        sizes.append(sizes.pop(first))
+    return _Term(slot, dict(zip(labels, sizes, strict=True)))
 
 
 def _sizes(terms: list[_Term]) -> dict[Label, int]:
     sizes: dict[Label, int] = {}
-    for position, (tensor, labels) in enumerate(terms):
-        for label, size in zip(labels, tensor.shape, strict=True):
+    for slot, own in terms:
+        for label, size in own.items():
             if sizes.get(label, 1) == 1:
                 sizes[label] = size
             elif size not in (1, sizes[label]):
                 name = f"subscript {label}" if label in _LETTERS else f"dimension {label} of '...'"
-                raise _bad_equation(f"{name} has size {size} in operand {position}, but {sizes[label]} before")
+                raise _bad_equation(f"{name} has size {size} in operand {slot}, but {sizes[label]} before")
     return sizes
 
 
@@ -80,38 +86,42 @@ def _result_labels(inputs: str, output: str | None, sizes: dict[Label, int]) -> 
     return labels
 
 
-def _summed(term: _Term, kept: set[Label]) -> _Term:
-    dims = [d for d, label in enumerate(term.labels) if label not in kept]
-    if not dims:
+def _summed(steps: list[_Step], term: _Term, kept: set[Label]) -> _Term:
+    dropped = {d: size for d, (label, size) in enumerate(term.sizes.items()) if label not in kept}
+    if not dropped:
         return term
-    tensor = term.tensor
-    only_ones = all(tensor.shape[d] == 1 for d in dims)
-    return _Term(
-        tensor.squeeze(dims) if only_ones else tensor.sum(dims), [each for each in term.labels if each in kept]
-    )
+    steps.append((methodcaller("squeeze" if set(dropped.values()) == {1} else "sum", list(dropped)), term.slot, None))
+    return _Term(term.slot, {label: size for label, size in term.sizes.items() if label in kept})
 
 
-def _arranged(term: _Term, *groups: list[Label]) -> Tensor:
-    """The tensor with one dimension for each group of labels. A label that it lacks has size 1."""
-    sizes = dict(zip(term.labels, term.tensor.shape, strict=True))
-    order = [term.labels.index(label) for group in groups for label in group if label in sizes]
-    return term.tensor.permute(order).reshape([math.prod(sizes.get(label, 1) for label in group) for group in groups])
+def _arrange(steps: list[_Step], term: _Term, *groups: list[Label]) -> None:
+    """Gives the tensor one dimension for each group of labels. A label that it lacks has size 1."""
+    labels = list(term.sizes)
+    order = [labels.index(label) for group in groups for label in group if label in labels]
+    if order != sorted(order):
+        steps.append((methodcaller("permute", order), term.slot, None))
+    shape = [math.prod([term.sizes.get(label, 1) for label in group]) for group in groups]
+    steps.append((methodcaller("reshape", shape), term.slot, None))
 
 
-def _contracted(left: _Term, right: _Term, needed: set[Label], sizes: dict[Label, int]) -> _Term:
+def _contracted(steps: list[_Step], left: _Term, right: _Term, needed: set[Label], sizes: dict[Label, int]) -> _Term:
     """The product of two terms, summed over the labels that are no longer `needed`."""
-    left, right = _summed(left, needed | set(right.labels)), _summed(right, needed | set(left.labels))
-    batch = [label for label in left.labels if label in right.labels and label in needed]
-    depth = [label for label in left.labels if label not in needed]
-    rows = [label for label in left.labels if label not in right.labels]
-    columns = [label for label in right.labels if label not in left.labels]
-    labels = batch + rows + columns
-    if not depth:
-        apart = [[label] for label in labels]
-        return _Term(_arranged(left, *apart) * _arranged(right, *apart), labels)
-    apart = [[label] for label in batch]
-    product = _arranged(left, *apart, rows, depth) @ _arranged(right, *apart, depth, columns)
-    return _Term(product.view([sizes[label] for label in labels]), labels)
+    left, right = _summed(steps, left, needed.union(right.sizes)), _summed(steps, right, needed.union(left.sizes))
+    batch = [label for label in left.sizes if label in right.sizes and label in needed]
+    depth = [label for label in left.sizes if label not in needed]
+    rows = [label for label in left.sizes if label not in right.sizes]
+    columns = [label for label in right.sizes if label not in left.sizes]
+    product = {label: sizes[label] for label in batch + rows + columns}
+    if depth:
+        apart = [[label] for label in batch]
+        _arrange(steps, left, *apart, rows, depth)
+        _arrange(steps, right, *apart, depth, columns)
+        steps += [(matmul, left.slot, right.slot), (methodcaller("view", list(product.values())), left.slot, None)]
+    else:
+        for term in (left, right):
+            _arrange(steps, term, *[[label] for label in product])
+        steps.append((mul, left.slot, right.slot))
+    return _Term(left.slot, product)
 
 
 def _cheapest_pair(terms: list[_Term], result: list[Label], sizes: dict[Label, int]) -> tuple[int, int, set[Label]]:
@@ -119,10 +129,31 @@ def _cheapest_pair(terms: list[_Term], result: list[Label], sizes: dict[Label, i
     choices = []
     for second in range(len(terms)):
         for first in range(second):
-            needed = set(result).union(*(term.labels for n, term in enumerate(terms) if n not in (first, second)))
-            size = math.prod(sizes[label] for label in needed & {*terms[first].labels, *terms[second].labels})
+            needed = set(result).union(*(term.sizes for n, term in enumerate(terms) if n not in (first, second)))
+            size = math.prod(sizes[label] for label in needed & {*terms[first].sizes, *terms[second].sizes})
             choices.append((size, first, second, needed))
     return min(choices)[1:]
+
+
+@lru_cache(256)
+def _plan(inputs: str, output: str | None, *shapes: Sequence[int]) -> list[_Step]:
+    """The steps that leave the result in the first slot."""
+    subscripts = inputs.split(",")
+    if len(subscripts) != len(shapes):
+        raise _bad_equation(f"the equation names {len(subscripts)} operands, but there are {len(shapes)}")
+    steps: list[_Step] = []
+    terms = [_term(steps, each, shapes[slot], slot) for slot, each in enumerate(subscripts)]
+    sizes = _sizes(terms)
+    result = _result_labels(inputs, output, sizes)
+    # A dimension that broadcasts is as good as absent.
+    terms = [_summed(steps, term, {label for label, _ in term.sizes.items() & sizes.items()}) for term in terms]
+    while len(terms) > 1:
+        first, second, needed = _cheapest_pair(terms, result, sizes)
+        terms[first] = _contracted(steps, terms[first], terms.pop(second), needed, sizes)
+    if summed := [d for d, label in enumerate(terms[0].sizes) if label not in result]:
+        steps.append((methodcaller("sum", summed), 0, None))
+    labels = [label for label in terms[0].sizes if label in result]
+    return [*steps, (methodcaller("permute", [labels.index(label) for label in result]), 0, None)]
 
 
 @composite
@@ -141,23 +172,10 @@ def einsum(*args: Any) -> Tensor:
     else:
         inputs, output = ",".join(map(_spelled, args[1::2])), _spelled(args[-1]) if len(args) % 2 else None
         operands = args[:-1:2]
-    subscripts = inputs.split(",")
-    if len(subscripts) != len(operands):
-        raise _bad_equation(f"the equation names {len(subscripts)} operands, but there are {len(operands)}")
-    terms = [_term(each, operands[n], n) for n, each in enumerate(subscripts)]
-    sizes = _sizes(terms)
-    result = _result_labels(inputs, output, sizes)
-    # A dimension that broadcasts is as good as absent.
-    terms = [
-        _summed(
-            term, {label for label, size in zip(term.labels, term.tensor.shape, strict=True) if size == sizes[label]}
-        )
-        for term in terms
-    ]
-    while len(terms) > 1:
-        first, second, needed = _cheapest_pair(terms, result, sizes)
-        terms[first] = _contracted(terms[first], terms.pop(second), needed, sizes)
-    tensor, labels = terms[0]
-    if summed := [d for d, label in enumerate(labels) if label not in result]:
-        tensor, labels = tensor.sum(summed), [label for label in labels if label in result]
-    return tensor.permute([labels.index(label) for label in result])
+    for each in operands:
+        if not isinstance(each, Tensor):
+            raise bad_argument(TypeError, "operands", f"must be tensors, but one is {type(each).__name__}")
+    slots: dict[int, Tensor] = dict(enumerate(operands))
+    for step, slot, other in _plan(inputs, output, *[each.shape for each in operands]):
+        slots[slot] = step(slots[slot]) if other is None else step(slots[slot], slots.pop(other))
+    return slots[0]

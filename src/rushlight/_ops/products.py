@@ -79,10 +79,12 @@ def _right_gradient(grad: Tensor, input: Tensor, other_shape: Size) -> Tensor:
 
 def check_factors(left: Tensor, left_name: str, right: Tensor, right_name: str, ranks: tuple[int, int]) -> None:
     """For the products that take fixed ranks and do not broadcast."""
-    check_rank(left, left_name, ranks[0], ranks[0])
-    check_rank(right, right_name, ranks[1], ranks[1])
-    check_same_dtype(right, right_name, left, left_name)
-    if right.shape[max(ranks[1] - 2, 0)] != left.shape[-1] or (ranks[0] == 3 and right.shape[0] != left.shape[0]):
+    left_rank, right_rank = ranks
+    if left.ndim != left_rank or right.ndim != right_rank or left.dtype is not right.dtype:
+        check_rank(left, left_name, left_rank, left_rank)
+        check_rank(right, right_name, right_rank, right_rank)
+        check_same_dtype(right, right_name, left, left_name)
+    if len(right) != left.size(0 if left_rank == 3 else -1) or (left_rank == 3 and right.size(1) != left.size(2)):
         problem = f"has shape {list(right.shape)}, which cannot multiply '{left_name}' of shape {list(left.shape)}"
         raise bad_argument(RuntimeError, right_name, problem)
 
@@ -148,7 +150,8 @@ def _added(input: Tensor, left: Tensor, right: Tensor, shape: Sequence[int], bet
     if left.dtype is not kind:
         raise bad_argument(RuntimeError, "input", f"must have the factors' dtype {left.dtype._name}, not {kind._name}")
     check_broadcasts_to(input, "input", shape)
-    beta, alpha = _coefficient(beta, "beta", kind), _coefficient(alpha, "alpha", kind)
+    if type(beta) is not int or type(alpha) is not int:
+        beta, alpha = _coefficient(beta, "beta", kind), _coefficient(alpha, "alpha", kind)
     if alpha == beta == 1:
         return add_product(input, left, right)
     wide = computed_in(kind)  # so that the result is rounded once
@@ -162,7 +165,7 @@ def addmm(
 ) -> Tensor:
     """beta * input + alpha * (mat1 @ mat2)."""
     check_factors(mat1, "mat1", mat2, "mat2", (2, 2))
-    return delivered(_added(input, mat1, mat2, (mat1.shape[0], mat2.shape[1]), beta, alpha), out)
+    return delivered(_added(input, mat1, mat2, (len(mat1), mat2.size(1)), beta, alpha), out)
 
 
 @composite
@@ -172,7 +175,7 @@ def addmv(
 ) -> Tensor:
     """beta * input + alpha * (mat @ vec)."""
     check_factors(mat, "mat", vec, "vec", (2, 1))
-    return delivered(_added(input, mat, vec, mat.shape[:1], beta, alpha), out)
+    return delivered(_added(input, mat, vec, (len(mat),), beta, alpha), out)
 
 
 @composite
@@ -182,7 +185,7 @@ def baddbmm(
 ) -> Tensor:
     """beta * input + alpha * (batch1 @ batch2), for each matrix of a batch."""
     check_factors(batch1, "batch1", batch2, "batch2", (3, 3))
-    return delivered(_added(input, batch1, batch2, (*batch1.shape[:2], batch2.shape[2]), beta, alpha), out)
+    return delivered(_added(input, batch1, batch2, (len(batch1), batch1.size(1), batch2.size(2)), beta, alpha), out)
 
 
 @composite
@@ -193,7 +196,7 @@ def addbmm(
     """beta * input + alpha * (batch1 @ batch2).sum(0)."""
     check_factors(batch1, "batch1", batch2, "batch2", (3, 3))
     left, right = batch1.transpose(0, 1).flatten(1), batch2.flatten(0, 1)
-    return delivered(_added(input, left, right, (left.shape[0], right.shape[1]), beta, alpha), out)
+    return delivered(_added(input, left, right, (len(left), right.size(1)), beta, alpha), out)
 
 
 def _outer(left: Tensor, left_name: str, right: Tensor, right_name: str) -> Tensor:

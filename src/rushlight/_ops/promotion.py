@@ -34,9 +34,9 @@ class Argument(NamedTuple):
 @function()
 def promote_types(type1: dtype, type2: dtype) -> dtype:
     """The smallest dtype of the higher category that can stand for both."""
+    if type1 is type2 and type(type1) is dtype:
+        return type1
     low, high = sorted((type1, type2), key=lambda kind: (kind._category, kind.itemsize))
-    if low is high:
-        return high
     if any(kind.is_floating_point and kind.itemsize == 1 for kind in (low, high)):
         raise bad_call(RuntimeError, f"cannot promote {type1._name} with {type2._name}; convert one of them")
     if high.is_complex and low.is_floating_point:
@@ -116,7 +116,7 @@ def check_floating(kind: dtype, name: str = "input", error: type[Exception] = Ru
 
 
 def check_inexact(kind: dtype, name: str = "input") -> None:
-    if kind._category < Category.FLOATING:
+    if not (kind.is_floating_point or kind.is_complex):
         raise bad_argument(RuntimeError, name, f"must be floating or complex, but is {kind._name}")
 
 

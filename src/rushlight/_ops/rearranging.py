@@ -58,8 +58,8 @@ def _kept(input: Value, mask: Value) -> Value:
     return select(mask, input, 0)
 
 
-def _triangle_mask(rows: int, columns: int, diagonal: int, side: str, device: object) -> Tensor:
-    """`device` is the one that the operator is running on, where the mask lands."""
+def _triangle_mask(rows: int, columns: int, diagonal: int, side: str, backend: object) -> Tensor:
+    """`backend` is the one that the operator is running on, where the mask lands."""
     edge = sequence(rows, max(-rows, min(diagonal, columns)), 1, int64).unsqueeze(1)
     column = sequence(columns, 0, 1, int64)
     return column <= edge if side == "below" else column >= edge
@@ -72,9 +72,9 @@ def _define_triangle(name: str, side: str) -> Callable[..., Tensor]:
     def triangle(input: Tensor, diagonal: int = 0, *, out: Tensor | None = None) -> Tensor:
         if input.ndim < 2:
             raise bad_argument(RuntimeError, "input", f"must have at least 2 dimensions, but has {input.ndim}")
-        rows, columns = input.shape[-2:]
+        rows, columns = input.size(-2), input.size(-1)
         make = _small_triangle_mask if rows * columns <= 1 << 14 else _triangle_mask
-        mask = make(rows, columns, as_integer(diagonal, "diagonal"), side, input.device)
+        mask = make(rows, columns, as_integer(diagonal, "diagonal"), side, input._storage.backend)
         result = _kept(input, mask, out=_core.empty(input.shape, input.dtype))
         return result if out is None else write_out(result, out)
 

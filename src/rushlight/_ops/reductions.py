@@ -224,6 +224,16 @@ def check_has_elements(input: Tensor, dim: Dims) -> None:
         raise bad_argument(IndexError, "dim", "names a dimension of size 0, over which this has no value")
 
 
+@cache
+def _norm_dtype(source: dtype, wanted: dtype | None) -> dtype:
+    _check_floating(source, None)
+    result = _check_floating(source, wanted)
+    if promote_types(source, result) is not result or result.is_complex != source.is_complex:
+        problem = f"must be of the kind of, and no narrower than, {source._name}, but is {result._name}"
+        raise bad_argument(RuntimeError, "dtype", problem)
+    return result
+
+
 def _order(p: Any) -> float:
     return 2 if p is None or isinstance(p, str) else as_number(p, "p")
 
@@ -244,15 +254,7 @@ def norm(
         if p != "nuc":
             raise bad_argument(RuntimeError, "p", f"must be a number, 'fro' or 'nuc', but is {p!r}")
         return FUNCTIONS["nuclear_norm"](input.to(dtype or input.dtype), dim, keepdim)
-    order = _order(p)
-    _check_floating(input.dtype, None)
-    result = _check_floating(input.dtype, dtype)
-    if promote_types(input.dtype, result) is not result or result.is_complex != input.dtype.is_complex:
-        raise bad_argument(
-            RuntimeError,
-            "dtype",
-            f"must be of the kind of, and no narrower than, {input.dtype._name}, but is {result._name}",
-        )
+    order, result = _order(p), _norm_dtype(input.dtype, dtype)
     if (order < 0 or order == math.inf) and _reduces_nothing(input, dim):
         raise bad_argument(RuntimeError, "input", f"is empty along 'dim', where the {order}-norm has no value")
     if order in (1, 2, math.inf, -math.inf):

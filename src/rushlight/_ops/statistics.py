@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+from rushlight import _core
 from rushlight._compiler import arithmetic as native
 from rushlight._compiler import functions
 from rushlight._compiler.casts import computed_in, real_of
@@ -12,11 +13,12 @@ from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, select
 from rushlight._core.errors import bad_call
 from rushlight._ops.arguments import as_number
+from rushlight._ops.combiners import SUM
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.outputs import delivered, write_out
 from rushlight._ops.promotion import check_inexact, floating
 from rushlight._ops.recording import composite, derivative, holomorphic
-from rushlight._ops.reductions import Dims, with_reduced_dims
+from rushlight._ops.reductions import Dims, total_kernel, with_reduced_dims
 from rushlight._ops.registry import function, operator, private
 from rushlight._tensor import Tensor
 
@@ -41,7 +43,8 @@ def _root(input: Value) -> Value:
 @private("var")
 def _squares_about(input: Tensor, mean: Tensor, dim: Dims, keepdim: bool) -> Tensor:
     """The sum of squared distances from the input's own mean. Two passes lose nothing to a large mean."""
-    return _squared_distance(input, mean).sum(dim, keepdim)
+    squares = _squared_distance(input, mean)
+    return _core.reduce(total_kernel(SUM, squares.dtype, None), squares, dim, keepdim)
 
 
 @derivative(_squares_about, "input")  # the sum is least at the mean, so none flows there
@@ -52,7 +55,7 @@ def _squares_gradient(grad: Tensor, input: Tensor, mean: Tensor, dim: Dims) -> T
 def _moments(
     input: Tensor, dim: Any, unbiased: bool | None, keepdim: bool, correction: Any, rooted: bool
 ) -> tuple[Tensor, Tensor]:
-    """The variance or its root, and the mean with the reduced dimensions kept. Both are at least float32."""
+    """The variance or its root, and the mean with the reduced dimensions kept, which is at least float32."""
     if isinstance(dim, bool) and unbiased is None:
         dim, unbiased = None, dim
     if unbiased is not None and correction is not None:
@@ -60,11 +63,13 @@ def _moments(
     check_inexact(input.dtype)
     mean = input.mean(dim, True, dtype=computed_in(input.dtype))
     lost = as_number(correction, "correction") if correction is not None else unbiased is None or unbiased
-    freedom = max(input.numel() // (mean.numel() or 1) - lost, 0)
+    count = input.numel() // (mean.numel() or 1)
+    freedom = 0 if count < lost else count - lost
     if not freedom and mean.numel():
         warnings.warn("the degrees of freedom are <= 0: there are no more elements than 'correction'", stacklevel=3)
     variance = _squares_about(input, mean, dim, keepdim) / freedom
-    return _root(variance) if rooted else variance, mean
+    spread = _root(variance) if rooted else variance
+    return spread if spread.dtype is input.dtype else spread.to(real_of(input.dtype)), mean
 
 
 def _define_spread(name: str, rooted: bool, meaning: str) -> tuple[Callable[..., Any], ...]:
@@ -77,8 +82,7 @@ def _define_spread(name: str, rooted: bool, meaning: str) -> tuple[Callable[...,
         correction: float | None = None,
         out: Tensor | None = None,
     ) -> Tensor:
-        result = _moments(input, dim, unbiased, keepdim, correction, rooted)[0].to(real_of(input.dtype))
-        return delivered(result, out, casts=True)
+        return delivered(_moments(input, dim, unbiased, keepdim, correction, rooted)[0], out, True)
 
     def with_mean(
         input: Tensor,
@@ -89,7 +93,7 @@ def _define_spread(name: str, rooted: bool, meaning: str) -> tuple[Callable[...,
         correction: float | None = None,
     ) -> tuple[Tensor, Tensor]:
         result, mean = _moments(input, dim, unbiased, keepdim, correction, rooted)
-        return result.to(real_of(input.dtype)), mean.view(result.shape).to(input.dtype, copy=True)
+        return result, mean.view(result.shape).to(input.dtype, copy=True)
 
     spread.__doc__ = f"The {meaning} over `dim`. The divisor is the count less `correction`, by default 1."
     with_mean.__doc__ = f"`{name}` and `mean` together."
