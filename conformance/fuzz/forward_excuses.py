@@ -263,6 +263,18 @@ def order_of_one_unordered_element(c):
 
 
 @excuse
+def bad_bound_beside_a_nan(c):
+    """PyTorch returns before it looks."""
+    return c.says(REFUSED, r"clamp\(.*T\.nan", "without overflow")
+
+
+@excuse
+def overlap_of_one_element(c):
+    is_refused = c.says(ACCEPTED, details="the input tensor and the written-to tensor")
+    return is_refused and all(each.numel() == 1 for each in c.operands)
+
+
+@excuse
 def bad_argument_of_no_update(c):
     """Nothing is written, so here the index or the number is never looked at."""
     faults = "out of (range|bounds)|setStorage|negative integer|without overflow"
