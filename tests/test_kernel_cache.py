@@ -162,3 +162,19 @@ def test_an_unknown_processor_raises_instead_of_ending_the_process(tmp_path):
     status, _, errors = finish(start(tmp_path, RUSHLIGHT_CPU="pentium9"))
     assert status == 1
     assert "RuntimeError: RUSHLIGHT_CPU is 'pentium9', but this processor can run only: native" in errors
+
+
+def test_loops_link_among_vast_mappings(tmp_path):
+    """A loop reaches its constants by 32-bit offsets, wherever the gaps in the address space are."""
+    prelude = """
+import mmap, rushlight as rl
+x = rl.ones(40)
+kept = []
+for gap, name in enumerate(["exp", "log", "sin", "tanh", "erf", "atan"], 1):
+    kept += [mmap.mmap(-1, 4096) for _ in range(3000)]  # these fill every hole
+    hole = mmap.mmap(-1, 4096 * (gap % 3 + 1))
+    kept += [mmap.mmap(-1, 4096), rl.empty(10**10, device="meta")]
+    hole.close()
+    getattr(x, name)()
+"""
+    check_runs(tmp_path, prelude)

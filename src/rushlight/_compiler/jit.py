@@ -3,6 +3,7 @@
 import os
 import threading
 from functools import cache
+from itertools import count
 from typing import Any
 
 from rushlight._compiler.ir import Program
@@ -21,6 +22,7 @@ _PASSES = (
 )
 
 _lock = threading.RLock()
+_libraries = count()  # a name cannot be used twice, even after an interrupted link
 _addresses: dict[str, int] = {}
 # A child forked while another thread compiles would inherit a lock that nobody will release.
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
@@ -53,7 +55,8 @@ _machine = cache(_new_machine)
 def _linker(target: Target) -> Any:
     import llvmlite.binding as llvm
 
-    linker = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _new_machine(target))
+    # JITLink maps a loop and its constants together. MCJIT may put them over 2 GiB apart, and then aborts.
+    linker = llvm.create_lljit_compiler(_new_machine(target), use_jit_link=True)
     linker._owned = True  # never freed, since a daemon thread may be inside a loop while Python exits
     return linker
 
@@ -115,8 +118,8 @@ def link_module(text: str, target: Target) -> int:
             if (code := disk.read(key)) is None:
                 code = _machine(target).emit_object(_optimised(text.replace(ENTRY, f"@{symbol}"), target))
                 disk.write(key, code)
-            linker = _linker(target)
-            linker.add_object_file(llvm.ObjectFileRef.from_data(code))
-            linker.finalize_object()
-            _addresses[key] = linker.get_function_address(symbol)
+            builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol(symbol)
+            library = builder.link(_linker(target), f"library_{next(_libraries)}")
+            library._owned = True  # like the linker
+            _addresses[key] = library[symbol]
         return _addresses[key]
