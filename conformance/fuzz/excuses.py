@@ -90,6 +90,10 @@ def overlaps_itself(tensor):
     return len(np.unique(offsets)) < tensor.numel()
 
 
+def _listed(result):
+    return result if isinstance(result, tuple | list) else [result]
+
+
 def is_integral(tensor):
     return not tensor.dtype.is_floating_point and not tensor.dtype.is_complex
 
@@ -274,6 +278,19 @@ def integers_that_require_grad(c):
 @excuse
 def write_to_a_leaf_with_a_wrong_argument(c):
     return c.says("RuntimeError, not TypeError", details="leaf tensor that requires grad.*must be Tensor")
+
+
+@excuse
+def outdated_view_of_a_function_whose_gradient_is_not_used(c):
+    if not c.says("a result|IndexError", details="has been modified inplace. This view was created inside a custom"):
+        return False
+    return not c.is_gradient and not any(getattr(each, "requires_grad", False) for each in _listed(c.ours))
+
+
+@excuse
+def retained_gradient_after_a_change_of_geometry(c):
+    """PyTorch's keeps the old shape."""
+    return c.says("shape", r"^backward\(") and re.search(r"retain_grad(?s:.*)\.(\w*squeeze|transpose|t)_\(", c.program)
 
 
 @excuse
