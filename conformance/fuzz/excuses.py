@@ -202,9 +202,9 @@ def second_derivative_by_a_late_leaf(c):
 
 
 @excuse
-def factor_whose_data_was_assigned(c):
-    """PyTorch keeps the old data where it saved a view or a copy of a factor, and else takes the new, as we do."""
-    calls = re.findall(r"= (.* @ .*|T\.clamp\(t\S+ t.*)", c.program)  # the corrected `clamp` saves a copy too
+def operand_whose_data_was_assigned(c):
+    """Both libraries take the new data, except where one saved a view, a copy or a mean of the old."""
+    calls = re.findall(r"= (.* @ .*|T\.clamp\(t\S+ t.*|T\.(?:var|std)\(.*)", c.program)
     factors = TENSOR.findall(" ".join(calls))
     return c.wanted is not None and any(f"rebound({name}," in c.program for name in factors)
 
@@ -284,7 +284,9 @@ def write_to_a_leaf_with_a_wrong_argument(c):
 def outdated_view_of_a_function_whose_gradient_is_not_used(c):
     if not c.says("a result|IndexError", details="has been modified inplace. This view was created inside a custom"):
         return False
-    return not c.is_gradient and not any(getattr(each, "requires_grad", False) for each in _listed(c.ours))
+    if c.is_gradient:  # PyTorch saved it, where only its shape is needed
+        return not any(isinstance(c.run(f"{name}.grad_fn"), Exception) for name in TENSOR.findall(c.text))
+    return not any(getattr(each, "requires_grad", False) for each in _listed(c.ours))
 
 
 @excuse
