@@ -59,7 +59,7 @@ def number_outside_an_integer_dtype(c):
 def half_precision_rounded_on_the_way(c):
     """PyTorch rounds a number, a quotient or a partial product to half precision."""
     has_halves = any("float16" in dtype_of(each) for each in c.operands)
-    is_rounded = c.says("values", r"prod|rounding_mode='|floor_divide| // |1e10|2\*\*40") and not c.says(
+    is_rounded = c.says("values", r"prod|lerp|rounding_mode='|floor_divide| // |1e10|2\*\*40") and not c.says(
         "", _COMPARISON
     )
     return has_halves and is_rounded and _agrees_in(c, "float", ["float16", "bfloat16"])
