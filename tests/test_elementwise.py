@@ -202,3 +202,8 @@ def test_a_number_that_is_taken_in_float32_need_not_fit_half_precision():
     x = rl.tensor([0, 2.0**-10], dtype=rl.float16)
     assert rl.where(x > 0, x, -1e9).tolist() == [-np.inf, 2.0**-10]
     assert rl.addcmul(x, x, x, value=2.0**20).tolist() == [0, 1 + 2.0**-10]
+
+
+def test_nan_to_num_of_integers_resizes_its_out_in_row_major_order():
+    out = rl.nan_to_num(rl.arange(6).view(2, 3).t(), out=rl.empty(0, dtype=rl.int64))
+    assert (out.tolist(), out.stride()) == ([[0, 3], [1, 4], [2, 5]], (2, 1))

@@ -128,6 +128,14 @@ def repeated_indices(c):
 
 
 @excuse
+def float32_result_in_a_wider_out(c):
+    """A function of integers is computed in float32, so it is float32's last place that may differ."""
+    if not c.says("values", "out=t") or not all(map(is_integral, c.operands[:-1])) or is_integral(c.target):
+        return False
+    return (c.theirs == c.theirs.astype(np.complex64)).all() and np.allclose(c.ours, c.theirs, 3 * 2.0**-23, 0)
+
+
+@excuse
 def sign_of_nan(c):
     if not c.says("values", "signbit|copysign"):
         return False

@@ -241,7 +241,8 @@ def nan_to_num(
         result: Tensor = FUNCTIONS["complex"](*pairs.unbind(-1), out=out)
         return result
     if not input.dtype.is_floating_point:
-        return _replace_unusual(input, False, False, False, out=out)
+        source = input if out is None else input.contiguous()  # an `out` that must be resized becomes row-major
+        return _replace_unusual(source, False, False, False, out=out)
     limit = finfo(input.dtype).max
     high, low = limit if posinf is None else float(posinf), -limit if neginf is None else float(neginf)
     return _replace_unusual(input, 0.0 if nan is None else float(nan), high, low, out=out)
