@@ -135,10 +135,11 @@ def view_made_without_gradient(c):
     """PyTorch says that it requires grad, but lets none reach the base."""
     if not c.says("requires_grad", "", "False, not True"):
         return c.says(ACCEPTED, details="view was created in no_grad")
-    view = c.run(TENSOR.match(c.details)[0])
+    view = c.run(name := TENSOR.match(c.details)[0])
     if view._base is None or not view._base.requires_grad:
         return False
-    return view.is_leaf or (view._base is c.operands[0] and ".requires_grad_(" in c.text)
+    has_no_node = c.run(f"{name}.is_leaf")  # or the exception, for a view that can no longer be used
+    return has_no_node or (view._base is c.operands[0] and ".requires_grad_(" in c.text)
 
 
 @excuse
