@@ -135,6 +135,8 @@ def test_a_new_number_or_size_compiles_nothing(difference):
         lambda x, i: (rl.stack, ([x, x + 1],)),
         lambda x, i: (rl.stack, ([x.T, x.T + 1], -1)),
         lambda x, i: (rl.stack, ((x[0, 0], x[1, 1]),)),
+        lambda x, i: (x.to, (x.dtype,)),
+        lambda x, i: (x.to, (rl.device("cpu"),)),
         lambda x, i: (rl.zeros, (2, 3)),
         lambda x, i: (rl.ones, ([2, 0],)),
     ],

@@ -19,11 +19,11 @@ def _bad_device(kind: type[Exception], problem: str) -> Exception:
 class device:
     """A place for tensors, such as `device("cpu")` or `device("cuda:1")`."""
 
-    __slots__ = ("_index", "_type")
+    __slots__ = ("_index", "_text", "_type")
     __module__ = "rushlight"
 
     def __init__(self, type: "str | int | device", index: int | None = None) -> None:
-        text = f"cuda:{type}" if isinstance(type, int) else str(type) if isinstance(type, str | device) else None
+        text = f"cuda:{type}" if isinstance(type, int) else str(type) if isinstance(type, (str, device)) else None
         if text is None:
             raise _bad_device(TypeError, f"must be a string, an int or a device, but is {type!r}")
         if index is not None:
@@ -33,6 +33,7 @@ class device:
             types = ", ".join(sorted(DEVICE_TYPES))
             raise _bad_device(RuntimeError, f"is {text!r}, which is not one of {types} with an optional index")
         self._type, self._index = name, int(number) if number else None
+        self._text = f"{name}:{self._index}" if number else name
 
     @property
     def type(self) -> str:
@@ -43,13 +44,13 @@ class device:
         return self._index
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, device) and str(self) == str(other)
+        return isinstance(other, device) and self._text == other._text
 
     def __hash__(self) -> int:
-        return hash(str(self))
+        return hash(self._text)
 
     def __str__(self) -> str:
-        return self._type if self._index is None else f"{self._type}:{self._index}"
+        return self._text
 
     def __repr__(self) -> str:
         return f"device(type={self._type!r}{'' if self._index is None else f', index={self._index}'})"
@@ -93,7 +94,7 @@ DeviceLike: TypeAlias = device | str | int
 
 def check_device(wanted: DeviceLike | None) -> None:
     """Dispatch deals with other devices first. Only an operator that runs on meta or CUDA brings one here."""
-    if wanted is None or wanted is CPU or wanted == "cpu":
+    if wanted is None or (wanted._text if type(wanted) is device else wanted) == "cpu":
         return
     if type(wanted) is int or device(wanted).type not in ("cpu", "meta", "cuda"):
         raise bad_argument(RuntimeError, "device", f"is {wanted!r}, which is not supported here")

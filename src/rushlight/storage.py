@@ -84,4 +84,4 @@ publish(_storage, "storage", function=False, method=True)
 @export
 def is_storage(obj: object) -> bool:
     """Whether `obj` is a storage."""
-    return isinstance(obj, TypedStorage | UntypedStorage)
+    return isinstance(obj, (TypedStorage, UntypedStorage))

@@ -128,9 +128,9 @@ def names_a_device(values: Arguments, count: cython.Py_ssize_t) -> cython.bint:
     """Whether some argument may stand for a device other than the CPU."""
     for position in range(count):
         value = cast(object, values[position])
-        if isinstance(value, (int, tuple, list, float)) or value is None:
+        if isinstance(value, (int, tuple, list, float)) or value is None or is_tensor(value):
             continue
-        if value != "cpu" if isinstance(value, str) else type(value) is type(hooks.cpu) and value is not hooks.cpu:
+        if value != "cpu" if isinstance(value, str) else type(value) is hooks.device and value._text != "cpu":
             return True
     return False
 

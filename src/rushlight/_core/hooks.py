@@ -26,8 +26,8 @@ retake: Callable[[Any], None]
 # What dtypes, layouts and sizes print before their names. Programs parse it, so `install_as_torch` changes it.
 package_name = "rushlight"
 
-# The CPU's `device` object, and the back end of meta tensors.
-cpu: Any
+# The class `device`, and the back end of meta tensors.
+device: Any
 meta: Any
 
 # Rewrites the message of an exception that is leaving an operator, or raises a clearer one.

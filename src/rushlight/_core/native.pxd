@@ -103,7 +103,10 @@ cdef extern from "<pthread.h>" nogil:
     int pthread_cond_broadcast(pthread_cond_t*)
 
 cdef extern from "Python.h":
+    ctypedef struct PyMappingMethods:
+        object (*mp_subscript)(object, object)
     ctypedef struct TypeSlots "PyTypeObject":
+        PyMappingMethods* tp_as_mapping
         TypeSlots* tp_base
         unsigned long tp_flags
         Py_ssize_t tp_vectorcall_offset

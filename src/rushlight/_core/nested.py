@@ -74,7 +74,7 @@ class Reader:
 
 
 def from_nested(data: object, wanted: dtype | None, simplify: object, choose_dtype: object) -> TensorBase:
-    """Unless a dtype is `wanted`, `choose_dtype` is given the default one and a frozenset of what the reader saw."""
+    """Unless a dtype is `wanted`, `choose_dtype` is given the default one and what the reader has seen."""
     if is_device_run():
         on_cpu = run_on(None, from_nested, data, wanted, simplify, choose_dtype)
         return cast(object, running_backend()).from_cpu(on_cpu)

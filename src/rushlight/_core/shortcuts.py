@@ -47,6 +47,16 @@ def transposed(args: Arguments, count: cython.Py_ssize_t, detail: object) -> obj
 
 
 @cython.cfunc
+def unconverted(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
+    """`to` the dtype that the tensor has, or to the CPU, where dispatch has found it."""
+    if count != 2 or not is_tensor(cast(object, args[0])):
+        return None
+    input, wanted = cast(TensorBase, args[0]), cast(object, args[1])
+    text = wanted._text if type(wanted) is detail else wanted
+    return input if wanted is input.dtype or (type(text) is str and text == "cpu") else None
+
+
+@cython.cfunc
 def zeros(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
     sizes = cython.declare(Dims)
     if not 0 < count <= MAX_DIMS:
@@ -173,6 +183,8 @@ def add_shortcut(operator: Operator, name: str, detail: object = None) -> None:
         operator.shortcut = view
     elif name == "reverse_dims":
         operator.shortcut = transposed
+    elif name == "unconverted":
+        operator.shortcut = unconverted
     elif name == "zeros":
         operator.shortcut = zeros
     elif name == "ones":

@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, SupportsIndex
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from rushlight._core import hooks
 
@@ -21,9 +21,9 @@ class Size(tuple[int, ...]):
         """The number of elements in a tensor of this shape."""
         return math.prod(self)
 
-    def __getitem__(self, index: Any) -> Any:
-        item = tuple.__getitem__(self, index)
-        return tuple.__new__(Size, item) if type(item) is tuple else item
+    if TYPE_CHECKING:  # `tensor.py` compiles the subscript, which nearly every program uses in its loops
+
+        def __getitem__(self, index: Any) -> Any: ...
 
     def __add__(self, other: tuple[Any, ...]) -> "Size":
         return Size((*self, *other)) if isinstance(other, tuple) else NotImplemented

@@ -188,9 +188,23 @@ def shape_of(tensor: TensorBase) -> object:
     if tensor._flags & Flag.OWN_GEOMETRY:
         return Size(tensor._storage.backend.sizes(tensor._storage.payload))
     if tensor.cached_shape is None:
-        arguments = (as_tuple(tensor.ndim, tensor.sizes),)
-        tensor.cached_shape = cast(TypePointer, tuple).tp_new(cast(TypePointer, SIZE), cast(Borrowed, arguments), NULL)
+        tensor.cached_shape = as_size(as_tuple(tensor.ndim, tensor.sizes))
     return tensor.cached_shape
+
+
+@cython.cfunc
+def as_size(sizes: tuple) -> object:
+    arguments = (sizes,)
+    return cast(TypePointer, tuple).tp_new(cast(TypePointer, SIZE), cast(Borrowed, arguments), NULL)
+
+
+@cython.cfunc
+def subscript_of_size(size: object, index: object) -> object:
+    item = cast(TypePointer, tuple).tp_as_mapping.mp_subscript(size, index)
+    return as_size(item) if type(item) is tuple else item
+
+
+cast(TypePointer, SIZE).tp_as_mapping.mp_subscript = subscript_of_size
 
 
 @cython.cfunc

@@ -34,7 +34,7 @@ def is_deterministic_algorithms_warn_only_enabled() -> bool:
 @export
 def set_deterministic_debug_mode(debug_mode: int | str) -> None:
     """`use_deterministic_algorithms` by another name: 0 or "default", 1 or "warn", 2 or "error"."""
-    if not isinstance(debug_mode, int | str):
+    if not isinstance(debug_mode, (int, str)):
         raise TypeError(
             f"set_deterministic_debug_mode: argument 'debug_mode' must be int or str, not {type(debug_mode).__name__}"
         )

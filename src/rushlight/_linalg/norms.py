@@ -41,7 +41,7 @@ def vector_norm(
 ) -> Tensor:
     """sum(abs(x) ** ord) ** (1 / ord) over `dim`, by default over everything. An `ord` of 0 counts non-zeros."""
     _check_dtypes(x, "x", dtype)
-    if isinstance(ord, str | complex):
+    if isinstance(ord, (str, complex)):
         raise bad_argument(TypeError, "ord", f"must be a real number, but is {ord!r}")
     return delivered(x.norm(ord, dim, keepdim, dtype=dtype), out)
 

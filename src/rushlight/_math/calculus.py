@@ -115,7 +115,7 @@ def _checked_step(y: Tensor, x: Tensor | None, dx: float | None) -> float:
     for name, each in (("y", y), ("x", x)):
         if each is not None and each.dtype is bool_:
             raise bad_argument(RuntimeError, name, "must not be a bool tensor")
-    if isinstance(dx, bool | complex):
+    if isinstance(dx, (bool, complex)):
         raise bad_argument(RuntimeError, "dx", f"must be a real number, but is {dx}")
     return 1 if dx is None else as_number(dx, "dx")
 

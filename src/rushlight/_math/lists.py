@@ -16,9 +16,9 @@ _OTHER_METHODS |= {"copy_": "copy_", "zero_": "zero_", "max": "max"}
 
 def _rows(name: str, tensors: Sequence[Tensor], others: Sequence[Any]) -> list[tuple[Any, ...]]:
     """The arguments of each call. What is not a list goes to all of them."""
-    if not isinstance(tensors, list | tuple) or not all(isinstance(each, Tensor) for each in tensors):
+    if not isinstance(tensors, (list, tuple)) or not all(isinstance(each, Tensor) for each in tensors):
         raise TypeError(f"{name}: the first argument must be a list or a tuple of tensors")
-    columns = [each if isinstance(each, list | tuple) else [each] * len(tensors) for each in (tensors, *others)]
+    columns = [each if isinstance(each, (list, tuple)) else [each] * len(tensors) for each in (tensors, *others)]
     if not tensors or any(len(column) != len(tensors) for column in columns):
         raise RuntimeError(f"{name}: needs lists of one length, from 1 up, but got {[len(each) for each in columns]}")
     return list(zip(*columns, strict=True))

@@ -65,7 +65,7 @@ def _backward_kernel(kind: dtype, centres: bool) -> Kernel:
 
 
 def _checked_last_sizes(input: Tensor, normalized_shape: Sequence[int], rank_error: type[Exception]) -> tuple[int, ...]:
-    if not isinstance(normalized_shape, tuple | list):
+    if not isinstance(normalized_shape, (tuple, list)):
         problem = f"must be a tuple of ints, not {type(normalized_shape).__name__}"
         raise bad_argument(TypeError, "normalized_shape", problem)
     shape = tuple(normalized_shape)

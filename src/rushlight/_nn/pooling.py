@@ -71,7 +71,7 @@ def _adaptive(input: Tensor, rank: int, output_size: OutputSize) -> Axes:
     if rank > 1 and input.ndim <= rank:
         check_rank(input, "input", rank + 1, rank + 2, ValueError)
     sizes = pooled_sizes(input, rank, -rank)
-    if isinstance(output_size, tuple | list):
+    if isinstance(output_size, (tuple, list)):
         if len(output_size) != rank:
             raise bad_argument(RuntimeError, "output_size", f"must be one int or {rank} of them, but is {output_size}")
         output_size = [size if count is None else count for size, count in zip(sizes, output_size, strict=True)]

@@ -130,6 +130,6 @@ def __iter__(input: Tensor) -> Iterator[Tensor]:
 
 @method()
 def __contains__(input: Tensor, element: Tensor | float) -> bool:
-    if not isinstance(element, Tensor | int | float | complex):
+    if not isinstance(element, (Tensor, int, float, complex)):
         raise RuntimeError(f"a tensor can contain only numbers, not {type(element).__name__}")
     return bool((input == element).any())

@@ -15,7 +15,7 @@ from rushlight._core.memory_formats import (
     preserve_format,
     suggested_format,
 )
-from rushlight._devices import DeviceLike, check_device
+from rushlight._devices import CPU, DeviceLike, check_device
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.map import map_elements
 from rushlight._ops.arguments import as_number
@@ -62,7 +62,7 @@ def contiguous(input: Tensor, *, memory_format: memory_format = contiguous_forma
 @method()
 def copy_(input: Tensor, src: Tensor | Number, non_blocking: bool = False) -> Tensor:
     """Copies `src`, broadcast and converted, into this tensor. A copy to or from the CPU always blocks."""
-    return _core.fill(input, src) if isinstance(src, int | float | complex) else _core.copy_into(input, src)
+    return _core.fill(input, src) if isinstance(src, (int, float, complex)) else _core.copy_into(input, src)
 
 
 def unchanged_gradient(grad: Tensor) -> Tensor:
@@ -142,6 +142,9 @@ def to(
         return to(input, f"cuda:{device}", dtype, *rest, copy=copy, memory_format=memory_format)
     check_device(device)
     return converted(input, dtype or input.dtype, memory_format, copy or rest[1:] == [True])
+
+
+_core.add_shortcut(to, "unconverted", type(CPU))
 
 
 @composite

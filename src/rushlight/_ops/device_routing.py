@@ -21,7 +21,7 @@ def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | 
     if kwargs.get("device") is not None:
         return device(kwargs["device"]), args, kwargs | {"device": CPU}
     for place, value in enumerate(args[1:] if op.__name__ in ("to", "as_tensor") else (), 1):
-        if isinstance(value, str | device) or (type(value) is int and place == 1 and op is METHODS["to"]):
+        if isinstance(value, (str, device)) or (type(value) is int and place == 1 and op is METHODS["to"]):
             return device(value), (*args[:place], CPU, *args[place + 1 :]), kwargs
         if isinstance(value, Tensor) and op is METHODS["to"]:
             return value.device, (*args[:place], value.dtype, *args[place + 1 :]), kwargs
@@ -129,4 +129,4 @@ def _record_elsewhere(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     return (getattr(op, "record", None) or hooks.record_first)(op, args, kwargs)
 
 
-hooks.to_backend, hooks.record_elsewhere, hooks.cpu = _to_backend, _record_elsewhere, CPU
+hooks.to_backend, hooks.record_elsewhere, hooks.device = _to_backend, _record_elsewhere, type(CPU)

@@ -168,7 +168,7 @@ def einsum(*args: Any) -> Tensor:
     if isinstance(args[0], str):
         inputs, arrow, rest = args[0].replace(" ", "").partition("->")
         output = rest if arrow else None
-        operands = args[1] if len(args) == 2 and isinstance(args[1], list | tuple) else args[1:]
+        operands = args[1] if len(args) == 2 and isinstance(args[1], (list, tuple)) else args[1:]
     else:
         inputs, output = ",".join(map(_spelled, args[1::2])), _spelled(args[-1]) if len(args) % 2 else None
         operands = args[:-1:2]

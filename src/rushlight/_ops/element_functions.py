@@ -125,7 +125,7 @@ class Definition(NamedTuple):
                     value,
                     Argument(Kind.NUMBER if value.is_number else Kind.DIMENSIONED, value.dtype),
                 )
-            elif isinstance(value, int | float | complex):
+            elif isinstance(value, (int, float, complex)):
                 kind = (bool_, int64, float64, complex128)[category_of(value)]
                 values[name], arguments[name] = constant(value, kind), Argument(Kind.NUMBER, kind)
             elif value is not None and name not in options:

@@ -40,7 +40,7 @@ user_trace = _UserTrace()
 def by_name(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     """The arguments of a call, under the names of the element function's parameters."""
     names, factor = op.definition.names, op.definition.names[-1]
-    if len(args) == op.positional + 1 and factor in ("alpha", "value") and isinstance(args[1], int | float):
+    if len(args) == op.positional + 1 and factor in ("alpha", "value") and isinstance(args[1], (int, float)):
         if factor not in kwargs:  # the older `x.add_(alpha, other)`
             args, kwargs = (args[0], *args[2:]), {factor: args[1], **kwargs}
     if len(args) > op.positional:

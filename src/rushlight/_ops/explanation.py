@@ -24,7 +24,7 @@ def _suits(value: Any, annotation: str) -> bool:
     for part in re.split(r" \| (?![^\[]*\])", annotation):
         kind, _, item = part.removesuffix("]").partition("[")
         if kind == "Sequence":
-            suits = all(_suits(each, item) for each in (value if isinstance(value, tuple | list) else [value]))
+            suits = all(_suits(each, item) for each in (value if isinstance(value, (tuple, list)) else [value]))
         else:
             suits = {
                 "None": value is None,
@@ -73,7 +73,7 @@ def _wrong_type(given: list[tuple[Any, Any]]) -> TypeError | None:
         is_variadic = parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         if not is_variadic and not _suits(value, wanted):
             wanted, found = wanted.removesuffix(" | None").replace(" | ", " or "), type(value).__name__
-            if "Sequence" in wanted and isinstance(value, tuple | list):
+            if "Sequence" in wanted and isinstance(value, (tuple, list)):
                 found += f" of {', '.join(dict.fromkeys(type(each).__name__ for each in value))}"
             return bad_argument(TypeError, parameter.name, f"must be {wanted}, not {found}")
     return None
@@ -104,7 +104,7 @@ def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, 
     if any(map(_is_users, modules)) and not _is_users(str(getattr(op, "__wrapped__", op).__module__)):
         return
     if (fault := fault_of(error)) is None:
-        if isinstance(error, TypeError | AttributeError) and (clearer := _wrong_type(_bound(op, args, kwargs))):
+        if isinstance(error, (TypeError, AttributeError)) and (clearer := _wrong_type(_bound(op, args, kwargs))):
             explain(op, clearer, args, kwargs)
             try:
                 raise clearer from None
@@ -151,7 +151,7 @@ def _explain_plain(callee: Any, error: Exception, args: tuple[Any, ...], kwargs:
     if fault is None or fault.argument not in [parameter.name for parameter, _ in given]:
         if fault is None and words.partition(": ")[0] in speakers:
             return
-        clearer = _wrong_type(given) if isinstance(error, TypeError | AttributeError) else None
+        clearer = _wrong_type(given) if isinstance(error, (TypeError, AttributeError)) else None
         fault = None if clearer is None else fault_of(clearer)
     if fault is not None:
         vars(error).update(_fault=fault, _words=worded(name, fault, None))

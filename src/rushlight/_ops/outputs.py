@@ -26,7 +26,7 @@ def write_out(result: Tensor, out: Tensor, *, casts: bool = False, **inputs: Any
     else:
         check_dtype(out, "out", result.dtype)
     for name, value in inputs.items():
-        for tensor in value if isinstance(value, list | tuple) else (value,):
+        for tensor in value if isinstance(value, (list, tuple)) else (value,):
             if isinstance(tensor, Tensor):
                 if tensor._storage is out._storage and out.shape != result.shape:
                     raise bad_argument(
@@ -53,7 +53,7 @@ def all_delivered(results: Results, out: Outs, casts: bool = False) -> Results:
     """Checks every tensor of `out` before it writes the first."""
     if out is None:
         return results
-    if not isinstance(out, tuple | list) or [isinstance(each, Tensor) for each in out] != [True] * len(results):
+    if not isinstance(out, (tuple, list)) or [isinstance(each, Tensor) for each in out] != [True] * len(results):
         raise bad_argument(TypeError, "out", f"must be a tuple of {len(results)} tensors")
     for result, target in zip(results, out, strict=True):
         _check_unrecorded(result, target)

@@ -46,7 +46,7 @@ def _in_pieces_of(input: Tensor, size: int, length: int, dim: int) -> tuple[Tens
 @method("split")
 def _split_method(input: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
     """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
-    if isinstance(split_size, list | tuple):
+    if isinstance(split_size, (list, tuple)):
         return split_with_sizes(input, split_size, dim)
     along, length = _split_dim(input, dim)
     (size,) = integers(split_size, "split_size")

@@ -66,7 +66,7 @@ def category_of(number: complex) -> int:
 def argument_for(value: Tensor | complex) -> Argument:
     if isinstance(value, Tensor):
         return Argument(Kind.DIMENSIONED if value.ndim else Kind.ZERO_DIM, value.dtype)
-    if not isinstance(value, int | float | complex):
+    if not isinstance(value, (int, float, complex)):
         raise TypeError(f"expected a tensor or a number, not {type(value).__name__}")
     return Argument(Kind.NUMBER, default_for(category_of(value)))
 

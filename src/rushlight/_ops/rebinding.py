@@ -62,7 +62,7 @@ def _pointed_at(
 ) -> Tensor:
     if source is None:
         return become(input, _core.empty(0, input.dtype))
-    if not isinstance(source, Tensor | UntypedStorage):
+    if not isinstance(source, (Tensor, UntypedStorage)):
         raise bad_argument(TypeError, "source", f"must be a tensor or a storage, not {type(source).__name__}")
     if isinstance(source, Tensor):
         check_same_dtype(source, "source", input, "input")

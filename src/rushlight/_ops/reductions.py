@@ -203,7 +203,7 @@ def _norm_kernel(p: float, kind: dtype) -> Kernel:
 
 
 def names_no_dim(dim: Dims) -> bool:
-    return isinstance(dim, list | tuple) and not dim
+    return isinstance(dim, (list, tuple)) and not dim
 
 
 def _reduces_nothing(input: Tensor, dim: Dims) -> bool:

@@ -50,7 +50,7 @@ def before_write(value: Any, written: Tensor) -> Any:
     """An argument that the backward pass needs, or a copy if it is about to be overwritten."""
     if isinstance(value, Tensor) and value._storage is written._storage:
         return value.clone()
-    return [before_write(item, written) for item in value] if isinstance(value, list | tuple) else value
+    return [before_write(item, written) for item in value] if isinstance(value, (list, tuple)) else value
 
 
 class Rule:

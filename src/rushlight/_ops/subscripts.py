@@ -171,7 +171,7 @@ def _assign(view: Tensor, value: Any) -> None:
 
 
 def _index_put(input: Tensor, indices: Sequence[Any], values: Tensor, accumulate: bool, is_spare: bool) -> Tensor:
-    if not isinstance(indices, list | tuple):
+    if not isinstance(indices, (list, tuple)):
         raise bad_argument(TypeError, "indices", f"must be a tuple of tensors, not {type(indices).__name__}")
     check_same_dtype(values, "values", input, "input")
     table, dims, given, dim = input, [], [], 0

@@ -271,7 +271,7 @@ def squeeze(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     """Drops the dimensions of size 1, or those among `dim`."""
     if dim is None:
         return _core.squeeze(input, range(input.ndim))
-    if not more and not isinstance(dim, list | tuple):
+    if not more and not isinstance(dim, (list, tuple)):
         return _core.squeeze(input, (checked_dim(input, dim),))
     return _core.squeeze(input, distinct_dims(input, (dim, *more) if more else dim, "dim"))
 

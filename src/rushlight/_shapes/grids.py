@@ -21,7 +21,7 @@ from rushlight._tensor import Tensor
 @function()
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[Tensor, ...]:
     """Each vector expanded to the grid of them all. With `indexing="xy"` the first two dimensions change places."""
-    vectors = tensor_list(tensors[0] if len(tensors) == 1 and isinstance(tensors[0], list | tuple) else tensors)
+    vectors = tensor_list(tensors[0] if len(tensors) == 1 and isinstance(tensors[0], (list, tuple)) else tensors)
     check_choice("indexing", indexing, ("ij", "xy", None))
     for vector in vectors:
         check_rank(vector, "tensors", 0, 1)

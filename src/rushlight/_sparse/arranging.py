@@ -86,7 +86,7 @@ def _bmm(input: Tensor, mat2: Tensor) -> Tensor:
 @sparse_kernel("norm")
 def _norm(input: Tensor, p: float | str | None = "fro", dim: Any = None, keepdim: bool = False) -> Tensor:
     is_whole = dim is None or len(distinct_dims(input, dim, "dim")) == input.ndim
-    if keepdim or not is_whole or p == "nuc" or (isinstance(p, int | float) and p < 0):
+    if keepdim or not is_whole or p == "nuc" or (isinstance(p, (int, float)) and p < 0):
         raise bad_call(NotImplementedError, "a sparse tensor has only norms of all its elements, of orders from 0 up")
     values = unpack(input).coalesced().values
     return cat([values.flatten(), values.new_zeros(1)]).norm(p)  # there may be no entry

@@ -117,7 +117,7 @@ def _record(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
 
 def _with_several_outs(op: Any, *args: Any, **kwargs: Any) -> Any:
     outs = kwargs.pop("out", None)
-    if not isinstance(outs, tuple | list):
+    if not isinstance(outs, (tuple, list)):
         return NotImplemented
     results = op(*args, **kwargs)
     results = results if isinstance(results, tuple) else (results,)

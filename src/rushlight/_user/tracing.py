@@ -98,7 +98,7 @@ class _Tracer(Backend):
             raise TypeError("a kernel cannot use a tensor that is not its argument; pass it in, or use a Python number")
         numpy = sys.modules.get("numpy")
         value = value.item() if numpy and isinstance(value, numpy.generic) else value
-        if not isinstance(value, int | float):
+        if not isinstance(value, (int, float)):
             raise TypeError(f"a kernel must return an element, a number or a tuple of them, not {type(value).__name__}")
         return self.graph.constant(value)
 

@@ -18,7 +18,7 @@ class GradcheckError(RuntimeError):
 
 
 def _tupled(values: Any) -> tuple[Any, ...]:
-    return tuple(values) if isinstance(values, tuple | list) else (values,)
+    return tuple(values) if isinstance(values, (tuple, list)) else (values,)
 
 
 def _is_floating(value: Any) -> bool:

@@ -34,7 +34,7 @@ def _noting_origin(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
 
     start = next_turn()
     result = op(*args, **kwargs)
-    written = [*args[:1], *(result if isinstance(result, tuple | list) else [result])]
+    written = [*args[:1], *(result if isinstance(result, (tuple, list)) else [result])]
     pending = [each._node for each in written if isinstance(each, Tensor)]
     stack = None
     while pending:

@@ -17,7 +17,7 @@ _TAG = 0  # `send` uses the others
 
 
 def _one_each(caller: str, name: str, tensors: Any, group: ProcessGroup, model: Tensor | None) -> dict[int, Tensor]:
-    if not isinstance(tensors, list | tuple) or len(tensors) != group.size():
+    if not isinstance(tensors, (list, tuple)) or len(tensors) != group.size():
         raise ValueError(f"{caller}: argument '{name}' must be a list of {group.size()} tensors, one for each rank")
     for tensor in tensors:
         check_tensor(caller, name, tensor, model)

@@ -24,7 +24,7 @@ class TransformedDistribution(Distribution):
         validate_args: bool | None = None,
     ) -> None:
         parts = [transforms] if isinstance(transforms, Transform) else transforms
-        if not isinstance(parts, list | tuple) or not all(isinstance(part, Transform) for part in parts):
+        if not isinstance(parts, (list, tuple)) or not all(isinstance(part, Transform) for part in parts):
             raise ValueError(f"{type(self).__name__}: argument 'transforms' must be a Transform or a list of them")
         self.transforms = list(parts)
         whole, base = ComposeTransform(parts), base_distribution

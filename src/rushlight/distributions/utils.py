@@ -15,7 +15,7 @@ _Result = TypeVar("_Result")
 def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
     """The values as tensors of one shape. Numbers take the dtype and the device of the first tensor."""
     for value in values:
-        if not isinstance(value, Tensor | Real):
+        if not isinstance(value, (Tensor, Real)):
             raise ValueError(f"broadcast_all: expected tensors and numbers, but got {type(value).__name__}")
     model = next((value for value in values if isinstance(value, Tensor)), None)
     kind = model.dtype if model is not None and model.is_floating_point() else rushlight.get_default_dtype()

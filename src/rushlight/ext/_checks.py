@@ -29,7 +29,7 @@ def _refuse(operator: str, argument: Arg, problem: str) -> RuntimeError:
 def _geometry(operator: str, argument: Arg) -> Tensor | Geometry:
     if argument.value is None:
         raise _refuse(operator, argument, "must be a tensor, but is None")
-    if not isinstance(argument.value, Tensor | Geometry):
+    if not isinstance(argument.value, (Tensor, Geometry)):
         raise TypeError(_refuse(operator, argument, f"must be a tensor, not {type(argument.value).__name__}").args[0])
     return argument.value
 

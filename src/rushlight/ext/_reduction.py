@@ -29,7 +29,7 @@ class Reduction:
     __module__ = "rushlight.ext"
 
     def __init__(self, identity: float, combine: Callable[[Any, Any], Any]) -> None:
-        if not isinstance(identity, int | float):
+        if not isinstance(identity, (int, float)):
             raise TypeError(f"Reduction: argument 'identity' must be a number, not {type(identity).__name__}")
         if not callable(combine):
             raise TypeError(f"Reduction: argument 'combine' must be callable, not {type(combine).__name__}")

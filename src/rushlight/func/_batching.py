@@ -52,7 +52,7 @@ def _for_each_leaf(dims: Any, spec: TreeSpec, name: str) -> list[int | None]:
         return [dims] * spec.num_leaves
     if isinstance(dims, dict) and isinstance(spec.context, list) and dims.keys() == set(spec.context):
         dims = [dims[key] for key in spec.context]
-    if not isinstance(dims, tuple | list) or spec.is_leaf() or len(dims) != len(spec.children_specs):
+    if not isinstance(dims, (tuple, list)) or spec.is_leaf() or len(dims) != len(spec.children_specs):
         raise ValueError(f"vmap: '{name}' must hold ints or None, nested like the values it is for, but has {dims!r}")
     return [dim for pair in zip(dims, spec.children_specs, strict=True) for dim in _for_each_leaf(*pair, name)]
 

@@ -13,7 +13,7 @@ State = dict[str, Tensor]
 
 
 def _merged(given: Any) -> dict[str, Any]:
-    parts = given if isinstance(given, tuple | list) else [given]
+    parts = given if isinstance(given, (tuple, list)) else [given]
     if not all(isinstance(each, Mapping) for each in parts):
         raise ValueError("functional_call: 'parameter_and_buffer_dicts' must be a dict, or a list or tuple of them")
     merged = {name: value for part in parts for name, value in part.items()}

@@ -40,7 +40,7 @@ def _watched(values: Values, visit: Callable[[Values], Values], stand_in: Callab
 def _through(hooks: list[tuple[Callable[..., Any], Any]], module: Any, grads: Values, *others: Values) -> Values:
     for hook, _ in hooks:
         if (changed := hook(module, grads, *others)) is not None:
-            if not isinstance(changed, tuple | list) or len(changed) != len(grads):
+            if not isinstance(changed, (tuple, list)) or len(changed) != len(grads):
                 raise RuntimeError(
                     f"{type(module).__name__}: a backward hook must return None or a tuple of {len(grads)} gradients"
                 )

@@ -22,7 +22,7 @@ class Upsample(Module):
         recompute_scale_factor: bool | None = None,
     ) -> None:
         super().__init__()
-        if isinstance(scale_factor, tuple | list):
+        if isinstance(scale_factor, (tuple, list)):
             scale_factor = tuple(map(float, scale_factor))
         elif isinstance(scale_factor, int):
             scale_factor = float(scale_factor)

@@ -450,7 +450,7 @@ class Module:
         probes = [rushlight.empty(0, dtype=each, device="cpu").to(*args, **kwargs) for each in _PROBES]
         kind, other = (probe.dtype for probe in probes)
         named = args[0] if args else kwargs.get("device")
-        place = probes[0].device if isinstance(named, str | int | rushlight.device | Tensor) else None
+        place = probes[0].device if isinstance(named, (str, int, rushlight.device, Tensor)) else None
         if kind is other and not is_inexact(kind):
             raise TypeError(f"to: a module takes only floating and complex dtypes, but got {kind}")
 

@@ -34,7 +34,7 @@ class _Recurrent(Module):
         shapes = [(*leading, outputs), (*leading, self.hidden_size)][: 2 if self.mode == "LSTM" else 1]
         if hx is None:
             return tuple(input.new_zeros(shape) for shape in shapes)
-        state = tuple(hx) if isinstance(hx, tuple | list) and self.mode == "LSTM" else (hx,)
+        state = tuple(hx) if isinstance(hx, (tuple, list)) and self.mode == "LSTM" else (hx,)
         found = [tuple(each.shape) if isinstance(each, Tensor) else type(each).__name__ for each in state]
         if found != shapes:
             raise refuse(self, "hx", f"must hold tensors of shapes {shapes}, but holds {found}", RuntimeError)

@@ -178,7 +178,7 @@ class TransformerEncoder(_Stack):
             and attention.num_heads % 2 == 0
             and attention.in_proj_bias is not None
             and not layer.norm_first
-            and (activation in (F.relu, F.gelu) or isinstance(activation, ReLU | GELU))
+            and (activation in (F.relu, F.gelu) or isinstance(activation, (ReLU, GELU)))
         )
         if not is_usual or src.ndim != 3 or padding.ndim != 2 or src.is_meta:
             return None

@@ -19,7 +19,7 @@ _NORMAL_DRAWS_FROM = 0.3  # the share of a normal distribution within the bounds
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
     """The factor on weights that keeps the variance steady through this function. `param` is a leaky slope."""
     if nonlinearity == "leaky_relu":
-        if param is not None and (isinstance(param, bool) or not isinstance(param, int | float)):
+        if param is not None and (isinstance(param, bool) or not isinstance(param, (int, float))):
             raise ValueError(f"calculate_gain: argument 'param' must be a number, but is {param!r}")
         return math.sqrt(2 / (1 + (0.01 if param is None else param) ** 2))
     if nonlinearity not in _GAINS:

@@ -206,6 +206,6 @@ class FusedOptimizer(Optimizer):
                 if isinstance(value, Tensor):
                     if value.shape != shape:
                         return f"'{name}' of parameter {number} has shape {list(value.shape)}, not {list(shape)}"
-                elif not (isinstance(value, int | float) if name in numbers else value is None):
+                elif not (isinstance(value, (int, float)) if name in numbers else value is None):
                     return f"'{name}' of parameter {number} must be a Tensor, not {type(value).__name__}"
         return None

@@ -68,7 +68,7 @@ class LRScheduler:
     def _per_group(self, argument: str, value: Any, optimizer: Optimizer) -> list[Any]:
         self._attach(optimizer)
         count = len(optimizer.param_groups)
-        values = list(value) if isinstance(value, list | tuple) else [value] * count
+        values = list(value) if isinstance(value, (list, tuple)) else [value] * count
         self._require(len(values) == count, argument, f"have one entry for each of {count} groups, not {len(values)}")
         return values
 
@@ -486,7 +486,7 @@ class ReduceLROnPlateau(LRScheduler):
         self._require(mode in ("min", "max"), "mode", f"be 'min' or 'max', but is {mode!r}")
         self._require(threshold_mode in ("rel", "abs"), "threshold_mode", "be 'rel' or 'abs'")
         self.min_lrs = self._per_group("min_lr", min_lr, optimizer)
-        self.default_min_lr = None if isinstance(min_lr, list | tuple) else min_lr
+        self.default_min_lr = None if isinstance(min_lr, (list, tuple)) else min_lr
         self.mode, self.factor, self.patience, self.cooldown, self.eps = mode, factor, patience, cooldown, eps
         self.threshold, self.threshold_mode = threshold, threshold_mode
         self.best = self.mode_worse = math.inf if mode == "min" else -math.inf

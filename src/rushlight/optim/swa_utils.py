@@ -124,7 +124,7 @@ def update_bn(loader: Iterable[Any], model: Module, device: DeviceLike | None = 
         model.train()
         with rushlight.no_grad():
             for batch in loader:
-                input = batch[0] if isinstance(batch, list | tuple) else batch
+                input = batch[0] if isinstance(batch, (list, tuple)) else batch
                 model(input if device is None else input.to(device))
     finally:
         for layer, momentum in momenta.items():

@@ -35,7 +35,7 @@ def save(
     """
     _check_file("save", f, "write")
     data, storages = pickled(obj, pickle_module, pickle_protocol, _use_new_zipfile_serialization)
-    with _replacing(os.fspath(f)) if isinstance(f, str | os.PathLike) else contextlib.nullcontext(f) as file:
+    with _replacing(os.fspath(f)) if isinstance(f, (str, os.PathLike)) else contextlib.nullcontext(f) as file:
         (_archive if _use_new_zipfile_serialization else _stream).write(file, data, storages)
 
 
@@ -59,12 +59,12 @@ def load(
     _check_file("load", f, "readinto")
     if pickle_module is not None and weights_only is not False:
         raise RuntimeError("load: argument 'pickle_module' can run code from the file, so it needs weights_only=False")
-    is_path = isinstance(f, str | os.PathLike)
+    is_path = isinstance(f, (str, os.PathLike))
     if mmap and not is_path:
         raise ValueError("load: with mmap=True, argument 'f' must be a path")
     trusted_module = (pickle_module or pickle) if weights_only is False else None
     reading = Reading(_name_of(f), map_location, trusted_module, {"encoding": "utf-8"} | pickle_load_args)
-    with open(f, "rb") if isinstance(f, str | os.PathLike) else contextlib.nullcontext(f) as opened:
+    with open(f, "rb") if isinstance(f, (str, os.PathLike)) else contextlib.nullcontext(f) as opened:
         file = opened if opened.seekable() else io.BytesIO(opened.read())
         start = file.tell()
         head = file.read(_foreign.HEAD_BYTES)
@@ -81,12 +81,12 @@ def load(
 def _check_file(caller: str, f: object, needed: str) -> None:
     if isinstance(f, io.TextIOBase):
         raise TypeError(f"{caller}: argument 'f' is open as text; open it in binary mode")
-    if not isinstance(f, str | os.PathLike) and not hasattr(f, needed):
+    if not isinstance(f, (str, os.PathLike)) and not hasattr(f, needed):
         raise AttributeError(f"{caller}: argument 'f' must be a path or a binary file, not {type(f).__name__}")
 
 
 def _name_of(f: _File) -> str:
-    name = os.fspath(f) if isinstance(f, str | os.PathLike) else getattr(f, "name", None)
+    name = os.fspath(f) if isinstance(f, (str, os.PathLike)) else getattr(f, "name", None)
     return repr(name) if isinstance(name, str) else "the file"
 
 

@@ -35,7 +35,7 @@ def require(holds: bool, problem: str) -> None:
 
 
 def _integers(values: Any) -> tuple[int, ...]:
-    require(isinstance(values, tuple | list) and all(type(each) is int for each in values), "a shape is not integers")
+    require(isinstance(values, (tuple, list)) and all(type(each) is int for each in values), "a shape is not integers")
     return tuple(values)
 
 

@@ -38,7 +38,7 @@ class Reading:
     def __init__(self, name: str, map_location: MapLocation, trusted_module: Any, options: dict[str, Any]) -> None:
         if isinstance(map_location, str):
             map_location = device(map_location)
-        elif not (map_location is None or isinstance(map_location, device | Mapping) or callable(map_location)):
+        elif not (map_location is None or isinstance(map_location, (device, Mapping)) or callable(map_location)):
             raise TypeError(f"load: argument 'map_location' must be a device, a dict or a function: {map_location!r}")
         self.name, self.options = name, options
         self._map_location, self._trusted_module = map_location, trusted_module
@@ -74,7 +74,7 @@ class Reading:
             kind = {Refused: UnpicklingError, _Unavailable: RuntimeError}.get(type(error), NotImplementedError)
             raise kind(f"load: cannot read {self.name}: {error}") from None
         except Exception as error:
-            if self._trusted_module is not None and not isinstance(error, UnpicklingError | EOFError):
+            if self._trusted_module is not None and not isinstance(error, (UnpicklingError, EOFError)):
                 raise  # it may come from the program's own classes
             raise UnpicklingError(*self.damaged(f"{error} ({type(error).__name__})").args) from None
 

@@ -15,7 +15,7 @@ _NOT_NUMBERS = "SUO"  # kinds of NumPy dtype
 
 def _is_numpy(value: object) -> bool:
     numpy = sys.modules.get("numpy")
-    return numpy is not None and isinstance(value, numpy.ndarray | numpy.number | numpy.bool_)
+    return numpy is not None and isinstance(value, (numpy.ndarray, numpy.number, numpy.bool_))
 
 
 def _like(model: Any, items: Any) -> Any:
@@ -25,7 +25,7 @@ def _like(model: Any, items: Any) -> Any:
     if isinstance(model, tuple):
         return type(model)(*items) if hasattr(model, "_fields") else items
     try:
-        if not isinstance(model, MutableMapping | MutableSequence):
+        if not isinstance(model, (MutableMapping, MutableSequence)):
             return type(model)(items)
         result = copy.copy(model)  # which keeps whatever else it holds, such as a default factory
         for key, item in items.items() if isinstance(items, dict) else enumerate(items):
@@ -39,7 +39,7 @@ def _to_items(function: Callable[[Any], Any], data: Any) -> Any:
     """A container with `function` applied to its items, and anything else as it is."""
     if isinstance(data, Mapping):
         return _like(data, {key: function(data[key]) for key in data})
-    if isinstance(data, Sequence) and not isinstance(data, str | bytes):
+    if isinstance(data, Sequence) and not isinstance(data, (str, bytes)):
         return _like(data, list(map(function, data)))
     return data
 
