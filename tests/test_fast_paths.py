@@ -108,6 +108,14 @@ def test_gathers_and_scatters_of_rows_agree_with_those_of_elements(width):
         expect(summed, array)
 
 
+@EACH_ITEMSIZE
+def test_every_other_element_up_to_the_last(difference, dtype):
+    for length in (4095, 4097, 4161):
+        x = sample(length, dtype)
+        difference.check(x[::2], x.flip(0)[::2])
+    assert Access.EVERY_OTHER in difference.accesses
+
+
 def test_a_streamed_gather():
     array, vector = whole_numbers((9, 64)), positions(STREAM_FROM_BYTES // 256 + 1, 9)
     expect(tensor_of(array)[tensor_of(vector)], array[vector])

@@ -57,7 +57,7 @@ def exp(x: Value) -> Value:
         return (1 + m) * power_of_two(n >> 1, x.dtype) * power_of_two(n - (n >> 1), x.dtype)
 
     scale = power_of_two(n, x.dtype)
-    return patched((1 + m) * scale, _leaves_normal_range(x), extreme)
+    return patched(multiply_add(m, scale, scale), _leaves_normal_range(x), extreme)
 
 
 def _log_of_normal(x: Value, exponent_offset: Value | int = 0) -> Value:
@@ -81,7 +81,10 @@ def log(x: Value) -> Value:
         subnormal = _log_of_normal(x * 2.0**form.fraction_bits, -form.fraction_bits)
         return select(x == 0, -math.inf, select(x > 0, select(x < 1, subnormal, x), math.nan))
 
-    return patched(_log_of_normal(x), ~((x >= 2.0 ** (1 - form.bias)) & (x < math.inf)), unusual)
+    # One more in the exponent makes infinities and NaNs negative, and leaves only the subnormals below two.
+    unit = 1 << form.fraction_bits
+    raised = bitcast(x, form.integer) + unit
+    return patched(_log_of_normal(x), raised < 2 * unit, unusual)
 
 
 def tanh(x: Value) -> Value:

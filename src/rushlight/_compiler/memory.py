@@ -1,7 +1,7 @@
 """Pointers, and what can be done through them."""
 
 from rushlight._compiler.ir import Value, constant, current
-from rushlight._compiler.lanes import lane, pack
+from rushlight._compiler.lanes import lane, pack, shuffle
 from rushlight._core import bool_, dtype, int64, uint8
 
 ADDRESS = "address"  # stands for a dtype in the instructions that yield a pointer
@@ -45,6 +45,13 @@ class Pointer:
         if stride is not None and lanes > 1:
             return pack([self.offset(stride * n).load() for n in range(lanes)])
         return Value("load", (self.address,), self.dtype, lanes)
+
+    def load_every_other(self, lanes: int) -> Value:
+        if lanes == 1:
+            return self.load()
+        # The second load begins one early, so as to end on the last element wanted.
+        evens = [*range(0, lanes, 2), *range(lanes + 1, 2 * lanes, 2)]
+        return shuffle(self.load(lanes), (self + (lanes - 1)).load(lanes), evens)
 
     def store(self, value: Value, stride: Value | None = None, streaming: bool = False) -> None:
         """A `streaming` store bypasses the cache. It must be aligned, and followed in time by `fence`."""

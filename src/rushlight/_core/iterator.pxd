@@ -11,7 +11,8 @@ ctypedef struct Operand:
     Borrowed storage  # a reference that the iterator owns; NULL for a number or a position
     i64 offset  # in bytes
     int code, itemsize  # of its dtype
-    bint is_number, transposed
+    bint is_number
+    int strided  # the Access to report if it is neither dense nor still
     Element number
 ctypedef Operand* OperandPointer
 

@@ -54,7 +54,7 @@ def describe_operand(operand: OperandPointer, storage: Storage | None, offset: i
         Py_INCREF(storage)
         operand.storage = cast(Borrowed, storage)
     operand.offset, operand.code, operand.itemsize = offset * kind.itemsize, kind._code, kind.itemsize
-    operand.is_number = operand.transposed = False
+    operand.is_number, operand.strided = False, Access.STRIDED
 
 
 @cython.no_gc
@@ -257,7 +257,7 @@ class Iterator:
         for k in range(self.count):
             operand: OperandPointer = address(self.operands[k])
             stride = self.nest.strides[0][k]
-            access: cython.int = Access.TRANSPOSED if operand.transposed else Access.STRIDED
+            access: cython.int = operand.strided
             if stride == operand.itemsize or (self.nest.extents[0] == 1 and operand.storage):
                 access = Access.DENSE
             elif stride == 0:

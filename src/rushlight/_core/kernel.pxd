@@ -9,6 +9,7 @@ cpdef enum Access:
     BROADCAST = 3
     TRANSPOSED = 4  # strided, but dense along the outer dimension
     REVERSED = 5  # dense, but backward
+    EVERY_OTHER = 6  # strided by two elements
 
 # What is special about a call as a whole.
 cpdef enum Mode:

@@ -1,10 +1,10 @@
-"""Chooses how a map loop walks its nest: plain rows, short rows, or tiles for a transposed operand."""
+"""Chooses how a map loop walks its nest: plain rows, short rows, every other element, or transposed tiles."""
 
 import cython
 from cython import address, cast
 from cython.cimports.rushlight._core.geometry import Packing
 from cython.cimports.rushlight._core.iterator import Iterator
-from cython.cimports.rushlight._core.kernel import Kernel, Loop, Mode
+from cython.cimports.rushlight._core.kernel import Access, Kernel, Loop, Mode
 from cython.cimports.rushlight._core.native import i64
 from cython.cimports.rushlight._core.schedule import GRAIN, choose_tile
 
@@ -47,7 +47,7 @@ def mark_transposed(iterator: Iterator, inputs: cython.int) -> cython.bint:
             long_enough = nest.extents[d] >= 8 and nest.extents[d] * nest.extents[0] >= SPECIALISE_FROM
             if long_enough and nest.strides[d][k] == itemsize and nest.strides[0][k] > itemsize:
                 iterator.move_dim(d, 1)
-                found = iterator.operands[k].transposed = True
+                found, iterator.operands[k].strided = True, Access.TRANSPOSED
                 break
     return found
 
@@ -57,7 +57,11 @@ def plan_map(iterator: Iterator, kernel: Kernel, fresh: cython.bint) -> Loop:
     """`fresh` says that the last operand is an output which the loop does not also read."""
     iterator.merge_dims()
     nest = address(iterator.nest)
-    tiled = nest.extents[1] > 1 and mark_transposed(iterator, iterator.count - max(len(kernel.results), 1))
+    inputs = iterator.count - max(len(kernel.results), 1)
+    for k in range(inputs if nest.extents[0] * nest.extents[1] >= SPECIALISE_FROM and nest.extents[0] >= 16 else 0):
+        if nest.strides[0][k] == 2 * iterator.operands[k].itemsize:
+            iterator.operands[k].strided = Access.EVERY_OTHER
+    tiled = nest.extents[1] > 1 and mark_transposed(iterator, inputs)
     loop = iterator.loop_for(kernel, row_mode(iterator, iterator.count - 1 if fresh else -1))
     if tiled:
         nest.tile[0], nest.tile[1] = TRANSPOSE_INNER, TRANSPOSE_OUTER

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from rushlight._compiler.arithmetic import minimum, multiply_add
 from rushlight._compiler.control import Variable, loop
 from rushlight._compiler.ir import Value, constant, splat
-from rushlight._compiler.lanes import shuffle
 from rushlight._compiler.memory import Pointer
 from rushlight._loops.cpu.frame import Frame, lanes_for
 from rushlight._loops.cpu.layer_tuning import TAP_BLOCK, TASK_SEGMENTS
@@ -22,9 +21,8 @@ _TAPS_AT_ONCE = 9
 
 
 def _segment(frame: Frame, start: Pointer, width: int, step: int) -> Value:
-    if step == 2 and width > 1:  # the second load begins one early, so as to end on the last element wanted
-        evens = [*range(0, width, 2), *range(width + 1, 2 * width, 2)]
-        return shuffle(start.load(width), (start + (width - 1)).load(width), evens)
+    if step == 2:
+        return start.load_every_other(width)
     return start.load(width, None if step == 1 else frame.parameter(2))
 
 

@@ -14,9 +14,10 @@ from rushlight._compiler.control import Variable, in_steps, loop
 from rushlight._compiler.ir import Value, constant, select
 from rushlight._compiler.lanes import halves
 from rushlight._compiler.memory import Pointer
-from rushlight._core import int64
+from rushlight._core import dtype, int32, int64
 from rushlight._loops.cpu.frame import Frame, lanes_for, portable
-from rushlight._loops.cpu.indexed import IndexRule, listed_rows, owner_of, prefetch_row
+from rushlight._loops.cpu.indexed import ROWS_AHEAD, IndexRule, prefetch_row
+from rushlight._loops.cpu.owners import Owner
 
 DOTS_CHUNK = 1024  # edges in one task of `dot_edges`
 
@@ -37,6 +38,7 @@ class _Edges:
         self.extra = rest
         length, self.row_count, self.target_count, self.first, self.stop = map(frame.parameter, range(5))
         self.length = constant(form.width, int64) if form.width else length
+        self.row_bytes = self.length * self.rows.dtype.itemsize
 
     def source_row(self, edge: Value, checked: bool = True) -> Pointer:
         if self.sources is None or self.form.source_rule is None:
@@ -47,23 +49,31 @@ class _Edges:
 
     def target_offset(self, edge: Value) -> Value:
         """In bytes, in a table of the rows' dtype."""
-        row = self.form.target_rule.checked(self.targets[edge], self.target_count)
-        return row * (self.length * self.rows.dtype.itemsize)
+        return self.form.target_rule.checked(self.targets[edge], self.target_count) * self.row_bytes
 
     def visit(
-        self, first: Value, stop: Value, table: Pointer, is_mine: Callable[[Value], Value] | None = None
+        self, first: Value, stop: Value, table: Pointer, owner: Owner | None = None
     ) -> Iterator[tuple[Value, Value]]:
         """The edges in order, each with its `target_offset`."""
         if self.form.width:
-            return ((edge, self.target_offset(edge)) for edge in loop(first, stop))
+            yield from ((edge, self.target_offset(edge)) for edge in loop(first, stop))
+            return
 
-        def prefetch(edge: Value, offset: Value) -> None:
-            row = self.source_row(edge, checked=False)
+        def offsets_at(position: Value, lanes: int = 1, kind: dtype = int32) -> Value:
+            rows = self.form.target_rule.unchecked((self.targets + (first + position)).load(lanes), self.target_count)
+            return cast(rows, kind) * cast(self.row_bytes, kind)
+
+        count = stop - first
+        if owner is None:
+            pairs = ((n, minimum(n + ROWS_AHEAD, count - 1)) for n in loop(0, count))
+        else:
+            pairs = owner.positions(count, offsets_at, ROWS_AHEAD)
+        for position, later in pairs:
+            row = self.source_row(first + later, checked=False)
             prefetch_row(row, self.length)
             (row + (self.length - 1)).prefetch()  # NumPy's rows, for one, do not start on a cache line
-            prefetch_row(table.offset(offset), self.length, table is self.result)
-
-        return listed_rows(first, stop, self.target_offset, prefetch, is_mine)
+            prefetch_row(table.offset(offsets_at(later, 1, int64)), self.length, table is self.result)
+            yield first + position, self.target_offset(first + position)
 
     def messages(self, table: Pointer) -> Iterator[tuple[Value, Value, Value]]:
         """An edge, a piece of its weighted row, and that piece's byte offset in `table`.
@@ -72,7 +82,8 @@ class _Edges:
         """
         threads, kind = self.frame.parameter(5), self.rows.dtype
         for thread in self.frame.tasks():
-            for edge, offset in self.visit(self.first, self.stop, table, lambda at: owner_of(at, threads) == thread):  # noqa: B023
+            owner = Owner(thread, threads, self.target_count * self.row_bytes)
+            for edge, offset in self.visit(self.first, self.stop, table, owner):
                 row = self.source_row(edge)
                 weight = None if self.weights is None else self.weights[edge]
                 widths = [self.form.width] if self.form.width else [lanes_for(kind), min(lanes_for(kind), 4), 1]

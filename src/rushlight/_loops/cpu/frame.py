@@ -33,6 +33,8 @@ class Row(NamedTuple):
         if self.access == Access.REVERSED:
             backward = (self.start + (1 - lanes - position)).load(lanes)
             return shuffle(backward, backward, reversed(range(lanes)))
+        if self.access == Access.EVERY_OTHER:
+            return (self.start + 2 * position).load_every_other(lanes)
         return self.at(position).load(lanes, None if self.access == Access.DENSE else self.stride)
 
     def store(self, position: Value | int, value: Value, streaming: bool = False) -> None:

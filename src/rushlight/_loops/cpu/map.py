@@ -106,10 +106,12 @@ def map_elements(
     """
     count = len(conversions)
     moving = [each for each in frame.operands if each.access != Access.BROADCAST]
-    lanes = max(lanes_for(widest, *(each.dtype for each in moving)), lanes_for(float32))
+    in_vector = lanes_for(widest, *(each.dtype for each in moving))
+    lanes = max(in_vector, lanes_for(float32))
     length = _length(frame, conversions, function)
-    # A long function is one chain of dependent instructions, so two vectors at once hide its latency.
-    widths = (2 * lanes, lanes) if _LONG <= length <= _TOO_LONG else (lanes,)
+    # A long function is one chain of dependent instructions, so several vectors at once hide its latency.
+    together = max(2 * lanes, 4 * in_vector if length <= _TOO_LONG // 2 else 0)
+    widths = (together, lanes) if _LONG <= length <= _TOO_LONG else (lanes,)
 
     def held_by(sources: Sequence[Row]) -> list[Value | None]:
         pairs = zip(sources, conversions, strict=True)
