@@ -6,11 +6,11 @@ from oracle import expect, positions, tensor_of
 
 import rushlight as rl
 from rushlight._core import Kernel
-from rushlight._core.indexed import Picking
+from rushlight._core.picking import Picking
 
 pytestmark = pytest.mark.kernels
 
-UPDATES, SIZE, FAR_SIZE = 70_003, 40_001, 1_100_000
+UPDATES, SIZE, FAR_SIZE = 140_003, 70_001, 1_100_000
 HEIGHT, WIDTH = 4001, 99  # of a table whose strips end in a narrower one
 
 
@@ -34,7 +34,9 @@ def threads(request):
 @pytest.mark.parametrize("crowded", [False, True])
 def test_owners_apply_each_update_once_and_in_order(threads, shape, crowded):
     table, source = noise(shape), noise((UPDATES, *shape[1:]), seed=1)
-    index = positions(UPDATES, 3 if crowded else shape[0])
+    index = positions(UPDATES, shape[0])
+    if crowded:  # away from the middle, where the core looks at how they are spread
+        index[:20_000] %= 3
     expect(tensor_of(table).index_add(0, tensor_of(index), tensor_of(source)), updated(table, index, source))
     last = table.copy()
     last[index] = source
@@ -108,4 +110,4 @@ def test_these_sizes_reach_the_special_loops(table, index, picking):
 
     rl.set_num_threads(2)
     with pytest.raises(LookupError, match=f"^{int(picking)}$"):
-        rl._core.scatter_along(Kernel(build), rl.zeros(table), 0, rl.zeros(index, dtype=rl.int64), 1, None)
+        rl._core.scatter_along(Kernel(build), rl.zeros(table), 0, tensor_of(positions(index, table[0])), 1, None)

@@ -1,4 +1,4 @@
-"""Gathers and scatters: the geometry of each family, and how to share one among threads.
+"""Gathers and scatters: the geometry of each family.
 
 A loop's operands are the table (read or written at the indexed places), the indices, and the
 values (gathered into, or scattered from). Its parameters are a size and a byte stride for each
@@ -9,30 +9,20 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.rushlight._core.copying import apart_from
 from cython.cimports.rushlight._core.dtypes import INT64
-from cython.cimports.rushlight._core.geometry import Packing, as_list, check_dims, count_elements
-from cython.cimports.rushlight._core.indexed import Picking
+from cython.cimports.rushlight._core.geometry import Packing, as_list, check_dims
 from cython.cimports.rushlight._core.iterator import Iterator, new_iterator
 from cython.cimports.rushlight._core.kernel import Kernel
 from cython.cimports.rushlight._core.mapping import row_mode, run_map
-from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Dims, Integers, i64, u64
+from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Dims, Integers, i64
 from cython.cimports.rushlight._core.numbers import check_fits, integer
 from cython.cimports.rushlight._core.overlap import check_target, count_write
-from cython.cimports.rushlight._core.pool import thread_count
+from cython.cimports.rushlight._core.picking import Picking, cut_into_strips, plan_scatter
 from cython.cimports.rushlight._core.schedule import GRAIN, choose_tile
-from cython.cimports.rushlight._core.storage import is_device_run
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, new_empty
 
-from rushlight._core import tuning
 from rushlight._core.errors import bad_argument, bad_call
 
 MAX_INDICES = (MAX_PARAMETERS - 1) // 2
-WIDE_FROM = cython.declare(i64, 32)  # bytes in a row that is worth listing and prefetching
-STRIP_BYTES = cython.declare(i64, tuning.STRIP_BYTES)
-# Single elements are shared among owners if the updates are many, and the table outgrows the first-level cache.
-OWNED_UPDATES = cython.declare(i64, 1 << 15)
-OWNED_TABLE_BYTES = cython.declare(i64, 128 << 10)
-FAR_TABLE_BYTES = cython.declare(i64, 4 << 20)  # beyond the second-level cache of any processor
-MOST_OWNERS = cython.declare(i64, 4)  # since each reads every index
 CHECKED_HERE_UP_TO = cython.declare(i64, 128)  # elements; checking them costs less than starting a loop
 
 
@@ -155,23 +145,6 @@ def at(table: TensorBase, dims: object, indices: object) -> Iterator:
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
-def cut_into_strips(iterator: Iterator, indices: cython.int) -> cython.bint:
-    """Tiles of a few columns, if each column has its own indices and the table is too large to stay in cache."""
-    nest = address(iterator.nest)
-    size, itemsize = nest.parameters[0], iterator.operands[0].itemsize
-    if indices != 1 or nest.strides[0][0] != itemsize or nest.strides[1][0] or not nest.strides[0][1]:
-        return False
-    if not 0 < size // 8 <= nest.extents[1] or is_device_run():  # too few picks to repay the copy
-        return False
-    width = STRIP_BYTES // itemsize // size & -8
-    if not 0 < 4 * width <= nest.extents[0]:
-        return False
-    nest.tile[0], nest.tile[1] = width, 64 * size
-    return True
-
-
-@cython.cfunc
 def run_gather(iterator: Iterator, kernel: Kernel, table: TensorBase) -> TensorBase:
     result = iterator.add_new_output(table.dtype)
     if result.count:
@@ -217,58 +190,9 @@ def sort_keeping_updates_in_order(iterator: Iterator) -> cython.void:
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
-def add_owners(iterator: Iterator, indices: cython.int, owners: i64) -> cython.int:
-    iterator.append_dim(owners)
-    iterator.nest.strides[iterator.nest.rank - 1][iterator.count - 1] = 1
-    iterator.nest.parameters[2 * indices] = owners
-    return Picking.BY_OWNER
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def share_elements(iterator: Iterator, indices: cython.int, along: cython.int) -> cython.int:
-    """Gives owners to single elements or short rows, whose indices run `along` this dimension, if that pays."""
-    nest = address(iterator.nest)
-    span: i64 = 0
-    for n in range(indices):
-        span += nest.parameters[2 * n] * nest.parameters[2 * n + 1]
-        if along and nest.strides[1][n + 1] != iterator.operands[n + 1].itemsize:
-            return 0
-    if span < OWNED_TABLE_BYTES or nest.extents[along] < OWNED_UPDATES:
-        return 0
-    return add_owners(iterator, indices, min(thread_count, MOST_OWNERS)) | Picking.FAR * (span >= FAR_TABLE_BYTES)
-
-
-@cython.cfunc
-@cython.exceptval(check=False)
-def share_scatter(iterator: Iterator, indices: cython.int, wide: cython.bint, has_width: cython.bint) -> cython.int:
-    """Cuts the nest so that no two threads write one element, or else gives them owners. Returns bits of the mode."""
-    nest = address(iterator.nest)
-    pieces: i64 = 1  # that need no owner, since they share no element
-    for d in range(1, nest.rank):
-        if nest.strides[d][0]:
-            pieces *= nest.extents[d]
-    rows: cython.bint = nest.strides[0][0] != 0
-    for k in range(1, indices + 1):
-        rows &= nest.strides[0][k] == 0
-    if pieces >= 2 * thread_count or (pieces > 1 and not rows):
-        if nest.strides[1][0]:
-            nest.tile[1] = max(min(nest.tile[1], nest.extents[1] // (4 * thread_count)), 1)
-    elif rows and wide:
-        return add_owners(iterator, indices, thread_count)
-    elif nest.strides[0][0] and nest.extents[0] >= 32:
-        nest.tile[0] = (nest.extents[0] - 1) // thread_count + 16 & -16
-    elif pieces == 1 and (rows if has_width else not nest.strides[0][0]):
-        return share_elements(iterator, indices, rows)
-    return 0
-
-
-@cython.cfunc
 @cython.exceptval(-1, check=False)
 def run_scatter(iterator: Iterator, kernel: Kernel, packing: cython.int) -> cython.int:
     """Adds a last operand, the number of the thread among the table's owners."""
-    nest = address(iterator.nest)
     indices = iterator.count - 2
     if iterator.is_empty():
         iterator.finish()
@@ -277,19 +201,7 @@ def run_scatter(iterator: Iterator, kernel: Kernel, packing: cython.int) -> cyth
     sort_keeping_updates_in_order(iterator)
     iterator.add_position()
     iterator.merge_dims()
-    is_apart: cython.bint = packing <= Packing.GAPPED
-    for d in range(nest.rank):
-        if not is_apart or not nest.strides[d][0]:
-            nest.ordered |= cast(u64, 1) << d
-    mode: cython.int = Picking.IN_STRIPS
-    if not is_apart or not cut_into_strips(iterator, indices):
-        choose_tile(nest, 16 * GRAIN)
-        wide = nest.extents[0] * iterator.operands[0].itemsize >= WIDE_FROM
-        mode = 0 if wide else row_mode(iterator, -1)
-        if thread_count > 1 and is_apart and count_elements(nest.rank, nest.extents) >= GRAIN and not is_device_run():
-            mode |= share_scatter(iterator, indices, wide, mode != 0)
-    loop = iterator.loop_for(kernel, mode)
-    iterator.run(loop)
+    iterator.run(iterator.loop_for(kernel, plan_scatter(iterator, indices, packing <= Packing.GAPPED)))
     iterator.finish()
     return 0
 

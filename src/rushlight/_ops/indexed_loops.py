@@ -10,8 +10,9 @@ from rushlight._compiler.ir import Value, is_inexact
 from rushlight._core import Kernel, int64
 from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import Frame, kernel
-from rushlight._loops.cpu.indexed import IndexRule, gather_elements, scatter_elements
+from rushlight._loops.cpu.indexed import gather_elements, scatter_elements
 from rushlight._loops.cpu.map import map_elements
+from rushlight._loops.cpu.places import IndexRule
 from rushlight._ops.arithmetic import floor_divide
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.elementwise import private_elementwise

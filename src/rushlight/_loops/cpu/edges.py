@@ -16,8 +16,9 @@ from rushlight._compiler.lanes import halves
 from rushlight._compiler.memory import Pointer
 from rushlight._core import dtype, int32, int64
 from rushlight._loops.cpu.frame import Frame, lanes_for, portable
-from rushlight._loops.cpu.indexed import ROWS_AHEAD, IndexRule, prefetch_row
+from rushlight._loops.cpu.indexed import ROWS_AHEAD, prefetch_row
 from rushlight._loops.cpu.owners import Owner
+from rushlight._loops.cpu.places import IndexRule
 
 DOTS_CHUNK = 1024  # edges in one task of `dot_edges`
 
@@ -60,8 +61,8 @@ class _Edges:
             return
 
         def offsets_at(position: Value, lanes: int = 1, kind: dtype = int32) -> Value:
-            rows = self.form.target_rule.unchecked((self.targets + (first + position)).load(lanes), self.target_count)
-            return cast(rows, kind) * cast(self.row_bytes, kind)
+            targets = (self.targets + (first + position)).load(lanes)
+            return self.form.target_rule.unchecked(targets, self.target_count, kind) * cast(self.row_bytes, kind)
 
         count = stop - first
         if owner is None:

@@ -1,20 +1,19 @@
 """Gathers and scatters. The core's `indexed` module lists the operands and the parameters."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from rushlight._compiler.arithmetic import maximum, minimum
-from rushlight._compiler.casts import bitcast, cast
-from rushlight._compiler.control import Variable, in_steps, loop, repeat_while, require, when
-from rushlight._compiler.ir import ErrorMaker, Value, constant, select
-from rushlight._compiler.lanes import any_lane
+from rushlight._compiler.casts import cast
+from rushlight._compiler.control import Variable, in_steps, loop, repeat_while, when
+from rushlight._compiler.ir import Value
 from rushlight._compiler.memory import Pointer, scratch
-from rushlight._core import Access, Mode, dtype, int32, int64, uint64
-from rushlight._core.indexed import Picking
+from rushlight._core import Access, Mode, int64
+from rushlight._core.picking import Picking
 from rushlight._core.tuning import STRIP_BYTES
 from rushlight._loops.cpu.frame import CACHE_LINE, Frame, Operand, Row, lanes_for, portable
 from rushlight._loops.cpu.owners import Owner
+from rushlight._loops.cpu.places import IndexRule, Places
 
 ROWS_AHEAD = 12  # between a prefetch and its use
 _BYTES_AHEAD = 3072  # or fewer rows, if they are long
@@ -26,59 +25,6 @@ _LONGEST_FETCHED = 64 << 10  # bytes in a row of the table that is prefetched wh
 
 # An inner and an outer position, and how many lanes to take from a row that starts at what their indices pick.
 Pick = tuple[Value | int, Value, int, Row]
-
-
-class IndexRule(NamedTuple):
-    wraps: bool  # a negative index counts from the end
-    error: ErrorMaker  # given the index and the size
-
-    def unchecked(self, index: Value, size: Value) -> Value:
-        index = cast(index, int64)
-        return select(index < 0, index + size, index) if self.wraps else index
-
-    def checked(self, index: Value, size: Value) -> Value:
-        position = self.unchecked(index, size)
-        require(bitcast(position, uint64) < bitcast(size, uint64), self.error, cast(index, int64), size)
-        return position
-
-
-class _Places:
-    """Turns the indices at one position into a byte offset in the table."""
-
-    def __init__(self, frame: Frame, indices: Sequence[Operand], rule: IndexRule) -> None:
-        self.indices, self.rule = indices, rule
-        self.bounds = [(frame.parameter(2 * n), frame.parameter(2 * n + 1)) for n in range(len(indices))]
-        self.pick_rows = all(index.access == Access.BROADCAST for index in indices)
-
-    def span(self) -> Value:
-        """How many bytes of the table the indices reach."""
-        return sum((size * stride for size, stride in self.bounds), constant(0, int64))
-
-    def offset(self, i: Value | int, j: Value) -> Value:
-        total = constant(0, int64)
-        for index, (size, stride) in zip(self.indices, self.bounds, strict=True):
-            total += self.rule.checked(index.row(j).load(i), size) * stride
-        return total
-
-    def unchecked_offsets(self, lines: Sequence[Row], position: Value, lanes: int, kind: dtype = int32) -> Value:
-        """For choosing an owner or what to prefetch. `lines` run along each index, in either dimension."""
-        total = constant(0, kind)
-        for line, (size, stride) in zip(lines, self.bounds, strict=True):
-            total += cast(self.rule.unchecked(line.load(position, lanes), size), kind) * cast(stride, kind)
-        return total
-
-    def are_plain(self, i: Value, j: Value, stop: Value) -> Value:
-        """Whether a group of positions from `i` on lies before `stop`, with every index in range as it stands."""
-        plain = Variable(i + _GROUP <= stop)
-        with when(plain.get()):
-            for index, (size, _) in zip(self.indices, self.bounds, strict=True):
-                group = cast(index.row(j).load(i, _GROUP), int64)
-                plain.set(plain.get() & ~any_lane((group | (size - 1 - group)) < 0))
-        return plain.get()
-
-    def plain_offset(self, i: Value, j: Value) -> Value:
-        pairs = zip(self.indices, self.bounds, strict=True)
-        return sum((cast(index.row(j).load(i), int64) * stride for index, (_, stride) in pairs), constant(0, int64))
 
 
 def _shifted(row: Row, offset: Value) -> Row:
@@ -102,7 +48,7 @@ def _prefetch_piece(row: Row, i: Value | int, lanes: int, for_writing: bool = Fa
 
 
 def _picked_rows(
-    frame: Frame, places: _Places, table: Operand, owner: Owner | None = None
+    frame: Frame, places: Places, table: Operand, owner: Owner | None = None
 ) -> Iterator[tuple[Value, Row, Value, Row]]:
     """Each outer position with the row of the table that it picks, and then a later such pair to prefetch."""
     columns = [_column(index) for index in places.indices]
@@ -116,7 +62,7 @@ def _picked_rows(
         yield j, _shifted(table.row(j), places.offset(0, j)), later, coming
 
 
-def _picked_along(frame: Frame, places: _Places, row: Row, j: Value, prefetches: bool) -> Iterator[Pick]:
+def _picked_along(frame: Frame, places: Places, row: Row, j: Value, prefetches: bool) -> Iterator[Pick]:
     are_dense = all(index.access == Access.DENSE for index in places.indices)
 
     def picked(i: Value, offset: Value) -> Pick:
@@ -130,7 +76,7 @@ def _picked_along(frame: Frame, places: _Places, row: Row, j: Value, prefetches:
     # Indices seldom need wrapping, so they are checked a group at a time, up to the first that does.
     done = Variable(0)
     if are_dense and places.rule.wraps:
-        for _ in repeat_while(lambda: places.are_plain(done.get(), j, frame.inner)):
+        for _ in repeat_while(lambda: places.are_plain(done.get(), j, _GROUP, frame.inner)):
             group = group_at(done.get(), _GROUP)
             yield from map(picked, group, [places.plain_offset(i, j) for i in group])
             done.set(done.get() + _GROUP)
@@ -139,7 +85,7 @@ def _picked_along(frame: Frame, places: _Places, row: Row, j: Value, prefetches:
             yield picked(i, places.offset(i, j))
 
 
-def _picked_elements(frame: Frame, places: _Places, table: Operand) -> Iterator[Pick]:
+def _picked_elements(frame: Frame, places: Places, table: Operand) -> Iterator[Pick]:
     for j in loop(0, frame.outer):
         if places.pick_rows:
             yield 0, j, frame.mode & Mode.WIDTH, _shifted(table.row(j), places.offset(0, j))
@@ -151,7 +97,7 @@ def _picked_elements(frame: Frame, places: _Places, table: Operand) -> Iterator[
         yield from _picked_along(frame, places, table.row(j), j, True)
 
 
-def _picked_in_strip(frame: Frame, places: _Places, table: Operand, values: Operand, writes: bool) -> Iterator[Pick]:
+def _picked_in_strip(frame: Frame, places: Places, table: Operand, values: Operand, writes: bool) -> Iterator[Pick]:
     """The rows of these few columns lie far apart and meet in a few sets of the cache, so a dense copy stands in."""
     size, stride = places.bounds[0]
     pitch = frame.inner * table.dtype.itemsize
@@ -178,7 +124,7 @@ def _picked_in_strip(frame: Frame, places: _Places, table: Operand, values: Oper
         copy(strip, original)
 
 
-def _picked_by_owner(frame: Frame, places: _Places, table: Operand, source: Operand, owner: Owner) -> Iterator[Pick]:
+def _picked_by_owner(frame: Frame, places: Places, table: Operand, source: Operand, owner: Owner) -> Iterator[Pick]:
     """Single elements, or short rows whose indices the core has found dense."""
 
     def owned(count: Value, lines: list[Row], values: Row, first: Row) -> Iterator[Value]:
@@ -206,7 +152,7 @@ def _picked_by_owner(frame: Frame, places: _Places, table: Operand, source: Oper
 @portable
 def gather_elements(frame: Frame, rule: IndexRule) -> int:
     table, *indices, result = frame.operands
-    places = _Places(frame, indices, rule)
+    places = Places(frame, indices, rule)
     if places.pick_rows and not frame.mode & Mode.WIDTH:
         widths = 2 * lanes_for(table.dtype), lanes_for(table.dtype)
         for j, row, _, coming in _picked_rows(frame, places, table):
@@ -228,7 +174,7 @@ def gather_elements(frame: Frame, rule: IndexRule) -> int:
 def scatter_elements(frame: Frame, rule: IndexRule, update: Callable[[Value, Value], Value]) -> int:
     """Replaces each picked element by `update(element, value)`, in the order of the indices."""
     table, *indices, source, thread = frame.operands
-    places, owner = _Places(frame, indices, rule), None
+    places, owner = Places(frame, indices, rule), None
     if table.access == Access.BROADCAST:  # a row of one element, over and over: no vector may span it
         places.pick_rows = False
     if frame.mode & Picking.BY_OWNER:

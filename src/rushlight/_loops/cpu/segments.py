@@ -12,7 +12,8 @@ from rushlight._compiler.control import Variable, in_steps, loop, repeat_while, 
 from rushlight._compiler.ir import ErrorMaker, Number, Value, constant, select
 from rushlight._core import dtype, int64
 from rushlight._loops.cpu.frame import CACHE_LINE, Frame, lanes_for, portable
-from rushlight._loops.cpu.indexed import ROWS_AHEAD, IndexRule
+from rushlight._loops.cpu.indexed import ROWS_AHEAD
+from rushlight._loops.cpu.places import IndexRule
 
 _SUMS = 4  # vectors of running results, which stay in registers
 

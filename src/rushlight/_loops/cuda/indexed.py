@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rushlight._compiler.gpu.threads import load_whole, store_whole
 from rushlight._compiler.ir import Value, constant
 from rushlight._core import int64
-from rushlight._loops.cpu.indexed import IndexRule
+from rushlight._loops.cpu.places import IndexRule
 from rushlight._loops.cuda.call import Call, count_of, in_lanes, whole_lanes
 from rushlight._loops.cuda.frame import Frame, Operand
 from rushlight._loops.cuda.map import WIDE_FROM

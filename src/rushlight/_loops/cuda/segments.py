@@ -9,7 +9,7 @@ from rushlight._compiler.gpu.threads import atomically
 from rushlight._compiler.ir import ErrorMaker, Number, Value, constant
 from rushlight._core import dtype, int64
 from rushlight._loops.cpu.edges import EdgeForm
-from rushlight._loops.cpu.indexed import IndexRule
+from rushlight._loops.cpu.places import IndexRule
 from rushlight._loops.cuda.call import Call, Dim
 from rushlight._loops.cuda.frame import Frame
 from rushlight._loops.cuda.teams import Team, teams_for
