@@ -50,8 +50,8 @@ def add_owners(iterator: Iterator, indices: cython.int, owners: i64) -> cython.i
 
 @cython.cfunc
 @cython.exceptval(check=False)
-def are_dispersed(iterator: Iterator, indices: cython.int, along: cython.int) -> cython.bint:
-    """Whether a run of updates from the middle seldom meets a cache line twice. Otherwise one thread is as quick."""
+def repeats_in_sample(iterator: Iterator, indices: cython.int, along: cython.int) -> i64:
+    """How many of a run of updates from the middle meet a cache line again, as sorted or crowded ones do."""
     nest = address(iterator.nest)
     seen = cython.declare(u64[128])
     memset(seen, 0, cython.sizeof(seen))
@@ -67,7 +67,7 @@ def are_dispersed(iterator: Iterator, indices: cython.int, along: cython.int) ->
         word, bit = offset >> 12 & 127, offset >> 6 & 63
         repeats += seen[word] >> bit & 1
         seen[word] |= cast(u64, 1) << bit
-    return repeats < SAMPLED // 7
+    return repeats
 
 
 @cython.cfunc
@@ -81,9 +81,12 @@ def share_elements(iterator: Iterator, indices: cython.int, along: cython.int) -
         itemsize = iterator.operands[n + 1].itemsize
         if itemsize < 4 or (along and nest.strides[1][n + 1] != itemsize):
             return 0
-    if span < OWNED_TABLE_BYTES or nest.extents[along] < OWNED_UPDATES or not are_dispersed(iterator, indices, along):
+    if span < OWNED_TABLE_BYTES or nest.extents[along] < OWNED_UPDATES:
         return 0
-    return add_owners(iterator, indices, min(thread_count, MOST_OWNERS)) | Picking.FAR * (span >= FAR_TABLE_BYTES)
+    is_far: cython.bint = span >= FAR_TABLE_BYTES
+    if repeats_in_sample(iterator, indices, along) > SAMPLED // (4 if is_far else 12):  # one thread is as quick
+        return 0
+    return add_owners(iterator, indices, min(thread_count, MOST_OWNERS)) | Picking.FAR * is_far
 
 
 @cython.cfunc

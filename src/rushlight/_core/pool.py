@@ -10,7 +10,7 @@ import os
 
 import cython
 from cython import NULL, address, cast
-from cython.cimports.posix.time import CLOCK_MONOTONIC, clock_gettime, timespec
+from cython.cimports.posix.time import CLOCK_MONOTONIC, clock_gettime, nanosleep, timespec
 from cython.cimports.rushlight._core.native import (
     MAX_THREADS,
     TaskFunction,
@@ -42,6 +42,7 @@ from cython.cimports.rushlight._core.pool import Share
 
 # Waking a sleeper takes some tens of microseconds, so a worker spins a few times that long.
 SPIN_NANOSECONDS = cython.declare(i64, 200_000)
+YIELD_AFTER_NANOSECONDS = cython.declare(i64, 10_000)
 
 shares = cython.declare(Share[MAX_THREADS])
 job_function = cython.declare(TaskFunction)
@@ -64,6 +65,19 @@ def nanoseconds() -> i64:
     now = cython.declare(timespec)
     clock_gettime(CLOCK_MONOTONIC, address(now))
     return now.tv_sec * 1_000_000_000 + now.tv_nsec
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def spin(start: i64) -> cython.bint:
+    """One turn of a wait that began at `start`. False once it is time to sleep."""
+    waited = nanoseconds() - start
+    if waited < YIELD_AFTER_NANOSECONDS:
+        pause()
+    else:
+        sched_yield()  # the thread that this one waits for may want this very core
+    return waited < SPIN_NANOSECONDS
 
 
 @cython.cfunc
@@ -104,9 +118,9 @@ def serve(argument: cython.p_void) -> cython.p_void:
     while True:
         seen = atomic_load(address(job_number))
         work(thread)
-        deadline = nanoseconds() + (SPIN_NANOSECONDS if thread < thread_count else 0)
-        while atomic_load(address(job_number)) == seen and nanoseconds() < deadline:
-            pause()
+        start = nanoseconds()
+        while atomic_load(address(job_number)) == seen and thread < thread_count and spin(start):
+            pass
         if atomic_load(address(job_number)) == seen:
             pthread_mutex_lock(address(mutex))
             atomic_add(address(sleepers), 1)
@@ -130,6 +144,20 @@ def start_workers(wanted: cython.int) -> cython.void:
         workers += 1
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def wait_for(count: i64) -> cython.void:
+    """For the tasks that workers have claimed. One that is late may have lost its core, and can have this one."""
+    nap = cython.declare(timespec)
+    nap.tv_sec, nap.tv_nsec = 0, 20_000
+    start: i64 = 0
+    while atomic_load(address(tasks_done)) < count:
+        start = start or nanoseconds()
+        if not spin(start):
+            nanosleep(address(nap), NULL)  # the system moves a waiting thread only to a core that is idle
+
+
 def run_tasks(function: TaskFunction, context: cython.p_void, count: i64) -> cython.void:
     """Calls `function` once for each of fewer than 2**31 tasks. The caller is thread 0."""
     global job_context, job_function
@@ -151,12 +179,7 @@ def run_tasks(function: TaskFunction, context: cython.p_void, count: i64) -> cyt
         pthread_mutex_unlock(address(mutex))
         pthread_cond_broadcast(address(wake))
     work(0)
-    spins: i64 = 0
-    while atomic_load(address(tasks_done)) < count:
-        spins += 1
-        if spins > 1000:
-            sched_yield()  # the worker may be waiting for this very core
-        pause()
+    wait_for(count)
     atomic_store(address(busy), 0)
 
 

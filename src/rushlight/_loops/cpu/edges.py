@@ -65,6 +65,7 @@ class _Edges:
             return self.form.target_rule.unchecked(targets, self.target_count, kind) * cast(self.row_bytes, kind)
 
         count = stop - first
+        pairs: Iterator[tuple[Value, Value]]
         if owner is None:
             pairs = ((n, minimum(n + ROWS_AHEAD, count - 1)) for n in loop(0, count))
         else:
