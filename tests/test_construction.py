@@ -116,3 +116,8 @@ def test_the_older_constructors_share_an_array_of_their_dtype():
     tensors = rl.Tensor(array), rl.FloatTensor(array), rl.DoubleTensor(array)
     array += 1
     assert [each.item() for each in tensors] == [1, 1, 0]
+
+
+def test_the_older_constructors_copy_an_array_that_cannot_be_written():
+    array = np.frombuffer(bytes(8), np.float32)
+    assert rl.Tensor(array).add_(1).tolist() == [1, 1] and not array.any()

@@ -118,7 +118,8 @@ def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
     if len(args) == 1 and isinstance(args[0], Tensor):
         return args[0].as_subclass(Tensor)
     if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], _core.Size):
-        return as_tensor(args[0], kind) if _is_numpy(args[0]) else _from_data(args[0], kind)
+        is_writable_array = _is_numpy(args[0]) and args[0].flags.writeable
+        return as_tensor(args[0], kind) if is_writable_array else _from_data(args[0], kind)
     return _core.empty(args or 0, kind)
 
 
