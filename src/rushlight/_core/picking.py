@@ -10,11 +10,11 @@ from cython.cimports.rushlight._core.native import Integers, i64, u64
 from cython.cimports.rushlight._core.picking import Picking
 from cython.cimports.rushlight._core.pool import thread_count
 from cython.cimports.rushlight._core.schedule import GRAIN, choose_tile
-from cython.cimports.rushlight._core.storage import is_device_run
+from cython.cimports.rushlight._core.storage import running_backend
 
 from rushlight._core import tuning
 
-WIDE_FROM = cython.declare(i64, 32)  # bytes in a row that is worth listing and prefetching
+WIDE_FROM = cython.declare(i64, 32)  # bytes in a row that is worth prefetching, and giving an owner
 STRIP_BYTES = cython.declare(i64, tuning.STRIP_BYTES)
 # Single elements are shared among owners if the updates are many, and stray over a large table.
 OWNED_UPDATES = cython.declare(i64, 1 << 17)
@@ -30,7 +30,7 @@ def cut_into_strips(iterator: Iterator, indices: cython.int) -> cython.bint:
     size, itemsize = nest.parameters[0], iterator.operands[0].itemsize
     if indices != 1 or nest.strides[0][0] != itemsize or nest.strides[1][0] or not nest.strides[0][1]:
         return False
-    if not 0 < size // 8 <= nest.extents[1] or is_device_run():  # too few picks to repay the copy
+    if not 0 < size // 8 <= nest.extents[1] or running_backend():  # few picks would not repay the copy
         return False
     width = STRIP_BYTES // itemsize // size & -8
     if not 0 < 4 * width <= nest.extents[0]:
@@ -53,7 +53,7 @@ def add_owners(iterator: Iterator, indices: cython.int, owners: i64) -> cython.i
 def repeats_in_sample(iterator: Iterator, indices: cython.int, along: cython.int) -> i64:
     """How many of a run of updates from the middle meet a cache line again, as sorted or crowded ones do."""
     nest = address(iterator.nest)
-    seen = cython.declare(u64[128])
+    seen = cython.declare(u64[128])  # a bit for each line of 64 bytes, modulo 8192
     memset(seen, 0, cython.sizeof(seen))
     repeats: i64 = 0
     for position in range(nest.extents[along] // 2, nest.extents[along] // 2 + SAMPLED):
@@ -61,9 +61,8 @@ def repeats_in_sample(iterator: Iterator, indices: cython.int, along: cython.int
         for n in range(indices):
             place = iterator.address_of(n + 1) + position * nest.strides[along][n + 1]
             is_wide: cython.bint = iterator.operands[n + 1].itemsize == 8
-            offset += (cast(Integers, place)[0] if is_wide else cast(cython.p_int, place)[0]) * nest.parameters[
-                2 * n + 1
-            ]
+            index: i64 = cast(Integers, place)[0] if is_wide else cast(cython.p_int, place)[0]
+            offset += index * nest.parameters[2 * n + 1]
         word, bit = offset >> 12 & 127, offset >> 6 & 63
         repeats += seen[word] >> bit & 1
         seen[word] |= cast(u64, 1) << bit
@@ -124,6 +123,6 @@ def plan_scatter(iterator: Iterator, indices: cython.int, is_apart: cython.bint)
     choose_tile(nest, 16 * GRAIN)
     wide = nest.extents[0] * iterator.operands[0].itemsize >= WIDE_FROM
     width: cython.int = 0 if wide else row_mode(iterator, -1)
-    if thread_count == 1 or not is_apart or count_elements(nest.rank, nest.extents) < GRAIN or is_device_run():
+    if thread_count == 1 or not is_apart or count_elements(nest.rank, nest.extents) < GRAIN or running_backend():
         return width
     return width | share_scatter(iterator, indices, wide, width != 0)
