@@ -207,3 +207,12 @@ def test_a_number_that_is_taken_in_float32_need_not_fit_half_precision():
 def test_nan_to_num_of_integers_resizes_its_out_in_row_major_order():
     out = rl.nan_to_num(rl.arange(6).view(2, 3).t(), out=rl.empty(0, dtype=rl.int64))
     assert (out.tolist(), out.stride()) == ([[0, 3], [1, 4], [2, 5]], (2, 1))
+
+
+def test_where_takes_a_condition_of_bytes():
+    x = rl.tensor([1.0, 2.0, 3.0], requires_grad=True)
+    result = rl.where(rl.tensor([0, 2, 1], dtype=rl.uint8), x, -x)
+    result.sum().backward()
+    assert (result.tolist(), x.grad.tolist()) == ([-1, 2, 3], [-1, 1, 1])
+    with pytest.raises(RuntimeError, match="must have dtype bool"):
+        rl.where(rl.tensor([0, 2, 1], dtype=rl.int8), x, 0)

@@ -238,3 +238,84 @@ def test_a_saved_tensor_that_shows_other_memory_is_noticed(change):
     change(factor)
     with pytest.raises(RuntimeError, match="modified by an inplace"):
         gradient(result, x)
+
+
+@pytest.mark.parametrize("zeros, expected", [(1, [0.0] * 1000), (2, [0.0] * 1002)])
+def test_a_zero_in_a_product_hides_partial_products_that_overflow_and_vanish(zeros, expected):
+    x = leaf(*[1e300, 1e-300] * 500, *[0] * zeros)
+    assert gradient(x.prod(), x)[: len(expected)] == expected
+
+
+def test_a_zero_in_a_product_hides_no_nan():
+    x = leaf(math.nan, 2, 0)
+    assert math.isnan(gradient(x.prod(), x)[1])
+
+
+@pytest.mark.parametrize("order", [math.inf, -math.inf])
+def test_the_extreme_norm_of_one_complex_number_has_the_gradient_of_its_magnitude(order):
+    parts = rl.rand(1, 67, 2, dtype=rl.float64, generator=rl.Generator().manual_seed(0))
+    x = rl.view_as_complex(parts).requires_grad_()
+    assert rl.allclose(grad(rl.norm(x, order, dim=0).sum(), x)[0], x.sgn())
+
+
+def test_a_view_that_was_written_to_keeps_its_gradient_when_its_base_is_detached():
+    x = leaf(1, 2, 3)
+    base = x * 2
+    view = base[:2].mul_(3)
+    base.detach_()
+    assert gradient(view, x) == [6, 6, 0]
+
+
+def test_a_reshaped_copy_gets_the_gradient_of_a_write_to_its_view():
+    copy = rl.ones(2, 3, dtype=rl.float64).t().flatten()
+    view = copy.view(2, 3).sub_(leaf(1, 2, 3))
+    assert copy._base is None
+    assert gradient(view * 2, copy) == [2] * 6
+
+
+def test_a_recorded_assignment_may_repeat_a_part_of_its_target():
+    x = leaf([1, 2], [3, 4], [5, 6])
+    y = x.clone()
+    y[None] = y[2]
+    assert (y.tolist(), gradient(y, x)) == ([[5, 6]] * 3, [[0, 0], [0, 0], [3, 3]])
+
+
+def test_the_result_of_a_function_can_be_written_to_through_a_view_after_another_has_viewed_it():
+    class Through(rl.autograd.Function):
+        forward = staticmethod(lambda ctx, x, copies: x.clone() if copies else x)
+        backward = staticmethod(lambda ctx, grad: (-grad, None))
+
+    x = leaf(1, 2)
+    base = Through.apply(x, True)
+    opaque = Through.apply(base, False)
+    with pytest.raises(RuntimeError, match="cannot be modified inplace"):
+        opaque[:1].mul_(3)
+    base[:1].mul_(3)
+    assert gradient(base, x) == [-3, -1]
+
+
+def test_a_write_through_view_as_real_at_an_offset_has_its_true_gradient():
+    value, base = leaf(1), rl.zeros(3, dtype=rl.complex128)[1:].detach()
+    rl.view_as_real(base[0]).copy_(value)
+    assert gradient(rl.view_as_real(base) * rl.tensor([[1, 2], [4, 8]]), value) == [3]
+
+
+def test_a_real_view_that_was_unsqueezed_follows_a_write_to_its_base():
+    x = rl.ones(2, dtype=rl.complex128, requires_grad=True)
+    base = x.clone()
+    view = rl.view_as_real(base).unsqueeze_(1)
+    base.mul_(3)
+    assert gradient(view, x) == [3 + 3j] * 2
+
+
+def test_a_power_with_a_bool_exponent_has_a_gradient():
+    x = leaf(2, 3)
+    assert gradient(x ** rl.tensor([True, False]), x) == [1, 0]
+
+
+def test_a_factor_of_a_sampled_product_may_be_overwritten_if_the_other_needs_no_gradient():
+    x, other = leaf([1, 2], [3, 4]), rl.tensor([[5, 6], [7, 8]], dtype=rl.float64)
+    factor = x.clone()
+    result = rl.sparse.sampled_addmm(rl.eye(2, dtype=rl.float64).to_sparse_csr(), factor, other)
+    factor.zero_()
+    assert gradient(result.to_dense(), x) == [[5, 7], [6, 8]]

@@ -121,3 +121,8 @@ def test_a_number_too_large_for_half_precision_is_assigned_as_an_infinity(index)
     x = rl.zeros(2, dtype=rl.float16)
     x[index] = -1e9
     expect(x, [-np.inf, 0])
+
+
+def test_the_stride_of_a_dimension_of_size_one_does_not_reorder_an_indexed_result():
+    table = rl.tensor([1, 2]).as_strided((1, 1, 2), (1, 1, 1))
+    assert table[:, [0, -1]].view(4).tolist() == [1, 2, 1, 2]

@@ -1,5 +1,7 @@
 """Recording a write to a tensor that already exists, perhaps through a view of it."""
 
+import math
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -45,10 +47,11 @@ def note_opaque_view(base: Tensor, node: Node) -> None:
 def _opaque_maker(view: Tensor, base: Tensor) -> Node | None:
     """Such a node that made this view, or one of the views that it was taken from."""
     turns = base._leaf and base._leaf.first_opaque
+    first = turns.get(view._history, -math.inf) if turns else -math.inf
     node: Node | None = view._node
     while node is not None and node.views_can_be_retaken:
-        is_later = turns and node.turn < turns.get(view._history, node.turn)
-        node = edge[0] if is_later and (edge := node.edges[0]) else None
+        edge = node.turn < first and node.edges[0]
+        node = edge[0] if edge and edge[0].turn <= first else None  # an earlier one may have made the base itself
     return node
 
 
@@ -68,12 +71,12 @@ def check_writable(target: Tensor, operator_name: str) -> None:
 class CopySlices(Node):
     """The new value of a base, after `write` changed the part of it that a view shows."""
 
-    __slots__ = ("base_strides", "crosses", "old_value", "shares_write", "view", "write")
+    __slots__ = ("base_strides", "crosses", "old_value", "shares_write", "target", "view", "write")
 
     def __init__(self, base: Tensor, view: Tensor, write: Node, old_value: Edge | None) -> None:
         super().__init__([edge_of(base), *write.edges])
         self.write, self.old_value, self.base_strides = write, old_value, base.stride()
-        self.shares_write = False
+        self.shares_write, self.target = False, weakref.ref(view)
         self.outputs.append((base.shape, base.dtype))
         self.crosses = view.dtype is not base.dtype  # between real and complex, so places count real numbers
         if self.crosses:
@@ -133,6 +136,8 @@ def cut_history(tensor: Tensor) -> None:
     Until then they count as outdated, and its keeper's `cut` tells which of them may stay as they are:
     the earliest history that they may have, and the version that the tensor must still have.
     """
+    if isinstance(tensor._node, CopySlices):
+        edge_of(tensor._node.target())  # the view that was written to keeps the gradient of that write
     keeper, version = keeper_of(tensor), version_of(tensor)
     if keeper.cut is None or keeper.cut[1] != version:
         keeper.cut = tensor._history, version

@@ -170,7 +170,11 @@ def gather_along(kernel: Kernel, table: TensorBase, dim: cython.int, index: Tens
 def gather_at(kernel: Kernel, table: TensorBase, dims: object, indices: object, row_major: cython.bint) -> TensorBase:
     """The result is `row_major`, or else laid out like the table and the indices."""
     iterator = at(table, dims, indices)
-    iterator.row_major = row_major
+    index: TensorBase
+    are_row_major: cython.bint = table.row_major  # then the stride of a dimension of size 1 must have no say
+    for index in indices:
+        are_row_major = are_row_major and index.row_major
+    iterator.row_major = row_major or are_row_major
     iterator.sort_dims()
     return run_gather(iterator, kernel, table)
 

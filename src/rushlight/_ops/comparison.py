@@ -174,6 +174,7 @@ def _positions_where(*args: Any, **kwargs: Any) -> Any:
     method=False,
     tensors=("condition",),
     masks=("condition",),
+    takes_byte_masks=True,
     checked=("input", "other"),
     wide_numbers=True,
     takes_complex=True,

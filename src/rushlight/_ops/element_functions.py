@@ -48,6 +48,7 @@ class Definition(NamedTuple):
     tensors: tuple[str, ...] = ("input",)  # parameters that may not be Python numbers
     takes_only_numbers: bool = False  # whether a call may have no tensor at all
     masks: tuple[str, ...] = ()  # parameters that must be bool, and have no say in the dtype
+    takes_byte_masks: bool = False  # whether they may also be uint8
     coefficients: tuple[str, ...] = ()  # parameters that take the common dtype, but have no say in it
     checked: tuple[str, ...] = ()  # parameters whose numbers must fit the common dtype
     exponents: tuple[str, ...] = ()  # like `checked`, for integers only, and not negative either
@@ -67,7 +68,7 @@ class Definition(NamedTuple):
 
     def common_dtype(self, arguments: Arguments, options: dict[str, str]) -> dtype:
         for name in self.masks:
-            if arguments[name].dtype is not bool_:
+            if arguments[name].dtype is not bool_ and not (self.takes_byte_masks and arguments[name].dtype is uint8):
                 raise bad_argument(RuntimeError, name, f"must have dtype bool, but has {arguments[name].dtype._name}")
         voting = {name: each for name, each in arguments.items() if name not in self.masks + self.coefficients}
         common = self.promote(voting, **options)
@@ -86,7 +87,9 @@ class Definition(NamedTuple):
     def conversion(self, name: str, argument: Argument, common: dtype) -> Conversion:
         is_wide = name in self.coefficients or (self.wide_numbers and argument.kind != Kind.DIMENSIONED)
         steps: tuple[dtype, ...] = ()
-        if self.converts and name not in self.masks:
+        if name in self.masks:
+            steps = (bool_,)
+        elif self.converts:
             steps = (computed_in(common),) if is_wide else (common, computed_in(common))
 
         def convert(value: Value) -> Value:

@@ -122,7 +122,7 @@ def prod(
 @private_elementwise(takes_complex=True)
 def split_off_zeros(input: Value) -> tuple[Value, Value]:
     """The input with 1 for each zero, and with 0 for everything else. Both keep their gradients."""
-    return select(input == 0, 1, input), select(input == 0, input, 0)
+    return select(input == 0, 1, input), select((input == 0) | isnan(input), input, 0)
 
 
 @private_elementwise(takes_complex=True)
@@ -130,12 +130,19 @@ def product_of_others(input: Value, nonzero: Value, zeros: Value, count: Value) 
     """Given the product of a group's non-zero factors, and the sum and count of its zeros.
 
     That sum is 0, but its gradient makes the second derivative right beside one other zero.
+    It also takes in any NaN, to tell that from the NaN of one partial product that overflows and one that vanishes.
     """
     is_zero = input == 0
     others = select(is_zero, count - 1, count)
     factor = select(others == 0, 1, select(others == 1, select(is_zero, zeros - input, zeros), 0))
-    overflows = (others != 0) & (abs(nonzero) == math.inf)  # which must not turn a zero into NaN
+    overflows = (others != 0) & ~(abs(nonzero) < math.inf) & ~isnan(zeros)  # which must not turn a zero into NaN
     return select(overflows, 0, nonzero / select(is_zero, 1, input) * factor)
+
+
+@private_elementwise(takes_complex=True)
+def has_no_zero_factor(product: Value) -> Value:
+    """A NaN may be a zero times an overflow."""
+    return abs(product) > 0
 
 
 @derivative(prod, "input")
@@ -143,7 +150,7 @@ def product_of_others(input: Value, nonzero: Value, zeros: Value, count: Value) 
 def _product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: int | None) -> Tensor:
     if input.dtype is not result.dtype:
         input = input.to(result.dtype)
-    if result.all():
+    if has_no_zero_factor(result).all():
         return with_reduced_dims(grad * result, input.shape, dim) / input
     nonzero, zeros = split_off_zeros(input)
     others = product_of_others(input, prod(nonzero, dim, True), sum(zeros, dim, True), sum(input == 0, dim, True))
@@ -297,8 +304,10 @@ def norm_gradient(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Dims
         return (U @ V.mH).movedim((-2, -1), dims) * with_reduced_dims(grad, input.shape, dim)
     order = _order(p)
     if input.dtype.is_complex and order != 2:
-        wide = input.to(result.dtype.to_complex())  # so that an extreme equals the magnitude that it came from
-        return norm_gradient(grad, wide.abs(), result, p, dim) * input.sgn()
+        magnitudes = input.to(result.dtype.to_complex()).abs()
+        if abs(order) == math.inf:  # the reduction may have rounded its extreme otherwise, and none would equal it
+            result = norm(magnitudes.detach(), order, dim).view(result.shape)
+        return norm_gradient(grad, magnitudes, result, p, dim) * input.sgn()
     if abs(order) == math.inf:
         return shared_among_ties(grad, input.abs(), result, dim) * input.sign()
     if order == 2:

@@ -15,7 +15,7 @@ from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, scatter_t
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import derivative, holomorphic, only_when, without_gradient
-from rushlight._ops.reductions import attains, product_of_others, split_off_zeros
+from rushlight._ops.reductions import attains, has_no_zero_factor, product_of_others, split_off_zeros
 from rushlight._ops.registry import method, operator, private
 from rushlight._tensor import Tensor
 
@@ -233,7 +233,7 @@ def _product_gradients(
     include_self: bool,
 ) -> Pair:
     own = input if include_self else scatter(input, dim, index, 1)
-    if result.all():  # no factor is zero
+    if has_no_zero_factor(result).all():
         scaled = grad * result
         of_own, of_src = scaled / own, gather(scaled, dim, index) / src if needs[1] else None
     else:

@@ -238,6 +238,8 @@ def _record_get_item(tensor: Tensor, index: Any, /) -> Tensor:
 @recorder(METHODS["__setitem__"])
 def _record_set_item(tensor: Tensor, index: Any, value: Any, /) -> None:
     view, dims, indices = _split_recorded(tensor, index)
+    if isinstance(value, Tensor) and value._storage is view._storage and value.numel() < view.numel():
+        value = value.clone()  # as in `x[:] = x[0]`
     if indices:
         _recorded_put(view, dims, indices, _as_value(view, value), False)
     else:

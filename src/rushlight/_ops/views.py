@@ -9,7 +9,7 @@ from rushlight._autograd.graph import in_window
 from rushlight._core import check_rank, checked_dim, distinct_dims, dtype, integers
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.arguments import either
-from rushlight._ops.recording import composite, derivative, recorded, recorder, unrecorded
+from rushlight._ops.recording import composite, derivative, recorded, recorder, standalone, unrecorded
 from rushlight._ops.registry import attribute, function, method, operator, private
 from rushlight._tensor import Tensor
 
@@ -73,7 +73,7 @@ def view_as(input: Tensor, other: Tensor) -> Tensor:
 def reshape(input: Tensor, shape: Sizes) -> Tensor:
     """The same elements in a new shape: a view if strides allow, else a copy."""
     result = _core.view_or_none(input, shape)
-    return _core.contiguous_copy(input).view(shape) if result is None else result
+    return standalone(_core.contiguous_copy(input).view(shape)) if result is None else result
 
 
 @composite

@@ -3,7 +3,7 @@
 Rows are matrices of a dtype that arithmetic is done in, and weights have that dtype too.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -136,15 +136,18 @@ def edge_dots(rows: Tensor, others: Tensor, source: Tensor, target: Tensor) -> T
     return result
 
 
-@derivative(edge_dots, "rows", "others")
+@derivative(edge_dots, "rows")
 @holomorphic
-def _dots_gradient(
-    grad: Tensor, needs: Sequence[bool], rows: Tensor, others: Tensor, source: Tensor, target: Tensor
-) -> tuple[Tensor | None, Tensor | None]:
-    return (
-        reduce_edges(others, grad, target, source, len(rows)) if needs[0] else None,
-        reduce_edges(rows, grad, source, target, len(others)) if needs[1] else None,
-    )
+def _dots_rows_gradient(grad: Tensor, rows_shape: _core.Size, others: Tensor, source: Tensor, target: Tensor) -> Tensor:
+    return reduce_edges(others, grad, target, source, rows_shape[0])
+
+
+@derivative(edge_dots, "others")
+@holomorphic
+def _dots_others_gradient(
+    grad: Tensor, rows: Tensor, others_shape: _core.Size, source: Tensor, target: Tensor
+) -> Tensor:
+    return reduce_edges(rows, grad, source, target, others_shape[0])
 
 
 @without_gradient
