@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from corrections import PIECES, CorrectedTorch
-from lockstep import TENSOR
+from lockstep import TENSOR, TOLERANCES, array_of, dtype_of
 
 _WRITTEN = re.compile(rf"({TENSOR.pattern})(?:\.detach\(\))?(?:\.\w+_\(|\[.*\] [+*]?= )|out=({TENSOR.pattern})")
 EXCUSES = []
@@ -36,6 +36,7 @@ class Case(NamedTuple):
     target: object
     agrees_with: object  # whether the libraries agree if PyTorch is given this text for the step
     rerun: object  # PyTorch's results, one by one, if each step's text is passed through this function
+    our_result: object
 
     def says(self, kind, text="", details=""):
         return re.match(kind, self.kind) and re.search(text, self.text) and re.search(details, self.details)
@@ -50,6 +51,17 @@ class Case(NamedTuple):
         if self.is_gradient and self.kind == "values" and (place := re.match(r"t\d+\[(\d+)\]", self.details)):
             return self.live[TENSOR.findall(self.text.partition("], [")[2])[int(place[1])]]
         return None
+
+    def gradients_agree_after(self, pattern, replacement):
+        """Whether PyTorch gives all our gradients once this is replaced in the program, which must hold it."""
+        if self.wanted is None or not any(re.search(pattern, line) for line in self.program.splitlines()):
+            return False
+        *_, gradients = self.rerun(lambda text: re.sub(pattern, replacement, text))
+        error = max(TOLERANCES.get(dtype_of(each), 0) for each in self.live.values())
+        return isinstance(gradients, list) and all(
+            np.allclose(array_of(ours), array_of(theirs), error, error, equal_nan=True)
+            for ours, theirs in zip(self.our_result, gradients, strict=True)
+        )
 
 
 def excuse_for(steps, found, lockstep, agrees_with):
@@ -74,6 +86,7 @@ def excuse_for(steps, found, lockstep, agrees_with):
         target and lockstep.theirs.run(target),
         agrees_with,
         rerun,
+        lockstep.ours.scope.get(step.name),
     )
     return next((test.__name__ for test in EXCUSES if test(case)), None)
 
@@ -116,8 +129,16 @@ def failed_assertion(c):
 
 @excuse
 def gradient_that_pytorch_fails_to_compute(c):
-    """That of `lerp` by a bool weight, and of `view_as_complex` after a change of its base's geometry."""
-    return c.is_gradient and c.says(ACCEPTED, details="two bool tensors|ViewAsRealBackward0 returned an invalid")
+    """Each is known by its message and by the calls that lead to it."""
+    failures = {
+        "two bool tensors|ViewAsRealBackward0 returned an invalid": "",  # `lerp` by a bool weight; `view_as_complex`
+        "`-` operator, with a bool tensor": r"pow_?\(|\*\*",
+        "returned an invalid gradient": r"view_as_real(?s:.*)\.(\w*squeeze|transpose|t)_\(",
+        "ZeroTensors are immutable": r"sgn(?s:.*)backward\(",
+    }
+    return c.is_gradient and any(
+        c.says(ACCEPTED, details=message) and re.search(calls, c.program) for message, calls in failures.items()
+    )
 
 
 @excuse
@@ -160,7 +181,7 @@ def saved_tensor_that_was_overwritten(c):
     if not c.says(REFUSED, "", "modified by an inplace"):
         return False
     *_, last = c.rerun(lambda text: re.sub(r"\.data$", ".detach()", text))
-    return "modified by an inplace" in str(last)
+    return re.search("modified by an inplace|modified inplace with grad mode enabled", str(last))
 
 
 @excuse
@@ -176,6 +197,29 @@ def change_of_geometry_that_changes_nothing(c):
 @excuse
 def write_to_a_part_of_a_complex_tensor_at_an_offset(c):
     return c.is_gradient and c.says(ACCEPTED, "", "setStorage") and re.search("real\\b(?!')|imag|as_complex", c.program)
+
+
+@excuse
+def gradient_of_a_write_to_a_complex_tensor_at_an_offset(c):
+    """Through a real view, PyTorch counts the offset in the wrong unit. It is right for a tensor that has none."""
+    at_the_start = r"(lambda x: T.empty_strided(x.shape, x.stride(), dtype=x.dtype).copy_(x))(\g<0>)"
+    has_real_view = re.search(r"real\b(?!')|imag", c.program)
+    return has_real_view and c.gradients_agree_after(r"made\('\w+', \d+, T\.complex[^()]*, [1-9]\d*\)", at_the_start)
+
+
+@excuse
+def second_derivative_of_copysign_with_a_hook(c):
+    """PyTorch's slope is the result over the input. A hook on the result keeps its two parts from cancelling."""
+    if "order=2" not in c.text or "hooked(" not in c.program:
+        return False
+    plainly = r"(lambda x, y: x.abs() * T.ones_like(x).copysign(y).detach())("
+    return c.gradients_agree_after(r"T\.copysign\(", plainly)
+
+
+@excuse
+def product_whose_source_was_assigned(c):
+    """Here the gradient comes from the result, so it is the true one. PyTorch computes it with the new data."""
+    return "'prod'" in c.program and c.gradients_agree_after(r"rebound\(.*", "None")
 
 
 @excuse
@@ -277,8 +321,12 @@ def integers_that_require_grad(c):
 
 
 @excuse
-def write_to_a_leaf_with_a_wrong_argument(c):
-    return c.says("RuntimeError, not TypeError", details="leaf tensor that requires grad.*must be Tensor")
+def outdated_view_of_a_function_that_pytorch_does_not_look_at(c):
+    """It is refused there too, by any call that makes a node."""
+    if not c.says(REFUSED, details="returned a view of a tensor that has since been modified") or c.target is not None:
+        return False
+    has_no_node = any(c.theirs is each for each in c.operands) or not getattr(c.theirs, "requires_grad", True)
+    return has_no_node and any(isinstance(c.run(f"{name}.grad_fn"), Exception) for name in TENSOR.findall(c.text))
 
 
 @excuse

@@ -212,6 +212,14 @@ def harmless_write_to_an_expanded_tensor(c):
 
 
 @excuse
+def expanded_tensor_assigned_to_itself(c):
+    if not c.says(ACCEPTED, r"^(t\S+)\[.*\] = \1$", "more than one element of the written-to"):
+        return False
+    picked = c.run(_ASSIGNED.sub("", c.text))
+    return picked.shape == c.target.shape and picked.data_ptr() == c.target.data_ptr()
+
+
+@excuse
 def triangle_of_an_expanded_tensor(c):
     """In PyTorch it changes elements that it was to leave alone."""
     return c.says(REFUSED, r"tri[lu]_\(", "share one memory") and _is_expanded(c.target)
@@ -299,7 +307,7 @@ def overlap_in_a_dtype_that_pytorch_lacks(c):
 @excuse
 def two_faults_in_one_call(c):
     """Each library names another."""
-    if c.says("RuntimeError, not TypeError", "", "leaf tensor.*must be Tensor"):
+    if c.says("RuntimeError, not TypeError", "", "(leaf tensor|cannot be modified inplace).*must be Tensor"):
         return True
     if not c.says("IndexError, not RuntimeError|RuntimeError, not IndexError"):
         return False

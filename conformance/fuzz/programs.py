@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import weakref
 from typing import NamedTuple
 
 import forward_excuses  # noqa: F401, which registers them
@@ -57,7 +58,18 @@ def _reading_copies(text, lockstep):
 
 @contextlib.contextmanager
 def _saving_copies():
-    with torch.autograd.graph.saved_tensors_hooks(lambda x: x.detach().clone(), lambda x: x):
+    """A leaf whose `.data` is assigned is still followed, as it is without the hooks."""
+
+    def pack(x):
+        return x.detach().clone(), weakref.ref(x), x.data_ptr(), x._version
+
+    def unpack(packed):
+        copy, reference, address, version = packed
+        x = reference()
+        is_rebound = x is not None and x.is_leaf and x._version == version and x.data_ptr() != address
+        return x.detach() if is_rebound else copy
+
+    with torch.autograd.graph.saved_tensors_hooks(pack, unpack):
         yield
 
 
