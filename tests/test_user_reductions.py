@@ -96,6 +96,7 @@ def test_never_drops_a_gradient():
         (lambda: Reduction(1, lambda a, b: a / b).reduce(rl.arange(3)), RuntimeError, "gives float32 for int64"),
         (lambda: Reduction(0, lambda a, b: (a, b)).scan(rl.ones(3), 0), TypeError, "one result"),
         (lambda: Reduction(0, math.hypot).reduce(rl.ones(3)), TypeError, "cannot become a Python number"),
+        (lambda: Reduction(0, lambda a, b: math.hypot(a, b)).reduce(rl.ones(3)), TypeError, "a Python number"),
         (lambda: SUM.reduce([1.0], 0), TypeError, "'x'"),
         (lambda: SUM.reduce(rl.ones(3), 1), IndexError, "'dim'"),
         (lambda: SUM.scatter(rl.ones(3), 0, rl.tensor([3]), rl.ones(1)), RuntimeError, "out of range"),

@@ -99,10 +99,16 @@ def _is_users(module: str) -> bool:
 
 
 def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    """An exception from a user's function, such as a hook, keeps its words, unless that function is the operator."""
+    """An exception from a user's function, such as a hook, keeps its words, unless that function is the operator.
+
+    One of ours that has only passed through it, and has no name yet or is about tracing it, gets this operator's.
+    """
     modules, name = list(_modules_crossed(error)), _spoken_name(op.__name__)
+    is_named = str(error).partition(" ")[0].endswith((":", ")"))
     if any(map(_is_users, modules)) and not _is_users(str(getattr(op, "__wrapped__", op).__module__)):
-        return
+        is_about_tracing = modules[-1].startswith("rushlight._user")
+        if fault_of(error) is None or (is_named and not is_about_tracing):
+            return
     if (fault := fault_of(error)) is None:
         if isinstance(error, (TypeError, AttributeError)) and (clearer := _wrong_type(_bound(op, args, kwargs))):
             explain(op, clearer, args, kwargs)
@@ -114,10 +120,8 @@ def explain(op: Any, error: Exception, args: tuple[Any, ...], kwargs: dict[str, 
         if not modules or not modules[-1].startswith("rushlight") or modules[-1].startswith("rushlight._compiler"):
             return
         problem = str(error).removeprefix(f"{name}: ")
-        if problem == str(error):
-            is_named = problem.partition(" ")[0].endswith((":", ")"))
-            if is_named or type(error) not in (*_PLAIN_ERRORS, NotImplementedError):
-                return
+        if problem == str(error) and (is_named or type(error) not in (*_PLAIN_ERRORS, NotImplementedError)):
+            return
         fault = vars(error)["_fault"] = Fault(None, problem)
     error.args = (worded(name, fault, _position(op, fault.argument)),)
 
