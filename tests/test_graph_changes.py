@@ -32,6 +32,15 @@ def test_a_leaf_that_is_frozen_before_the_backward_pass_gets_no_gradient(freeze)
     assert (x.grad.tolist(), len(seen)) == ([3, 4], 1)
 
 
+def test_an_older_view_follows_a_base_that_changes_its_shape_in_place():
+    x = rl.ones(3, requires_grad=True)
+    base = x * 2
+    view = base[1:]
+    base.unsqueeze_(0)
+    by_base, by_leaf = rl.autograd.grad(view.sum(), [base, x])
+    assert by_base.tolist() == [[0, 1, 1]] and by_leaf.tolist() == [0, 2, 2]
+
+
 def test_a_retained_gradient_is_a_new_tensor_after_each_pass():
     hidden = leaf(1, 2) * 1
     hidden.retain_grad()
@@ -271,6 +280,12 @@ def test_a_reshaped_copy_gets_the_gradient_of_a_write_to_its_view():
     view = copy.view(2, 3).sub_(leaf(1, 2, 3))
     assert copy._base is None
     assert gradient(view * 2, copy) == [2] * 6
+
+
+def test_a_median_and_a_scatter_into_one_element_are_no_views():
+    x = leaf([1, 2], [3, 4])
+    assert x.median(0).values._base is None
+    assert x[0, 0].index_add(0, rl.tensor(0), x[1, 1])._base is None
 
 
 def test_a_recorded_assignment_may_repeat_a_part_of_its_target():

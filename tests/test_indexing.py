@@ -108,6 +108,12 @@ def test_of_repeated_indices_the_last_wins_unless_they_accumulate():
     expect(x, [3, 5, 1])
 
 
+def test_a_single_element_fills_an_expanded_tensor():
+    base = rl.zeros(1)
+    base.expand(1, 2)[:] = rl.tensor([3.0])
+    assert base.item() == 3
+
+
 def test_assigned_values_broadcast_and_are_converted():
     x = rl.zeros(2, 2, dtype=rl.int64)
     x[:] = rl.tensor([[[1.9, 2.9]]])

@@ -279,7 +279,10 @@ def unnoticed_write_through_data(c):
 @excuse
 def write_to_a_view_of_a_base_that_was_detached(c):
     """The view still has its gradient, which the write goes through."""
-    return c.says(ACCEPTED, details="a view of a leaf Variable") and not c.target._base.requires_grad
+    if not c.says(ACCEPTED, details="a view of a leaf Variable"):
+        return False
+    written = c.operands[0] if c.target is None else c.target  # a `Function` writes to its first argument
+    return not written._base.requires_grad
 
 
 @excuse

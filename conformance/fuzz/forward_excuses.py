@@ -92,6 +92,13 @@ def complex_zero_to_the_power_zero(c):
 
 
 @excuse
+def complex_sigmoid_far_to_the_left(c):
+    """PyTorch's exponential overflows."""
+    is_complex = c.says("values", "sigmoid") and np.iscomplexobj(c.ours) and not c.is_gradient
+    return is_complex and (np.abs(c.ours) < 1e-37).all() and np.isnan(c.theirs).all()
+
+
+@excuse
 def assertion_that_fails_in_pytorch(c):
     return c.says(ACCEPTED, "index_reduce", "INTERNAL ASSERT FAILED")
 
@@ -150,6 +157,14 @@ def complex_infinity(c):
 
 
 @excuse
+def norm_of_a_complex_infinity(c):
+    """It is infinite or NaN according to which part of that is NaN."""
+    if not c.says("values", r"norm\(") or c.is_gradient or not c.operands[0].is_complex():
+        return False
+    return np.isnan(array_of(c.operands[0])).any() and not (np.isfinite(c.ours) | np.isfinite(c.theirs)).any()
+
+
+@excuse
 def branch_of_a_complex_logarithm(c):
     is_complex = c.says("values", "logcumsumexp|logsumexp|logaddexp") and np.iscomplexobj(c.theirs)
     return is_complex and np.allclose(np.exp(c.ours - c.theirs), 1, 1e-4)
@@ -196,7 +211,7 @@ def strides_of_an_indexed_result(c):
 @excuse
 def stride_that_is_never_taken(c):
     """That of a dimension of size 1, or of an empty tensor, which PyTorch looks at in a view as another dtype."""
-    return c.says(ACCEPTED, r"\.view\(T|view_as_complex", "stride") and min(c.operands[0].shape) <= 1
+    return c.says(f"{ACCEPTED}|{REFUSED}", r"\.view\(T|view_as_complex", "stride") and min(c.operands[0].shape) <= 1
 
 
 # Which calls are refused
@@ -313,4 +328,4 @@ def two_faults_in_one_call(c):
         return False
     other = str(c.ours if isinstance(c.theirs, IndexError) else c.theirs)
     faults = "memory location|complex|overflow|not implemented for|leaf|multiple views|bool tensor|floating|dtype"
-    return re.search(f"{faults}|no_grad|read-only|shares memory|greater than 0", other)
+    return re.search(f"{faults}|no_grad|read-only|shares memory|greater than 0|is being modified inplace", other)

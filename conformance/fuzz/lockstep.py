@@ -83,6 +83,9 @@ class Side:
             owner = self.owners.get(address)
             if owner in self.live and self.live[owner].untyped_storage().data_ptr() == address:  # `out=` may move it
                 return owner, tensor.storage_offset()
+            if any(tensor is each for each in self.live.values()):  # an `out` that moved as it grew
+                sharing = (other for other, each in self.live.items() if each.untyped_storage().data_ptr() == address)
+                return next(sharing), tensor.storage_offset()
             self.owners[address] = name
         return None
 

@@ -6,7 +6,7 @@ from cython.cimports.cpython.number import PyIndex_Check
 from cython.cimports.cpython.slice import PySlice_GetIndicesEx
 from cython.cimports.rushlight._core.copying import converted, copy_into, fill
 from cython.cimports.rushlight._core.dtypes import BOOL, UINT8, Category
-from cython.cimports.rushlight._core.geometry import check_dims
+from cython.cimports.rushlight._core.geometry import Packing, check_dims
 from cython.cimports.rushlight._core.native import (
     Borrowed,
     Dims,
@@ -17,7 +17,7 @@ from cython.cimports.rushlight._core.native import (
     small_int,
 )
 from cython.cimports.rushlight._core.numbers import rounded
-from cython.cimports.rushlight._core.tensor import TensorBase, new_view
+from cython.cimports.rushlight._core.tensor import TensorBase, new_view, packing_of
 
 from rushlight._core import hooks
 from rushlight._core.errors import bad_call
@@ -181,6 +181,13 @@ def get_item(tensor: TensorBase, index: object) -> object:
     return hooks.read_indexed(view, dims, indices) if indices else view
 
 
+@cython.cfunc
+@cython.exceptval(check=False)
+def is_copied(value: TensorBase, view: TensorBase) -> cython.bint:
+    """Rather than filled in: a single element may fill even a view whose elements share memory."""
+    return 0 < value.ndim <= view.ndim and (value.count != 1 or packing_of(view) <= Packing.GAPPED)
+
+
 def set_item(tensor: TensorBase, index: object, value: object, /) -> None:
     dims, indices = [], []
     view = apply_basic(tensor, items_of(index), dims, indices)
@@ -192,7 +199,7 @@ def set_item(tensor: TensorBase, index: object, value: object, /) -> None:
         hooks.write_indexed(view, dims, indices, value)
     elif isinstance(value, (int, float)):
         fill(view, value)
-    elif isinstance(value, TensorBase) and 0 < cast(TensorBase, value).ndim <= view.ndim:
+    elif isinstance(value, TensorBase) and is_copied(cast(TensorBase, value), view):
         copy_into(view, value, "value")
     else:
         hooks.assign(view, value)

@@ -15,7 +15,7 @@ from rushlight._ops.joins import cat
 from rushlight._ops.named_results import ValuesAndIndices, named
 from rushlight._ops.outputs import delivered, delivered_pair
 from rushlight._ops.promotion import check_real
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, standalone
 from rushlight._ops.reductions import check_has_elements, shared_among_ties
 from rushlight._ops.registry import operator, private
 from rushlight._tensor import Tensor
@@ -40,7 +40,7 @@ def _picked(
     indices = found.transpose(dim, -1).contiguous() if input.ndim else found.view(())
     values = input.gather(dim, indices)
     if not keepdim:
-        values, indices = values.squeeze(dim), indices.squeeze(dim)
+        values, indices = standalone(values.squeeze(dim)), standalone(indices.squeeze(dim))
     return named(name, ValuesAndIndices)(*delivered_pair(values, indices, out))
 
 

@@ -15,7 +15,7 @@ from rushlight._ops.copies import unchanged_gradient, zero_gradient
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
-from rushlight._ops.recording import derivative, holomorphic, only_when
+from rushlight._ops.recording import derivative, holomorphic, only_when, standalone
 from rushlight._ops.registry import method, operator
 from rushlight._ops.scatter import Pair, linear_gradients, nonlinear_gradients
 from rushlight._tensor import Tensor
@@ -69,7 +69,7 @@ def _write_slices(
     if in_place and isinstance(values, Tensor) and not input.is_contiguous() and 0 in input.stride():
         _core.begin_write(input, "input")  # which refuses an expanded tensor, though a number can fill one
     result = scatter_to(_with_a_dim(input), places, values, reduction, in_place, include_self, mean)
-    result = input if in_place else result if input.ndim else _core.select(result, 0, 0)
+    result = input if in_place else result if input.ndim else standalone(_core.select(result, 0, 0))
     return result if out is None else write_out(result, out, index=places.indices, source=values)
 
 

@@ -114,6 +114,8 @@ def _become_view(input: Tensor, name: str, take_view: Callable[..., Tensor], *ar
     _begin_reshaping(input)
     if is_recorded:
         replace_node(input, view._node, view._output)
+        if input._base is None:  # so that its older views are taken again, from the new node
+            input._history += 1
     return become(input, view)
 
 
