@@ -1,12 +1,11 @@
 """NumPy arrays and Python's buffers, which share memory with tensors both ways."""
 
 import sys
-from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Category, Export, Storage, dtype
+from rushlight._core import Category, Export, dtype
 from rushlight._core.borrowing import over_array
 from rushlight._core.errors import bad_argument
 from rushlight._ops.factories import made
@@ -62,15 +61,6 @@ def shared(array: Any) -> Tensor | None:
     return over_array(array, kind) if kind is not None and array.flags.aligned else None
 
 
-def borrowed(
-    address: int, kind: dtype, shape: Sequence[int], strides: Sequence[int], owner: object, read_only: bool
-) -> Tensor:
-    """A tensor over memory that `owner` keeps alive. A stride may be negative only where it is never taken."""
-    strides = [abs(stride) for stride in strides]
-    span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0
-    return _core.place(None, Storage.borrow(address, span * kind.itemsize, owner, read_only), kind, shape, strides, 0)
-
-
 @function()
 def from_numpy(ndarray: Any, /) -> Tensor:
     """A tensor that shares the array's memory, and is read-only if the array is."""
@@ -80,7 +70,7 @@ def from_numpy(ndarray: Any, /) -> Tensor:
 
     if not isinstance(ndarray, numpy.ndarray):
         raise bad_argument(TypeError, "ndarray", f"must be a NumPy array, not {type(ndarray).__name__}")
-    array_dtype(ndarray)
+    array_dtype(ndarray)  # which names a dtype that is to blame
     raise bad_argument(
         ValueError, "ndarray", "is reversed, unaligned or byte-swapped, so its memory cannot be shared; use tensor()"
     )

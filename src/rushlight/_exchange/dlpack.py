@@ -1,13 +1,14 @@
 """DLPack, through which any two array libraries share memory."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
+from rushlight._core import Storage, dtype
 from rushlight._core.dlpack import CPU_DEVICE, CUDA_DEVICE, Loan, describe_capsule, to_capsule
 from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, device
-from rushlight._exchange.arrays import borrowed
 from rushlight._ops.registry import function, method
 from rushlight._tensor import Tensor
 
@@ -27,6 +28,15 @@ _TYPE_CODES = {
     _core.float8_e5m2fnuz: 13,
 }
 _DTYPES = {(code, 8 * kind.itemsize, 1): kind for kind, code in _TYPE_CODES.items()}
+
+
+def _borrowed(
+    address: int, kind: dtype, shape: Sequence[int], strides: Sequence[int], owner: object, read_only: bool
+) -> Tensor:
+    """A tensor over memory that `owner` keeps alive. A stride may be negative only where it is never taken."""
+    strides = [abs(stride) for stride in strides]
+    span = 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True)) if all(shape) else 0
+    return _core.place(None, Storage.borrow(address, span * kind.itemsize, owner, read_only), kind, shape, strides, 0)
 
 
 def _described(place: device) -> tuple[int, int]:
@@ -125,7 +135,7 @@ def from_dlpack(ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool
 
         result = borrowed_on(index, address, kind, shape, strides, Loan(capsule), read_only)
     else:
-        result = borrowed(address, kind, shape, strides, Loan(capsule), read_only)
+        result = _borrowed(address, kind, shape, strides, Loan(capsule), read_only)
     moved = result.to(wanted or result.device, copy=bool(copy) and not is_settled)
     if copy is False and moved is not result:
         raise bad_argument(BufferError, "copy", f"is False, but 'ext_tensor' is on '{result.device}', not '{wanted}'")

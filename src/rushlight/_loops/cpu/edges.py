@@ -17,7 +17,7 @@ from rushlight._compiler.memory import Pointer
 from rushlight._core import dtype, int32, int64
 from rushlight._loops.cpu.frame import Frame, lanes_for, portable
 from rushlight._loops.cpu.indexed import ROWS_AHEAD, prefetch_row
-from rushlight._loops.cpu.owners import Owner
+from rushlight._loops.cpu.owners import Owner, positions_with_later
 from rushlight._loops.cpu.places import IndexRule
 
 DOTS_CHUNK = 1024  # edges in one task of `dot_edges`
@@ -64,13 +64,7 @@ class _Edges:
             targets = (self.targets + (first + position)).load(lanes)
             return self.form.target_rule.unchecked(targets, self.target_count, kind) * cast(self.row_bytes, kind)
 
-        count = stop - first
-        pairs: Iterator[tuple[Value, Value]]
-        if owner is None:
-            pairs = ((n, minimum(n + ROWS_AHEAD, count - 1)) for n in loop(0, count))
-        else:
-            pairs = owner.positions(count, offsets_at, ROWS_AHEAD)
-        for position, later in pairs:
+        for position, later in positions_with_later(stop - first, ROWS_AHEAD, owner, offsets_at):
             row = self.source_row(first + later, checked=False)
             prefetch_row(row, self.length)
             (row + (self.length - 1)).prefetch()  # NumPy's rows, for one, do not start on a cache line

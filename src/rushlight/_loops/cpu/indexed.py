@@ -12,7 +12,7 @@ from rushlight._core import Access, Mode, int64
 from rushlight._core.picking import Picking
 from rushlight._core.tuning import STRIP_BYTES
 from rushlight._loops.cpu.frame import CACHE_LINE, Frame, Operand, Row, lanes_for, portable
-from rushlight._loops.cpu.owners import Owner
+from rushlight._loops.cpu.owners import Owner, positions_with_later
 from rushlight._loops.cpu.places import IndexRule, Places
 
 ROWS_AHEAD = 12  # between a prefetch and its use
@@ -53,11 +53,7 @@ def _picked_rows(
     """Each outer position with the row of the table that it picks, and then a later such pair to prefetch."""
     columns = [_column(index) for index in places.indices]
     ahead = maximum(minimum(_BYTES_AHEAD / (frame.inner * table.dtype.itemsize), ROWS_AHEAD), 1)
-    if owner is None:
-        pairs: Iterator[tuple[Value, Value]] = ((j, minimum(j + ahead, frame.outer - 1)) for j in loop(0, frame.outer))
-    else:
-        pairs = owner.positions(frame.outer, partial(places.unchecked_offsets, columns), ahead)
-    for j, later in pairs:
+    for j, later in positions_with_later(frame.outer, ahead, owner, partial(places.unchecked_offsets, columns)):
         coming = _shifted(table.row(later), places.unchecked_offsets(columns, later, 1, int64))
         yield j, _shifted(table.row(j), places.offset(0, j)), later, coming
 

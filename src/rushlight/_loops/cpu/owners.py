@@ -66,3 +66,12 @@ class Owner:
                 sift(1)
             for n in loop(applied.get(), listed.get()):
                 yield cast(kept[n], int64), cast(kept[minimum(n + ahead, listed.get() - 1)], int64)
+
+
+def positions_with_later(
+    count: Value, ahead: Value | int, owner: Owner | None, offsets_at: Callable[[Value, int], Value]
+) -> Iterator[tuple[Value, Value]]:
+    """`Owner.positions`, or with no owner all the positions."""
+    if owner is not None:
+        return owner.positions(count, offsets_at, ahead)
+    return ((position, minimum(position + ahead, count - 1)) for position in loop(0, count))
