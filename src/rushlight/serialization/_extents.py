@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from functools import cache
 from typing import IO, Any, NamedTuple
 
-from rushlight import _core
 from rushlight._core import Export, Storage
 from rushlight._core.paging import allow_huge_pages, fault_in
+from rushlight._ops.python_threads import map_in_threads
 from rushlight.serialization._unpickler import Reading
 
 _PIECE = 1 << 20  # small enough to be checked while it is still in the processor's cache
@@ -49,10 +49,7 @@ def read_extents(file: IO[bytes], extents: Sequence[Extent], reading: Reading, i
     for extent in extents:
         allow_huge_pages(extent.storage, False)
     if is_own and sum(each.storage.nbytes for each in extents) > _TASK:
-        from concurrent.futures import ThreadPoolExecutor
-
-        with ThreadPoolExecutor(_core.get_num_threads()) as pool:
-            checksums = list(pool.map(run, tasks))
+        checksums = map_in_threads(run, tasks)
     else:
         checksums = list(map(run, tasks))
     for extent in extents:
