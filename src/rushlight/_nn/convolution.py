@@ -5,11 +5,11 @@ which gives the gradient of the weights.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
 from operator import index
 
 from rushlight._compiler.casts import real_of
 from rushlight._core import Size, check_rank, check_same_dtype, dtype
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._nn import convolution_plans as plans
 from rushlight._nn import small_convolution as small
@@ -79,7 +79,7 @@ def _correlated_output_gradient(grad: Tensor, input: Tensor, window: Window, out
     return _convolve(input, grad, None, window, output_shape[2:])
 
 
-@lru_cache(256)
+@bounded_cache
 def _output_channels(kind: dtype, input_shape: Size, weight_shape: Size, groups: int, transposed: bool) -> int:
     check_multipliable(real_of(kind))
     sizes, shape, dims = list(input_shape), list(weight_shape), len(weight_shape) - 2
@@ -134,7 +134,7 @@ def _apply(
     return result
 
 
-@lru_cache(256)
+@bounded_cache
 def _window_and_size(
     input_shape: Size, weight_shape: Size, strides: Extents, padding: Extents | str, dilations: Extents, groups: int
 ) -> tuple[Window, Extents]:

@@ -9,12 +9,13 @@ Between these functions, images have the shape [batch, groups, channels, *sizes]
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from rushlight import _core
 from rushlight._compiler.casts import computed_in
 from rushlight._core import Kernel, dtype, launch
+from rushlight._core.caches import bounded_cache
 from rushlight._core.memory_formats import contiguous_format, format_strides, memory_format
 from rushlight._core.multiplying import multiply_matrices
 from rushlight._loops.cpu.direct_convolution import correlate_planes, slide_weights
@@ -49,7 +50,7 @@ class _Walk(NamedTuple):
         return range(self.positions[0] + lowest, self.positions[-1] + highest + 1)
 
 
-@lru_cache(256)
+@bounded_cache
 def _layout(window: Window, size: Extents, kernel_size: Extents) -> tuple[list[range], list[_Walk]]:
     """The region of the input that a convolution reads, and its walks in that region."""
     walks = [
@@ -91,7 +92,7 @@ def _table(steps: tuple[int, ...], ranges: tuple[range, ...], device: object) ->
     return table.view(-1)
 
 
-_kept_table = lru_cache(256)(_table)
+_kept_table = bounded_cache(_table)
 
 
 def _offsets(tensor: Tensor, ranges: dict[int, range]) -> Tensor:

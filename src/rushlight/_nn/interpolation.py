@@ -3,11 +3,11 @@
 import math
 import warnings
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from rushlight._compiler.casts import computed_in
 from rushlight._core import check_rank, dtype, float32, float64, uint8
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._nn import pooling
 from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, has_channels_last
@@ -75,7 +75,7 @@ def _changes_nothing(resizing: Resizing) -> bool:
     return resizing.size == resizing.length and (resizing.step == 1 or ignores_factor)
 
 
-@lru_cache(256)
+@bounded_cache
 def _passes(
     source: dtype, first_dim: int, mode: str, corners: bool, antialias: bool, *axes: tuple[int, int, float | None]
 ) -> list[tuple[int, Resizing]]:

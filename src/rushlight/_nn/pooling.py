@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any
 
 from rushlight._compiler import functions
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value, select
 from rushlight._core import Category, bool_, check_rank, dtype, hooks, int64
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, in_format_of
 from rushlight._nn.windows import Axis, Spans, spans_of, window_maxima, window_sums
@@ -46,7 +46,7 @@ def _sliding_axis(size: int, length: int, stride: int, padding: int, dilation: i
     return Axis(size, count, length, stride, padding, dilation)
 
 
-@lru_cache(256)
+@bounded_cache
 def _sliding_axes(ceil_mode: bool, *settings: tuple[int, ...]) -> Axes:
     return tuple([_sliding_axis(*each, ceil_mode) for each in zip(*settings, strict=True)])  # type: ignore[call-arg]
 
@@ -90,7 +90,7 @@ def maxima(input: Tensor, axes: Axes, return_indices: bool, own_spans: list[Span
     return in_format_of(input, found[0])
 
 
-@lru_cache(256)
+@bounded_cache
 def _divisors(axes: Axes, counts_padding: bool, kind: dtype, backend: object) -> Tensor:
     """How many elements each window has."""
     counts = arange(1, 2)

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from rushlight import _core
 from rushlight._core import Kernel, dtype, float32, float64, hooks, int64
+from rushlight._core.caches import bounded_cache
 from rushlight._loops.cpu.bands import multiply_band
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.factories import arange
@@ -79,7 +80,7 @@ def _in_fixed_point(weights: Tensor) -> Tensor:
     return (whole / (1 << places)).to(float32 if places <= 15 else float64)
 
 
-@lru_cache(64)
+@bounded_cache
 def _band(resizing: Resizing, backend: object) -> tuple[Tensor, Tensor]:
     """`firsts` and `weights`, as `multiply_band` takes them."""
     reads, weights = _taps(resizing)

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 from rushlight import _core
 from rushlight._core import float32, float64
+from rushlight._core.caches import bounded_cache
 from rushlight._core.multiplying import multiply_matrices
 from rushlight._nn.convolution_plans import Extents, Window
 from rushlight._ops.factories import arange
@@ -30,7 +30,7 @@ def applies(input: Tensor, other: Tensor, kernel_size: Sequence[int], size: Exte
     )
 
 
-@lru_cache(64)
+@bounded_cache
 def _sources(
     window: Window, given: Extents, kernel_size: Extents, size: Extents, transposed: bool, backend: object
 ) -> Tensor:

@@ -1,6 +1,6 @@
 """Where pooling's windows lie, and the differentiable sums and maxima over them."""
 
-from functools import cache, lru_cache
+from functools import cache
 from math import prod
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from rushlight import _core
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value, constant, select
 from rushlight._core import Kernel, Size, dtype, hooks, int32, int64, is_grad_enabled
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.windows import WindowFold, fold_windows
@@ -48,7 +49,7 @@ _Plan = tuple[Kernel, list[Tensor], list[int], int]  # a kernel, its tables, its
 _ONE_ROW = Axis(1, 1, 1)
 
 
-@lru_cache(256)
+@bounded_cache
 def spans_of(axis: Axis, backend: object) -> Spans:
     """`backend` is the one that the operator is running on, where the table lands."""
     size, count, length, stride, padding, dilation, is_transposed = axis
@@ -84,7 +85,7 @@ def _kernel(sums: bool, results: tuple[dtype, ...], rank: int, lanes: int, strid
     return kernel(lambda frame: fold_windows(frame, fold, rank, lanes, stride))
 
 
-@lru_cache(256)
+@bounded_cache
 def _plane_of(axes: tuple[Axis, ...]) -> tuple[tuple[int, ...], int, int]:
     """The size of a channel of the result, and how many elements a channel has before and after."""
     size = tuple([axis.windows for axis in axes])
@@ -105,7 +106,7 @@ def _plan(axes: tuple[Axis, ...], sums: bool, kinds: tuple[dtype, ...], spans: l
     )
 
 
-@lru_cache(256)
+@bounded_cache
 def _shared_plan(axes: tuple[Axis, ...], sums: bool, kinds: tuple[dtype, ...], backend: object) -> _Plan:
     axes = axes if len(axes) > 1 else (_ONE_ROW, *axes)
     return _plan(axes, sums, kinds, [spans_of(axis, backend) for axis in axes])
