@@ -23,7 +23,15 @@ from rushlight._core.copying import (
     flipped,
     full,
 )
-from rushlight._core.dispatch import Operator, call_handling, count_modes, is_grad_enabled, set_recording
+from rushlight._core.dispatch import (
+    Operator,
+    call_handling,
+    count_modes,
+    is_grad_enabled,
+    is_handled,
+    set_handled,
+    set_recording,
+)
 from rushlight._core.dtypes import (
     Category,
     bfloat16,

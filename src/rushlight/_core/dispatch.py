@@ -72,6 +72,16 @@ def set_recording(enabled: cython.bint) -> None:
     place[0] = place[0] & ~Flag.REQUIRES_GRAD if enabled else place[0] | Flag.REQUIRES_GRAD
 
 
+def is_handled(flag: cython.uint) -> cython.bint:
+    """Whether, in this thread, a flag sends no call to the slow path."""
+    return handled_flags & flag
+
+
+def set_handled(flag: cython.uint, handled: cython.bint) -> None:
+    place = address(handled_flags)
+    place[0] = place[0] | flag if handled else place[0] & ~flag
+
+
 def call_handling(flags: cython.uint, function: object, args: tuple, kwargs: dict) -> object:
     """Calls a function during which, in this thread, `flags` send no call to the slow path."""
     place = address(handled_flags)

@@ -4,13 +4,15 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from rushlight._core import Flag, call_handling, count_modes, hooks
+from rushlight._core import Flag, call_handling, count_modes, hooks, is_handled
+from rushlight._ops.nested_arguments import tensors_in
 
 Handler = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 
 
 class _Thread(threading.local):
     modes: tuple[Handler, ...] = ()  # the innermost last
+    casting: Handler | None = None
 
 
 _thread = _Thread()
@@ -30,6 +32,15 @@ def remove_mode(mode: Handler) -> None:
     count_modes(-1)
 
 
+def set_casting(handler: Handler | None) -> None:
+    """Autocast lies below this thread's modes and below `__torch_function__`, which see calls as they were made.
+
+    It also sees its own calls, but for those through `call_below_modes`.
+    """
+    count_modes((handler is not None) - (_thread.casting is not None))
+    _thread.casting = handler
+
+
 def add_observer(observer: Handler) -> None:
     """Like a mode for every thread, below all others. It must mask `Flag.MODE` for its own call."""
     _observers.append(observer)
@@ -41,11 +52,23 @@ def remove_observer(observer: Handler) -> None:
     _observers.remove(observer)
 
 
+def call_below_modes(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    for observer in _observers:
+        return observer(op, args, kwargs)
+    return call_handling(Flag.MODE, op, args, kwargs)
+
+
+def _awaits_override(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    if is_handled(Flag.SUBCLASS) or op.ignored_flags & Flag.SUBCLASS:
+        return False
+    return any(each._flags & Flag.SUBCLASS for each in tensors_in((args, kwargs)))
+
+
 def _to_innermost(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     if not (modes := _thread.modes):
-        for observer in _observers:
-            return observer(op, args, kwargs)
-        return call_handling(Flag.MODE, op, args, kwargs)
+        if (casting := _thread.casting) is None:
+            return call_below_modes(op, args, kwargs)
+        return (hooks.to_subclass if _awaits_override(op, args, kwargs) else casting)(op, args, kwargs)
     _thread.modes = modes[:-1]
     try:
         return modes[-1](op, args, kwargs)
