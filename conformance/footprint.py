@@ -126,7 +126,7 @@ def footprint():
     gc.collect()
     with open("/proc/self/statm") as file:
         resident = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
-    figures = resident >> 10, memory_in_use()[0] >> 10, len(gc.get_objects()), len(jit._addresses)
+    figures = resident >> 10, memory_in_use()[0] >> 10, len(gc.get_objects()), len(jit._linked)
     return dict(zip(ALLOWED_GROWTH, figures, strict=True))
 
 

@@ -24,7 +24,7 @@ def held_after(call, sizes):
     del x
     for _ in range(2):  # a pass stops tracking only one level of nested tuples
         gc.collect()
-    return len(jit._addresses), len(gc.get_objects()), memory_in_use()[0]
+    return len(jit._linked), len(gc.get_objects()), memory_in_use()[0]
 
 
 @pytest.mark.parametrize("name", CALLS)

@@ -2,9 +2,12 @@
 
 import os
 import platform
+import re
 import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 from subprocess import PIPE
 
 import pytest
@@ -40,6 +43,12 @@ def check_runs(folder, prelude="", **options):
     assert finish(start(folder, prelude, **options)) == SUCCESS
 
 
+def check_warns(folder, reason, prelude="", **options):
+    status, printed, errors = finish(start(folder, prelude, **options))
+    assert (status, printed) == SUCCESS[:2]
+    assert errors.count("UserWarning: RUSHLIGHT_CACHE_DIR is not used") == 1 and reason in errors
+
+
 def entries(folder):
     """By name, the inode, which changes when an entry is written again."""
     return {path.name: path.stat().st_ino for path in (folder / "kernels").iterdir()}
@@ -50,7 +59,7 @@ def test_a_second_process_compiles_nothing(tmp_path):
     written = entries(tmp_path)
     check_runs(tmp_path)
     assert written and entries(tmp_path) == written
-    assert (tmp_path / "kernels").stat().st_mode & 0o777 == 0o700
+    assert not any(path.stat().st_mode & 0o022 for path in tmp_path.rglob("*"))
 
 
 @pytest.mark.parametrize(
@@ -121,12 +130,12 @@ def test_a_user_with_no_home_gets_no_cache_in_the_working_folder(tmp_path):
 
 
 def test_a_relative_folder_is_done_without_if_the_working_folder_is_gone(tmp_path):
-    check_runs("cache", "import os, sys; del sys.path[0]; os.rmdir(os.getcwd())", cwd=tmp_path)
+    check_warns("cache", "No such file", "import os, sys; del sys.path[0]; os.rmdir(os.getcwd())", cwd=tmp_path)
 
 
 def test_a_folder_that_cannot_be_made_is_done_without(tmp_path):
     (tmp_path / "file").touch()
-    check_runs(tmp_path / "file" / "cache")
+    check_warns(tmp_path / "file" / "cache", "Not a directory")
 
 
 def test_an_entry_that_cannot_be_written_leaves_no_litter(tmp_path):
@@ -142,8 +151,45 @@ def test_an_entry_that_cannot_be_written_leaves_no_litter(tmp_path):
 def test_a_folder_that_others_can_write_to_is_not_used(tmp_path):
     (tmp_path / "kernels").mkdir()
     (tmp_path / "kernels").chmod(0o777)
-    check_runs(tmp_path)
+    check_warns(tmp_path, "others can write to it")
     assert not entries(tmp_path)
+
+
+def test_an_entry_that_others_can_write_to_is_not_used(tmp_path):
+    check_runs(tmp_path)
+    (entry,) = (tmp_path / "kernels").iterdir()
+    entry.chmod(0o666)
+    check_runs(tmp_path)
+    assert not entry.stat().st_mode & 0o022  # it was written again
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="changes its user")
+def test_what_root_warmed_serves_another_user_but_not_the_reverse():
+    # The modules are loaded first, since the other user may be unable to read them.
+    as_another_user = "import os, llvmlite.binding, hashlib, rushlight._compiler.cache; os.seteuid(12345)"
+    with tempfile.TemporaryDirectory() as name:
+        (folder := Path(name)).chmod(0o755)
+        check_runs(folder, "import os; os.umask(0o022)")
+        check_runs(folder, f"{as_another_user}; rushlight._compiler.jit._compiled = None")
+        os.chown(folder / "kernels", 12345, -1)
+        check_warns(folder, "belongs to another user")
+
+
+def test_the_entries_that_were_read_longest_ago_go_when_there_are_too_many(tmp_path):
+    (tmp_path / "kernels").mkdir(0o700)
+    for age in range(4):
+        (path := tmp_path / "kernels" / f"entry {age}").write_bytes(os.urandom(100_000))
+        os.utime(path, (1000 - age, 0))
+    check_runs(tmp_path, "from rushlight._compiler import cache; cache._WEIGHED_FROM, cache._MOST_BYTES = 4, 250_000")
+    assert {name for name in entries(tmp_path) if name.startswith("entry")} == {"entry 0", "entry 1"}
+
+
+def test_where_memory_may_not_become_executable_a_call_raises(tmp_path):
+    forbid = "import ctypes, sys; ctypes.CDLL(None).prctl(65, *map(ctypes.c_ulong, (1, 0, 0, 0))) and sys.exit(77)"
+    status, _, errors = finish(start(tmp_path, forbid))  # that is PR_SET_MDWE
+    if status == 77:
+        pytest.skip("needs Linux 6.3")
+    assert status == 1 and re.search("^RuntimeError: .*may not make memory executable", errors, re.MULTILINE)
 
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
@@ -173,7 +219,7 @@ kept = []
 for gap, name in enumerate(["exp", "log", "sin", "tanh", "erf", "atan"], 1):
     kept += [mmap.mmap(-1, 4096) for _ in range(3000)]  # these fill every hole
     hole = mmap.mmap(-1, 4096 * (gap % 3 + 1))
-    kept += [mmap.mmap(-1, 4096), rl.empty(10**10, device="meta")]
+    kept += [mmap.mmap(-1, 4096), mmap.mmap(-1, 4 * 10**10, mmap.MAP_PRIVATE, 0)]
     hole.close()
     getattr(x, name)()
 """

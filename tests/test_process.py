@@ -1,5 +1,6 @@
 """Forks, signals and exits, each in a process of its own."""
 
+import os
 import subprocess
 import sys
 import textwrap
@@ -71,3 +72,99 @@ def test_python_exits_cleanly_while_a_daemon_thread_is_inside_a_loop():
         print(started.wait())
     """
     assert output_of(program) == "True"
+
+
+@pytest.mark.parametrize("kilobytes", [64, 128])
+def test_a_thread_with_a_small_stack_compiles_and_computes(kilobytes, tmp_path):
+    program = f"""
+        os.environ["RUSHLIGHT_CACHE_DIR"] = {str(tmp_path)!r}
+        import numpy
+        rl.set_num_threads(2)
+        rl.manual_seed(0)
+        x, index, F = rl.rand(600, 600), rl.randint(600, (600, 600)), rl.nn.functional
+        calls = [
+            lambda: x @ x.T,
+            lambda: x[:2] @ x,
+            lambda: x + x.T,
+            lambda: x.sum(0),
+            lambda: x.sort().values,
+            lambda: x.view(-1).sort().values,
+            lambda: x.repeat(4, 1).gather(0, index),
+            lambda: F.scaled_dot_product_attention(*[x.view(1, 6, 600, 100)] * 3),
+            lambda: rl.randn(5000, generator=rl.Generator().manual_seed(1)),
+            lambda: rl.linalg.inv(x + 600 * rl.eye(600)),
+            lambda: rl.fft.rfft(x),
+        ]
+        found = []
+        threading.stack_size({kilobytes} * 1024)
+        thread = threading.Thread(target=lambda: found.extend(call() for call in calls))
+        thread.start()
+        thread.join()
+        print(all(rl.equal(each, call()) for each, call in zip(found, calls, strict=True)))
+    """
+    assert output_of(program) == "True"
+
+
+def test_a_thread_that_ends_leaves_no_scratch_memory():
+    program = """
+        import resource
+        rl.set_num_threads(1)
+        x = rl.ones(200, 200)
+
+        def pages_after(threads):
+            for _ in range(threads):
+                thread = threading.Thread(target=rl.mm, args=(x, x))
+                thread.start()
+                thread.join()
+            return int(open("/proc/self/statm").read().split()[1])
+
+        print((-pages_after(20) + pages_after(300)) * resource.getpagesize() < 15 << 20)
+    """
+    assert output_of(program) == "True"
+
+
+def test_transforms_work_in_a_thread_that_outlives_the_main_one():
+    program = """
+        rl.set_num_threads(2)
+
+        def serve():
+            threading.main_thread().join()
+            print(rl.fft.fft(rl.ones(512, 1024))[:, 0].real.unique().tolist())
+
+        threading.Thread(target=serve).start()
+    """
+    assert output_of(program) == "[1024.0]"
+
+
+@pytest.mark.skipif(bool(os.getenv("_RUSHLIGHT_GUARD_PAGES")), reason="guarded blocks are not kept")
+def test_freed_blocks_go_back_to_the_system_unless_a_loop_still_uses_them():
+    program = """
+        import time
+        from rushlight._core import memory_in_use
+
+        def cached_falls_below(limit, step):
+            for _ in range(4000):
+                step()
+                time.sleep(0.01)
+                if memory_in_use()[1] < limit:
+                    return True
+
+        def resident():
+            return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+        rl.ones(100_000)
+        before = resident()
+        tensors = [rl.ones(10_000_000) for _ in range(3)] + [rl.ones(10_000) for _ in range(3000)]
+        del tensors
+        if not os.fork():  # which has no thread of its parent's
+            rl.empty(1000)
+            os._exit(not cached_falls_below(1, int))
+        print(cached_falls_below(1, int), os.wait()[1])
+        while resident() - before > 60 << 20:
+            time.sleep(0.01)
+
+        unused, kept = rl.empty(100 << 20, dtype=rl.uint8), rl.empty(50 << 20, dtype=rl.uint8).fill_(7)
+        del unused, kept
+        print(cached_falls_below(100 << 20, lambda: rl.empty(50 << 20, dtype=rl.uint8)), memory_in_use()[1] >= 50 << 20)
+    """
+    assert output_of(program) == "True 0\nTrue True"

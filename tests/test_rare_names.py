@@ -42,7 +42,7 @@ def test_the_default_tensor_type_is_the_default_dtype(kind):
 
 def test_settings_say_what_is_so():
     rl.set_num_interop_threads(4)
-    assert (rl.get_num_interop_threads(), rl.set_flush_denormal(True)) == (1, False)
+    assert (rl.get_num_interop_threads(), rl.set_flush_denormal(True)) == (4, False)
     assert (rl.tensor(1e-40) * 1).item() > 0
 
 

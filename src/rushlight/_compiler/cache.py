@@ -4,11 +4,14 @@ import hashlib
 import os
 import stat
 import time
+import warnings
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _ABANDONED_AFTER = 60  # seconds
+_MOST_BYTES = 256 << 20
+_WEIGHED_FROM = 10_000  # entries; the sizes of fewer are not worth asking for
 
 
 def _default_folder() -> str:
@@ -21,17 +24,31 @@ def _default_folder() -> str:
     return path
 
 
+def _is_trusted(status: os.stat_result) -> bool:
+    """What is read from here gets executed, so only this user and root may be able to change it."""
+    return status.st_uid in (os.geteuid(), 0) and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+
+
+def _checked_folder(named: str | None) -> str:
+    path = os.path.join(os.path.abspath(named or _default_folder()), "kernels")
+    os.makedirs(path, mode=0o755, exist_ok=True)  # readable, so that root can warm it for an image's user
+    if not _is_trusted(os.stat(path)):
+        raise PermissionError(f"{path} belongs to another user, or others can write to it")
+    if not os.access(path, os.X_OK, effective_ids=True):
+        raise PermissionError(f"{path} cannot be read")
+    return path
+
+
 @cache
 def folder() -> str | None:
-    """The cache's folder, or None if there is none that only this user can write to."""
+    """The cache's folder, or None if there is none that can be trusted."""
+    named = os.environ.get("RUSHLIGHT_CACHE_DIR")
     try:
-        path = os.path.join(os.path.abspath(os.environ.get("RUSHLIGHT_CACHE_DIR") or _default_folder()), "kernels")
-        os.makedirs(path, mode=0o700, exist_ok=True)
-        status = os.stat(path)
-    except (OSError, RuntimeError):
+        return _checked_folder(named)
+    except (OSError, RuntimeError) as error:
+        if named:
+            warnings.warn(f"RUSHLIGHT_CACHE_DIR is not used, so each process compiles anew: {error}", stacklevel=1)
         return None
-    # What is read from here gets executed.
-    return path if status.st_uid == os.getuid() and not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) else None
 
 
 def _seal(key: str, code: bytes) -> bytes:
@@ -43,6 +60,8 @@ def read(key: str) -> bytes | None:
         return None
     try:
         with open(os.path.join(directory, key), "rb") as file:
+            if not _is_trusted(os.fstat(file.fileno())):
+                return None
             seal, code = file.read(_DIGEST_SIZE), file.read()
     except OSError:
         return None
@@ -50,23 +69,34 @@ def read(key: str) -> bytes | None:
 
 
 @cache  # once in a process, and only in one that has something to compile
-def _remove_abandoned(directory: str) -> None:
-    """Removes what killed processes were writing. A live one whose file goes only fails to save that kernel."""
+def _tidy(directory: str) -> None:
+    """Removes what killed processes were writing, and the entries that were read longest ago if there are too many.
+
+    A live process whose file goes only fails to save that kernel.
+    """
     with suppress(OSError):
-        for path in [os.path.join(directory, name) for name in os.listdir(directory) if name.endswith(".tmp")]:
+        names, entries = os.listdir(directory), []
+        for name in names if len(names) >= _WEIGHED_FROM else [name for name in names if name.endswith(".tmp")]:
             with suppress(OSError):
-                if time.time() - os.stat(path).st_mtime > _ABANDONED_AFTER:
+                status = os.stat(path := os.path.join(directory, name))
+                if not name.endswith(".tmp"):
+                    entries.append((status.st_atime, 512 * status.st_blocks, path))
+                elif time.time() - status.st_mtime > _ABANDONED_AFTER:
                     os.remove(path)
+        room = _MOST_BYTES
+        for _, size, path in sorted(entries, reverse=True):
+            if (room := room - size) < 0:
+                os.remove(path)
 
 
 def write(key: str, code: bytes) -> None:
     if (directory := folder()) is None:
         return
-    _remove_abandoned(directory)
+    _tidy(directory)
     path = os.path.join(directory, key)
     temporary = f"{path}.{os.urandom(8).hex()}.tmp"
     try:
-        with open(temporary, "xb") as file:
+        with open(temporary, "xb", opener=partial(os.open, mode=0o644)) as file:
             file.write(_seal(key, code) + code)
         os.replace(temporary, path)
     except OSError:

@@ -2,13 +2,16 @@
 
 import os
 import threading
+import weakref
 from functools import cache
 from itertools import count
 from typing import Any
 
 from rushlight._compiler.ir import Program
-from rushlight._compiler.llvm_text import ENTRY, to_llvm
+from rushlight._compiler.llvm_text import ENTRY, SCRATCH, to_llvm
 from rushlight._compiler.target import Target
+from rushlight._core.errors import bad_call
+from rushlight._core.stacks import SCRATCH_FUNCTION, on_large_stack
 
 # The skeletons vectorise and unroll for themselves, so a few cheap passes are enough.
 _PASSES = (
@@ -21,9 +24,18 @@ _PASSES = (
     "simplify_cfg",
 )
 
+
+class Code:
+    """Machine code in this process, which stays at `address` for as long as this object lives."""
+
+    def __init__(self, address: int) -> None:
+        self.address = address
+
+
 _lock = threading.RLock()
 _libraries = count()  # a name cannot be used twice, even after an interrupted link
-_addresses: dict[str, int] = {}
+_linked: weakref.WeakValueDictionary[str, Code] = weakref.WeakValueDictionary()
+_unused: list[Any] = []  # libraries whose Code is gone. That can happen anywhere, so the next link unloads them.
 # A child forked while another thread compiles would inherit a lock that nobody will release.
 os.register_at_fork(before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit)  # type: ignore[attr-defined]
 
@@ -88,7 +100,7 @@ def assembly(program: Program) -> str:
 
 def assembly_of(text: str, target: Target) -> str:
     with _lock:
-        return str(_machine(target).emit_assembly(_optimised(text, target)))
+        return on_large_stack(lambda: str(_machine(target).emit_assembly(_optimised(text, target))))
 
 
 def key_of(text: str, target: Target) -> str:
@@ -100,26 +112,45 @@ def key_of(text: str, target: Target) -> str:
     return hashlib.sha256(repr((text, target, _PASSES, llvm.llvm_version_info)).encode()).hexdigest()[:40]
 
 
-def link(program: Program) -> int:
-    """The address of the program's code, which is compiled unless the cache has it."""
+def link(program: Program) -> Code:
+    """The program's code, which is compiled unless the cache has it."""
     return link_module(to_llvm(program), program.target)
 
 
-def link_module(text: str, target: Target) -> int:
-    """The address of `ENTRY`."""
-    import llvmlite.binding as llvm
-
+def link_module(text: str, target: Target) -> Code:
+    """The code of `ENTRY`."""
     from rushlight._compiler import cache as disk
 
     key = key_of(text, target)
     with _lock:
-        if key not in _addresses:
+        if (code := _linked.get(key)) is None:
             symbol = f"loop_{key}"
-            if (code := disk.read(key)) is None:
-                code = _machine(target).emit_object(_optimised(text.replace(ENTRY, f"@{symbol}"), target))
-                disk.write(key, code)
-            builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process().export_symbol(symbol)
-            library = builder.link(_linker(target), f"library_{next(_libraries)}")
-            library._owned = True  # like the linker
-            _addresses[key] = library[symbol]
-        return _addresses[key]
+            if (image := disk.read(key)) is None:
+                image = on_large_stack(_compiled, text.replace(ENTRY, f"@{symbol}"), target)
+                disk.write(key, image)
+            library = on_large_stack(_loaded, image, symbol, target)
+            code = _linked[key] = Code(library[symbol])
+            weakref.finalize(code, _unused.append, library).atexit = False
+        return code
+
+
+def _compiled(text: str, target: Target) -> bytes:
+    return _machine(target).emit_object(_optimised(text, target))
+
+
+def _loaded(image: bytes, symbol: str, target: Target) -> Any:
+    import llvmlite.binding as llvm
+
+    try:
+        llvm.check_jit_execution()  # else the linker would end the process
+    except OSError as error:
+        problem = "this process may not make memory executable, which rushlight's compiled loops need"
+        raise bad_call(RuntimeError, f"{problem}; see SELinux's execmem or systemd's MemoryDenyWriteExecute") from error
+    while _unused:
+        unused = _unused.pop()
+        unused._owned = False
+        unused.close()
+    builder = llvm.JITLibraryBuilder().add_object_img(image).add_current_process().export_symbol(symbol)
+    library = builder.import_symbol(SCRATCH, SCRATCH_FUNCTION).link(_linker(target), f"library_{next(_libraries)}")
+    library._owned = True  # so that Python's exit leaves it, like the linker
+    return library

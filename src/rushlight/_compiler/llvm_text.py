@@ -5,8 +5,10 @@ import struct
 from rushlight._compiler.ir import Program, Value
 from rushlight._compiler.memory import ADDRESS
 from rushlight._core import bool_, float32, float64
+from rushlight._core.tuning import NO_SCRATCH, SCRATCH_BYTES
 
 ENTRY = "@entry"
+SCRATCH = "rushlight_scratch"  # the function that gives a loop its thread's room for large arrays
 METADATA = '!0 = !{i32 1}\n!1 = !{!"branch_weights", i32 1, i32 2000}'
 _PARAMETERS = (
     "ptr noalias %data, ptr noalias %strides, i64 %inner, i64 %outer, ptr noalias %parameters, ptr noalias %report"
@@ -86,10 +88,13 @@ def _conversion(source: Value, result: Value) -> str:
 
 
 class Writer:
+    most_on_stack: float = 2048  # bytes in one array, since a thread's whole stack may be 32 kB
+
     def __init__(self, program: Program) -> None:
         self.program = program
         self.stack: list[str] = []  # allocations go first, so that LLVM turns them into registers
         self.declarations: dict[str, None] = {}
+        self.scratch_bytes = 0
 
     def call(self, result: str, function: str, arguments: list[tuple[str, str]]) -> str:
         self.declarations[f"declare {result} @{function}({', '.join(kind for kind, _ in arguments)})"] = None
@@ -226,6 +231,9 @@ class Writer:
                 return self.call("void", "llvm.x86.sse.sfence", []) if self.program.target.is_x86 else "fence seq_cst"
             case "variable":
                 self.stack.append(f"{name_of(value)} = alloca {type_of(value)}")
+            case "scratch" if value.detail > self.most_on_stack:
+                start, self.scratch_bytes = self.scratch_bytes, self.scratch_bytes + (value.detail + 63 & -64)
+                return f"{me} = getelementptr inbounds i8, ptr %scratch, i64 {start}"
             case "scratch":
                 self.stack.append(f"{name_of(value)} = alloca [{value.detail} x i8], align 64")
             case "constant" | "lane_numbers" | "argument" | "table" | "with_derivative":
@@ -236,7 +244,19 @@ class Writer:
 
     def body(self) -> list[str]:
         lines = [self.computation(value) or self.statement(value) for value in self.program.instructions]
-        return [*self.stack, *filter(None, lines)]
+        return [*self.stack, *self.finding_scratch(), *filter(None, lines)]
+
+    def finding_scratch(self) -> list[str]:
+        if not self.scratch_bytes:
+            return []
+        if self.scratch_bytes > SCRATCH_BYTES:
+            raise ValueError(f"a loop has {SCRATCH_BYTES} bytes for its arrays, but needs {self.scratch_bytes}")
+        return [
+            f"%scratch = {self.call('noalias align 64 ptr', SCRATCH, [])}",
+            "%lacks_scratch = icmp eq ptr %scratch, null",
+            "br i1 %lacks_scratch, label %no_scratch, label %has_scratch, !prof !1",
+            f"no_scratch:\nret i32 {NO_SCRATCH}\nhas_scratch:",
+        ]
 
     def tables(self) -> list[str]:
         return [

@@ -75,7 +75,7 @@ def select_pointer(condition: Value, then: Pointer, otherwise: Pointer) -> Point
 
 
 def scratch(kind: dtype, count: int) -> Pointer:
-    """An array on the stack, aligned to a cache line and not cleared."""
+    """An array that lasts for one call of the loop, aligned to a cache line and not cleared."""
     return Pointer(Value("scratch", (), ADDRESS, detail=count * kind.itemsize), kind)
 
 

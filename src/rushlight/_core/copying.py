@@ -182,6 +182,21 @@ def is_placeholder(tensor: TensorBase) -> cython.bint:
     return tensor.ndim == 1 and tensor.count == 0
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def agrees_outside(tensor: TensorBase, model: TensorBase, along: cython.int) -> cython.bint:
+    matches: cython.bint = tensor.ndim == model.ndim
+    for d in range(model.ndim):
+        matches = matches and (d == along or tensor.sizes[d] == model.sizes[d])
+    return matches
+
+
+@cython.cfunc
+def changed_meanwhile() -> object:
+    return bad_argument(RuntimeError, "tensors", "holds one whose shape another thread changed during the call")
+
+
 def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
     sizes = cython.declare(Dims)
     model: TensorBase = tensors[0]
@@ -199,10 +214,7 @@ def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
         tensor = tensors[position]
         if is_placeholder(tensor):
             continue
-        matches: cython.bint = tensor.ndim == model.ndim
-        for d in range(model.ndim):
-            matches = matches and (d == along or tensor.sizes[d] == sizes[d])
-        if not matches:
+        if not agrees_outside(tensor, model, along):
             shapes = f"{list(model.shape)} and, at {position}, {list(tensor.shape)}"
             raise bad_argument(
                 RuntimeError, "tensors", f"must have the same shape outside dimension {along}, but have {shapes}"
@@ -215,9 +227,14 @@ def concatenate(tensors: tuple, dim: object, kind: dtype) -> TensorBase:
             place(result, result._storage, kind, result.shape, format_strides(result.shape, formats.pop()), 0, False)
     start: i64 = 0
     for tensor in tensors:
-        if tensor.count:
+        if tensor.count:  # other threads run during a long copy, so the shapes are checked again
+            if not agrees_outside(tensor, result, along) or tensor.sizes[along] > result.sizes[along] - start:
+                raise changed_meanwhile()
+            length = tensor.sizes[along]
             copy_to_window(result, along, start, tensor)
-            start += tensor.sizes[along]
+            start += length
+    if result.count and start != result.sizes[along]:
+        raise changed_meanwhile()
     return result
 
 

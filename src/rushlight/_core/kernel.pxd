@@ -43,6 +43,8 @@ cdef class Loop:
     cdef LoopFunction function
     cdef readonly tuple errors
     cdef readonly i64 cost
+    cdef object code
+    cdef bytes bound
 
 
 @cython.final

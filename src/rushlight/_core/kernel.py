@@ -3,7 +3,7 @@
 import cython
 from cython import cast
 from cython.cimports.rushlight._core.kernel import CALL_BYTE, KeyPointer, find
-from cython.cimports.rushlight._core.native import LoopFunction, i64
+from cython.cimports.rushlight._core.native import MAX_PARAMETERS, LoopFunction, i64
 
 from rushlight._core.dtypes import ALL
 
@@ -26,11 +26,20 @@ class Loop:
     """Machine code at `address`.
 
     When it returns n, `errors[n - 1]` makes the exception from the two integers it reported.
-    `cost` is the work for one element, where an addition is 1.
+    `cost` is the work for one element, where an addition is 1. The address is valid while `code` lives.
     """
 
-    def __init__(self, address: cython.size_t, errors: tuple, cost: i64) -> None:
+    def __init__(self, address: cython.size_t, errors: tuple, cost: i64, code: object = None) -> None:
         self.function, self.errors, self.cost = cast(LoopFunction, address), errors, max(cost, 1)
+        self.code = code
+
+    def bound_to(self, words: bytes) -> object:
+        """The same loop, with these 64-bit words in place of the last parameters of every nest that it is given."""
+        if len(words) > 8 * MAX_PARAMETERS:
+            raise ValueError(f"a loop can have at most {MAX_PARAMETERS} parameters")
+        loop: Loop = Loop(cast(cython.size_t, self.function), self.errors, self.cost, self.code)
+        loop.bound = words
+        return loop
 
 
 class Kernel:

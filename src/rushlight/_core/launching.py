@@ -53,5 +53,6 @@ def launch(
         nest.parameters[n] = parameters[n]
     nest.weight, nest.ordered = max(work, 1), 2 * ordered
     nest.tile[0], nest.tile[1] = 1, max(GRAIN // nest.weight, 1)
+    nest.writes_in_sight = ordered  # as random numbers do, and their generator's state
     iterator.run(iterator.loop_for(kernel, 0))
     iterator.finish()

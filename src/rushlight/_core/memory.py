@@ -1,7 +1,8 @@
 """The allocator: 64-byte alignment, huge pages, and a bounded cache of freed blocks.
 
 Page faults cost more than the arithmetic of a large `a + b`, so freed blocks are kept for the
-next request of their size class. The GIL guards all of this state.
+next request of their size class. While much is kept, a thread gives back what no request has
+wanted for a while. The GIL guards all of this state.
 """
 
 import os
@@ -10,6 +11,7 @@ import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.stdlib import free, malloc
 from cython.cimports.posix.mman import (
+    MADV_DONTNEED,
     MAP_ANON,
     MAP_FAILED,
     MAP_PRIVATE,
@@ -22,8 +24,17 @@ from cython.cimports.posix.mman import (
     munmap,
 )
 from cython.cimports.posix.stdlib import posix_memalign
-from cython.cimports.rushlight._core.memory import HUGE_PAGE, SIZE_CLASSES, FreeList
-from cython.cimports.rushlight._core.native import MADV_HUGEPAGE, i64, leading_zeros
+from cython.cimports.posix.unistd import sleep
+from cython.cimports.rushlight._core.memory import HUGE_PAGE, SIZE_CLASSES, FreeList, Py_IsInitialized, trim_heap
+from cython.cimports.rushlight._core.native import (
+    MADV_HUGEPAGE,
+    i64,
+    leading_zeros,
+    pthread_atfork,
+    pthread_create,
+    pthread_detach,
+    pthread_t,
+)
 
 from rushlight._core.errors import bad_call
 
@@ -32,12 +43,15 @@ MAPPED_FROM = cython.declare(i64, 256 << 10)  # blocks this large come straight 
 LARGEST = cython.declare(i64, 1 << 56)
 CACHE_LIMIT = cython.declare(i64, 512 << 20)
 PEAK_ALLOWANCE = cython.declare(i64, 32 << 20)  # how far the cache may raise the peak footprint
+SWEPT_FROM = cython.declare(i64, 32 << 20)  # a smaller cache is not worth a thread
+PATIENCE = cython.declare(cython.int, 10)  # seconds that a block is kept while others come and go
 
 free_lists = cython.declare(FreeList[SIZE_CLASSES])
 cached_bytes = cython.declare(i64, 0)
 live_bytes = cython.declare(i64, 0)
 peak_bytes = cython.declare(i64, 0)
-clock = cython.declare(i64, 0)
+clock = cython.declare(i64, 0)  # counts the blocks that were freed
+is_sweeping = cython.declare(cython.bint, False)
 
 # For tests: every block has a forbidden page right "after" or "before" it, so that a loop which strays faults.
 # With "malloc" the guards are left to AddressSanitizer. In all three modes no block is cached.
@@ -120,6 +134,73 @@ def shrink_cache(limit: i64) -> cython.void:
 
 @cython.cfunc
 @cython.exceptval(check=False)
+def give_back_until(moment: i64) -> cython.void:
+    """Gives back the blocks that were freed no later than this, which are the last of each list."""
+    global cached_bytes
+    needs_trim: cython.bint = False
+    size_class: cython.int
+    for size_class in range(SIZE_CLASSES):
+        link = address(free_lists[size_class])
+        while link[0] and link[0].freed_at > moment:
+            link = address(link[0].next)
+        while block := link[0]:
+            link[0] = block.next
+            cached_bytes -= capacity_of(size_class)
+            needs_trim |= capacity_of(size_class) < MAPPED_FROM
+            to_system(block, capacity_of(size_class))
+    if needs_trim:
+        with cython.nogil:
+            trim_heap()
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def sweep() -> cython.void:
+    """A second in which no block is freed empties the cache. A busy program loses only what it has stopped using."""
+    global is_sweeping
+    while cached_bytes > SWEPT_FROM:
+        stale = clock
+        for _ in range(PATIENCE):
+            before = clock
+            with cython.nogil:
+                sleep(1)
+            if clock == before:
+                stale = clock
+                break
+        give_back_until(stale)
+    is_sweeping = False
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def run_sweeper(unused: cython.p_void) -> cython.p_void:
+    if Py_IsInitialized():  # from here on, Python's exit ends it like any daemon thread
+        with cython.gil:
+            sweep()
+    return NULL
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def start_sweeper() -> cython.void:
+    global is_sweeping
+    thread = cython.declare(pthread_t)
+    is_sweeping = True  # even if there is no thread to be had, or every release would ask again
+    if not pthread_create(address(thread), NULL, run_sweeper, NULL):
+        pthread_detach(thread)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def forget_sweeper() -> cython.void:
+    global is_sweeping
+    is_sweeping = False
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
 def whole_pages(size: i64) -> i64:
     return (size + PAGE - 1) & -PAGE
 
@@ -188,7 +269,19 @@ def release(block: cython.p_char, size: i64) -> cython.void:
     freed.next, freed.freed_at = free_lists[size_class], clock
     free_lists[size_class] = freed
     cached_bytes += capacity
+    if cached_bytes > SWEPT_FROM and not is_sweeping:
+        start_sweeper()
+
+
+def discard(start: cython.p_char, size: i64) -> cython.void:
+    """Gives back the whole pages in a part of a live block. They can still be read and written."""
+    first, last = whole_pages(cast(i64, start)), (cast(i64, start) + size) & -PAGE
+    if first < last:
+        madvise(cast(cython.p_void, first), last - first, MADV_DONTNEED)
 
 
 def live_and_cached() -> tuple:
     return live_bytes, cached_bytes
+
+
+pthread_atfork(NULL, NULL, forget_sweeper)  # a forked child has none

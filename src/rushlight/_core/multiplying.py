@@ -18,12 +18,12 @@ from cython.cimports.rushlight._core.native import Dims, Integers, i64
 from cython.cimports.rushlight._core.pool import thread_count
 from cython.cimports.rushlight._core.schedule import NestPointer
 from cython.cimports.rushlight._core.storage import is_device_run
-from cython.cimports.rushlight._core.tensor import TensorBase, new_empty, new_tensor
+from cython.cimports.rushlight._core.tensor import TensorBase, detached, new_empty, new_tensor
 
 from rushlight._core import hooks
 from rushlight._core import product_tuning as tuning
 from rushlight._core.copying import contiguous_copy
-from rushlight._core.errors import bad_argument
+from rushlight._core.errors import bad_argument, bad_call
 
 # As C integers, for the tests that the smallest products go through.
 TINY_PRODUCT = cython.declare(i64, tuning.TINY_PRODUCT)
@@ -89,6 +89,17 @@ def add_along(
             if tensor.sizes[own] != 1:
                 iterator.strides[d][k] = tensor.strides[own] * tensor.dtype.itemsize
     return k
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def check_addend(addend: TensorBase, rank: cython.int, sizes: Integers) -> cython.int:
+    """The caller has checked it too, but another thread may have rebound it since."""
+    for back in range(1, addend.ndim + 1):
+        size = addend.sizes[addend.ndim - back]
+        if size != 1 and (back > rank or size != sizes[rank - back]):
+            raise bad_call(RuntimeError, f"cannot add a tensor of shape {list(addend.shape)} to the product")
+    return 0
 
 
 @cython.cfunc
@@ -282,6 +293,7 @@ def multiply_matrices(
 
     if left.ndim > 2 and right.ndim == 2 and not left.row_major:
         if left.sizes[left.ndim - 2] < tuning.UNFOLDED_ROWS and right.sizes[1] >= tuning.FOLDED_COLUMNS:
+            right = detached(right)  # other threads may rebind it during the copy
             left = contiguous_copy(left)
     add_along(iterator, left, False, left.ndim == 1)
     add_along(iterator, right, right.ndim == 1, False)
@@ -297,6 +309,7 @@ def multiply_matrices(
         depths: TensorBase = offsets[1]
         iterator.add_operand(depths._storage, depths.offset, depths.dtype)
     if addend is not None:
+        check_addend(addend, result_rank, sizes)
         add_along(iterator, addend, right.ndim == 1, left.ndim == 1)
     iterator.keep_order()
     iterator.merge_dims(2)

@@ -84,6 +84,7 @@ def kernel_of(op: Elementwise, inputs: tuple) -> Kernel:
 def run_kernel(kernel: Kernel, views: list, one_by_one: cython.bint, serial: cython.bint) -> None:
     """The views are the inputs and then the outputs. `one_by_one`, each element is written before the next is read."""
     iterator = iterator_over(views)
+    iterator.nest.writes_in_sight = True
     if not one_by_one:
         run_map(iterator, kernel, Packing.MAY_OVERLAP if serial else Packing.DENSE_PACKING, False)
         return
@@ -122,6 +123,7 @@ def run_native(function: cython.size_t, views: list, outputs: cython.int, serial
     iterator = iterator_over(views)
     iterator.merge_dims()
     nest = address(iterator.nest)
+    nest.writes_in_sight = True
     nest.parameters[0], nest.parameters[1], nest.weight = function, iterator.count, weight
     keep_writes_apart(iterator, 0, outputs, serial)
     choose_tile(nest, GRAIN // (NATIVE.cost * weight))

@@ -6,8 +6,6 @@ the others'. The caller works too and waits only for tasks that were claimed, so
 is asleep or descheduled delays nobody.
 """
 
-import os
-
 import cython
 from cython import NULL, address, cast
 from cython.cimports.posix.time import CLOCK_MONOTONIC, clock_gettime, nanosleep, timespec
@@ -39,6 +37,8 @@ from cython.cimports.rushlight._core.native import (
 )
 from cython.cimports.rushlight._core.numbers import integer
 from cython.cimports.rushlight._core.pool import Share
+
+from rushlight._core.processors import default_thread_count
 
 # Waking a sleeper takes some tens of microseconds, so a worker spins a few times that long.
 SPIN_NANOSECONDS = cython.declare(i64, 200_000)
@@ -202,22 +202,15 @@ def get_num_threads() -> int:
 
 
 def set_num_threads(count: object, /) -> None:
-    """Sets how many threads an operator may use. No result depends on it."""
+    """Sets how many threads an operator may use, in LAPACK too. No other result depends on it."""
     global thread_count
     if integer(count, "count") < 1:
         raise RuntimeError(f"set_num_threads: the count must be positive, but is {count}")
     thread_count = min(count, MAX_THREADS)
 
 
-def default_thread_count() -> int:
-    requested = os.environ.get("OMP_NUM_THREADS", "")
-    if requested.isdecimal() and int(requested):
-        return int(requested)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 reset()
 pthread_attr_init(address(worker_options))
-pthread_attr_setstacksize(address(worker_options), 2 << 20)  # products pack their blocks on the stack
+pthread_attr_setstacksize(address(worker_options), 2 << 20)  # a user's native loop may call Python
 pthread_atfork(NULL, NULL, reset)
 set_num_threads(default_thread_count())

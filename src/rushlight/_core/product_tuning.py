@@ -11,7 +11,7 @@ UNPACKED_ROWS: Final = 36  # up to this many, a dense right factor is used too s
 UNFOLDED_ROWS: Final = 128  # this many rows, or the result
 FOLDED_COLUMNS: Final = 64  # fewer columns than this
 
-# The blocked product. A packed block of the right factor stays in the second-level cache, and on the stack.
+# The blocked product. A packed block of the right factor stays in the second-level cache.
 TILE_ROWS: Final = 6  # of the result, in registers
 WIDEST_PANEL_BYTES: Final = 256  # a tile's row on the target with the widest one
 BLOCK_BYTES: Final = 192 << 10

@@ -17,6 +17,7 @@ ctypedef struct Nest:
     u64 ordered  # a bit for each dimension that one thread must walk from start to end
     int chunked_dim  # along this one, the operands in `chunked` move one stride for each tile
     unsigned int chunked
+    bint writes_in_sight  # to a tensor that the program has, which a signal handler must not find half written
 ctypedef Nest* NestPointer
 
 ctypedef struct Job:
@@ -26,6 +27,7 @@ ctypedef struct Job:
     int dims[GRID_DIMS]  # the nest's dimensions, fastest first
     i64 counts[GRID_DIMS]  # tiles along each
     i64 tiles, tiles_per_task, tile_work, work_since_signals
+    bint answers_signals
     i64 status
     i64 report[2]
 ctypedef Job* JobPointer

@@ -3,24 +3,38 @@
 import cython
 from cython import address, cast
 from cython.cimports.cpython.exc import PyErr_CheckSignals
+from cython.cimports.libc.string import memcpy
 from cython.cimports.rushlight._core.kernel import Loop
-from cython.cimports.rushlight._core.native import Addresses, Dims, atomic_load, i64, swap_if
+from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Addresses, Dims, atomic_load, i64, swap_if
 from cython.cimports.rushlight._core.pool import run_tasks
 from cython.cimports.rushlight._core.schedule import GRAIN, Job, JobPointer, NestPointer
 
+from rushlight._core import tuning
+from rushlight._core.errors import bad_call
+
 INTERRUPTED = cython.declare(i64, -1)
+NO_SCRATCH = cython.declare(i64, tuning.NO_SCRATCH)
+# A write of so many elements has expanded operands and may take for ever, so even it can be interrupted.
+ENDLESS = cython.declare(cython.double, 2.0**36)
 WORK_BETWEEN_SIGNALS = cython.declare(i64, 1 << 26)  # some tens of milliseconds
 MOST_TASKS = cython.declare(i64, 1 << 20)
 
 interruptions = cython.declare(dict, {})  # what a signal handler raised, by the address of its job
 
 
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def positions_in(nest: NestPointer) -> cython.double:
+    count: cython.double = 1
+    for d in range(nest.rank):
+        count *= max(nest.extents[d], 1)
+    return count
+
+
 def is_long(nest: NestPointer, loop: Loop) -> cython.bint:
     """Whether the nest is worth threads."""
-    work: cython.double = loop.cost * nest.weight
-    for d in range(nest.rank):
-        work *= max(nest.extents[d], 1)
-    return work >= 2 * GRAIN
+    return positions_in(nest) * loop.cost * nest.weight >= 2 * GRAIN
 
 
 def choose_tile(nest: NestPointer, elements: i64) -> cython.void:
@@ -77,7 +91,7 @@ def run_task(context: cython.p_void, task: i64, thread: cython.int) -> cython.vo
         status = job.function(data, nest.strides[0], extent[0], extent[1], nest.parameters, report)
         if status and swap_if(address(job.status), 0, status):
             job.report[0], job.report[1] = report[0], report[1]
-        if thread == 0:
+        if thread == 0 and job.answers_signals:
             job.work_since_signals += job.tile_work
             if job.work_since_signals > WORK_BETWEEN_SIGNALS:
                 job.work_since_signals = 0
@@ -107,6 +121,9 @@ def add_grid_dims(job: JobPointer, ordered: cython.bint) -> cython.void:
 def run_nest(nest: NestPointer, loop: Loop) -> cython.int:
     """The caller pins the operands' memory if `is_long`, since other Python threads then run."""
     job = cython.declare(Job)
+    if loop.bound is not None:
+        end = cast(cython.p_char, nest.parameters + MAX_PARAMETERS)
+        memcpy(end - len(loop.bound), cast(cython.p_char, loop.bound), len(loop.bound))
     if (
         nest.rank == 2
         and nest.extents[0] <= nest.tile[0]
@@ -118,11 +135,14 @@ def run_nest(nest: NestPointer, loop: Loop) -> cython.int:
         )
     else:
         run_tiles(address(job), nest, loop)
+    nest.writes_in_sight = False
+    if not job.status:
+        return 0
     if job.status == INTERRUPTED:
         raise interruptions.pop(cast(cython.size_t, address(job)))
-    if job.status:
-        raise loop.errors[job.status - 1](job.report[0], job.report[1])
-    return 0
+    if job.status == NO_SCRATCH:
+        raise bad_call(RuntimeError, "not enough memory for a thread's scratch arrays")
+    raise loop.errors[job.status - 1](job.report[0], job.report[1])
 
 
 @cython.cfunc
@@ -130,6 +150,7 @@ def run_nest(nest: NestPointer, loop: Loop) -> cython.int:
 def run_tiles(job: JobPointer, nest: NestPointer, loop: Loop) -> cython.void:
     job.nest, job.function, job.rank, job.tiles = nest, loop.function, 0, 1
     job.status = job.work_since_signals = 0
+    job.answers_signals = not nest.writes_in_sight or positions_in(nest) > ENDLESS
     job.tile_work = (
         max(min(nest.tile[0], nest.extents[0]) * min(nest.tile[1], nest.extents[1]), 1) * loop.cost * nest.weight
     )

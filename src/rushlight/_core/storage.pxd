@@ -13,6 +13,7 @@ cdef extern from *:
 cdef class Storage:
     cdef char* data
     cdef readonly i64 nbytes
+    cdef i64 shrunk_from  # what `nbytes` was, while it is less; else 0
     cdef readonly i64 version  # counts writes, so that autograd can tell a saved tensor has changed
     cdef Borrowed spared  # the first of the saved tensors that a write must copy beforehand; see graph.py
     cdef public bint read_only
@@ -22,11 +23,12 @@ cdef class Storage:
     cdef readonly object backend
     cdef public object payload
     cdef readonly unsigned int flags
-    cdef bint reserved  # `data` is only address space, as behind a meta tensor
+    cdef bint reserved  # `data` is only a number that tells storages apart, as behind a meta tensor
     cdef readonly bint on_device  # `data` is an address on a device, which the host must never follow
     cdef i64 pins  # exports and running loops that rely on `data` staying where it is
 
     cpdef int grow(self, i64 nbytes) except -1
+    cpdef int check_allocated(self) except -1
 
 
 @cython.final
@@ -34,6 +36,7 @@ cdef class Export:
     cdef Storage storage
 
 
+cdef i64 shrunk_storages  # so that a call need not look at its own while there are none
 cdef int runs_elsewhere  # in any thread, so that other calls need not look at their own
 
 cdef Storage new_storage(i64 nbytes)

@@ -14,7 +14,7 @@ from cython.cimports.posix.mman import (
     mmap,
     munmap,
 )
-from cython.cimports.rushlight._core.memory import allocate, release
+from cython.cimports.rushlight._core.memory import allocate, discard, release
 from cython.cimports.rushlight._core.native import Borrowed, i64
 from cython.cimports.rushlight._core.storage import backend_here
 
@@ -28,7 +28,7 @@ meta_backend = cython.declare(object, None)
 @cython.freelist(64)
 @cython.cclass
 class Storage:
-    """Never shrinks, so a view that fitted once always does."""
+    """On the CPU it never gives up an address, so a view that fitted once can never stray."""
 
     def __init__(self, nbytes: i64) -> None:
         if not self.data and self.owner is None and running_backend():
@@ -61,14 +61,16 @@ class Storage:
         return storage
 
     def __dealloc__(self) -> None:
+        global shrunk_storages
+        shrunk_storages -= self.shrunk_from != 0
         if self.data and self.reserved:
-            munmap(self.data, self.nbytes)
+            munmap(self.data, self.shrunk_from or self.nbytes)
         elif self.data and self.owner is None and not self.on_device:
-            release(self.data, self.nbytes)
+            release(self.data, self.shrunk_from or self.nbytes)
 
     @property
     def address(self) -> int:
-        return cast(cython.size_t, self.data)
+        return 0 if self.reserved or (self.shrunk_from and not self.nbytes) else cast(cython.size_t, self.data)
 
     @property
     def resizable(self) -> bool:
@@ -77,32 +79,76 @@ class Storage:
     def grow(self, nbytes: i64) -> cython.int:
         if nbytes <= self.nbytes:
             return 0
-        if self.owner is not None:
-            raise bad_call(RuntimeError, "cannot grow a storage whose memory belongs to another object")
-        if self.pins:
-            raise bad_call(RuntimeError, "cannot grow a storage that an exported array or a running operator is using")
-        if self.on_device:  # the payload owns the memory
-            self.payload = self.backend._allocate(nbytes, self.payload)
-            self.data, self.nbytes = cast(cython.p_char, cast(cython.size_t, self.payload.address)), nbytes
-            return 0
-        data = reserve(nbytes) if self.reserved else allocate(nbytes)
-        if self.data and self.reserved:
-            munmap(self.data, self.nbytes)
-        elif self.data:
-            memcpy(data, self.data, self.nbytes)
-            release(self.data, self.nbytes)
-        self.data, self.nbytes = data, nbytes
+        check_resizable(self, "grow")
+        held = self.shrunk_from or self.nbytes
+        if self.on_device and (nbytes > held or not self.data):  # the payload owns the memory
+            held = max(held, nbytes)
+            self.payload = self.backend._allocate(held, self.payload)
+            self.data = cast(cython.p_char, cast(cython.size_t, self.payload.address))
+        elif nbytes > held:
+            data = reserve(nbytes) if self.reserved else allocate(nbytes)
+            if self.data and self.reserved:
+                munmap(self.data, held)
+            elif self.data:
+                memcpy(data, self.data, self.nbytes)
+                release(self.data, held)
+            self.data = data
+        set_size(self, nbytes, held)
+        return 0
+
+    def resize(self, nbytes: i64) -> None:
+        """Grows, or gives the memory past `nbytes` back until it grows again. A device's goes back only at 0."""
+        if nbytes < 0:
+            raise bad_call(RuntimeError, f"the size of a storage must not be negative, but is {nbytes}")
+        if self.flags and not self.on_device and not self.reserved:
+            raise bad_call(RuntimeError, "cannot resize the storage of a tensor whose elements a back end keeps")
+        if nbytes >= self.nbytes:
+            self.grow(nbytes)
+            return
+        check_resizable(self, "shrink")
+        if self.spared:
+            hooks.copy_spared(self)
+            check_resizable(self, "shrink")
+        if not self.flags:
+            discard(self.data + nbytes, self.nbytes - nbytes)
+        set_size(self, nbytes, self.shrunk_from or self.nbytes)
+        if self.on_device and not nbytes:
+            self.data, self.payload = NULL, None
+
+    def check_allocated(self) -> cython.int:
+        if self.shrunk_from and not self.nbytes and not self.reserved:
+            raise bad_call(RuntimeError, "has a tensor whose storage was resized to 0 bytes; resize_ it back first")
         return 0
 
     def move_to(self, address: cython.size_t, owner: object) -> None:
         """Copies the bytes to memory that stays valid while `owner` lives, where every view then finds them."""
         if self.flags or self.pins:
             raise bad_call(RuntimeError, "cannot move a storage that is not the CPU's, or that an array is using")
+        if self.shrunk_from:
+            raise bad_call(RuntimeError, f"cannot move a storage that has shrunk from {self.shrunk_from} bytes")
         if self.data:
             memcpy(cast(cython.p_char, address), self.data, self.nbytes)
             if self.owner is None:
                 release(self.data, self.nbytes)
         self.data, self.owner, self.read_only = cast(cython.p_char, address), (owner,), False
+
+
+@cython.cfunc
+@cython.exceptval(-1, check=False)
+def check_resizable(storage: Storage, verb: str) -> cython.int:
+    if storage.owner is not None:
+        raise bad_call(RuntimeError, f"cannot {verb} a storage whose memory belongs to another object")
+    if storage.pins:
+        raise bad_call(RuntimeError, f"cannot {verb} a storage that an exported array or a running operator is using")
+    return 0
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def set_size(storage: Storage, nbytes: i64, held: i64) -> cython.void:
+    global shrunk_storages
+    shrunk_storages += (nbytes < held) - (storage.shrunk_from != 0)
+    storage.nbytes, storage.shrunk_from = nbytes, held if nbytes < held else 0
 
 
 @cython.no_gc

@@ -1,11 +1,15 @@
 """The older and rarer settings of the process."""
 
+import operator
 from typing import Any
 
 from rushlight._core import set_default_dtype
+from rushlight._core.processors import default_thread_count
 from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export
 from rushlight._ops.tensor_types import DTYPE_BY_TYPE_NAME
+
+_interop_threads = 0
 
 
 @export
@@ -21,16 +25,18 @@ def set_default_tensor_type(t: Any, /) -> None:
 
 @export
 def get_num_interop_threads() -> int:
-    """1, since each operator runs when it is called, and never beside another on a pool."""
-    return 1
+    """The limit that `set_num_interop_threads` has set, which starts as `get_num_threads` does."""
+    return _interop_threads or default_thread_count()
 
 
 @export
 @explained
 def set_num_interop_threads(count: int, /) -> None:
     """Limits the threads that run operators side by side. There is only the caller's, which meets any limit."""
-    if count <= 0:
+    global _interop_threads
+    if operator.index(count) <= 0:
         raise RuntimeError(f"set_num_interop_threads: needs a positive number, but got {count}")
+    _interop_threads = operator.index(count)
 
 
 @export

@@ -6,14 +6,22 @@ several times as much on a small matrix, compute float32 in double precision, an
 
 from collections.abc import Callable, Sequence
 from contextvars import Context
-from functools import cache, lru_cache
+from functools import cache, partial
 from importlib import import_module
+from operator import attrgetter
 from typing import Any, Literal
 
 from rushlight import _core
 from rushlight._core import Export, dtype, hooks
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_call
+from rushlight._core.stacks import on_large_stack
+from rushlight._linalg.lapack_threads import run_governed
 from rushlight._tensor import Tensor
+
+_NUMPY_LAPACK, _SCIPY_LAPACK = "numpy.linalg._umath_linalg", "scipy.linalg._flapack"
+_SIZE = attrgetter("size")
+_THREADED_FROM = 256  # elements; LAPACK gives fewer no threads, and they are too quick to bear setting its count
 
 
 def has_elements(tensor: Tensor) -> bool:
@@ -43,7 +51,7 @@ def column_major_copy(matrices: Tensor, kind: dtype | None = None) -> Tensor:
     return matrices.new_empty(matrices.mT.shape, dtype=kind).copy_(matrices.mT).mT
 
 
-@lru_cache(256)
+@bounded_cache
 def _array_maker(kind: dtype, strides: tuple[int, ...]) -> tuple[Callable[..., Any], Any, list[int]]:
     import numpy
 
@@ -67,17 +75,28 @@ def _numpy_routine(module: str, name: str, invalid: Literal["ignore", "raise"]) 
     return getattr(import_module(module), name), context
 
 
+def _is_worth_threads(arrays: Sequence[Any]) -> bool:
+    return max(map(_SIZE, arrays)) >= _THREADED_FROM
+
+
+def _run_lapack(name: str, invalid: Literal["ignore", "raise"], tensors: Sequence[Tensor]) -> None:
+    routine, context = _numpy_routine(_NUMPY_LAPACK, name, invalid)
+    arrays = [*map(array_of, tensors)]
+    if _is_worth_threads(arrays):
+        run_governed(_NUMPY_LAPACK, context.copy().run, routine, *arrays)
+    else:
+        on_large_stack(context.copy().run, routine, *arrays)
+
+
 def lapack(name: str, *tensors: Tensor) -> None:
     """Runs a routine on its inputs and then its outputs. The outputs for a matrix on which it fails are NaN."""
-    routine, context = _numpy_routine("numpy.linalg._umath_linalg", name, "ignore")
-    context.copy().run(routine, *map(array_of, tensors))
+    _run_lapack(name, "ignore", tensors)
 
 
 def lapack_succeeds(name: str, *tensors: Tensor) -> bool:
     """`lapack`, and whether it failed on no matrix."""
-    routine, context = _numpy_routine("numpy.linalg._umath_linalg", name, "raise")
     try:
-        context.copy().run(routine, *map(array_of, tensors))
+        _run_lapack(name, "raise", tensors)
     except FloatingPointError:  # raised once all the outputs are written
         return False
     return True
@@ -96,4 +115,10 @@ def scipy_lapack(name: str, kind: dtype) -> Any:
         routines = import_module("scipy.linalg.lapack")
     except ImportError:
         raise ImportError("the LU and LDL factorisations need SciPy: pip install 'rushlight[scipy]'") from None
-    return routines.get_lapack_funcs(name, dtype=kind._name)
+    routine = routines.get_lapack_funcs(name, dtype=kind._name)
+
+    def governed(*arrays: Any, **options: Any) -> Any:
+        run = partial(run_governed, _SCIPY_LAPACK) if _is_worth_threads(arrays) else on_large_stack
+        return run(partial(routine, *arrays, **options))
+
+    return governed

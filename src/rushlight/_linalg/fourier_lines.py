@@ -3,32 +3,13 @@
 The work is cut by the shape and the strides alone, so the bits are the same at any number of threads.
 """
 
-from collections.abc import Callable, Sequence
 from typing import Any
 
-from rushlight._core import get_num_threads
 from rushlight._linalg.bridge import pocketfft
+from rushlight._ops.python_threads import map_in_threads
 
 _PIECE = 1 << 17  # elements: a few times what starting a thread costs
 _LINES = 16  # NumPy transforms several lines at once in the lanes of a vector, and leftover ones singly
-
-
-def _in_threads(work: Callable[[int], None], pieces: Sequence[int]) -> None:
-    """NumPy's FFT releases the GIL. The caller works too, and no thread outlives the call, so `fork` is safe."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    waiting = iter(pieces)
-
-    def take_pieces() -> None:
-        for piece in waiting:
-            work(piece)
-
-    helpers = min(get_num_threads(), len(pieces)) - 1
-    with ThreadPoolExecutor(max(helpers, 1)) as pool:
-        futures = [pool.submit(take_pieces) for _ in range(helpers)]
-        take_pieces()
-    for future in futures:
-        future.result()
 
 
 def transform_lines(name: str, source: Any, scale: float, axis: int, target: Any) -> None:
@@ -46,4 +27,4 @@ def transform_lines(name: str, source: Any, scale: float, axis: int, target: Any
         piece = (*[slice(None)] * cut, slice(start, start + step))
         pocketfft(name, source[piece], scale, axis, target[piece])
 
-    _in_threads(transform_piece, range(0, count, step))
+    map_in_threads(transform_piece, range(0, count, step))

@@ -244,7 +244,10 @@ def _scheduler() -> Callable[..., int]:
         _schedule()
     pointer, integer = ctypes.c_void_p, ctypes.c_int64
     signature = ctypes.CFUNCTYPE(ctypes.c_int, pointer, pointer, integer, integer, pointer, pointer)
-    return signature(jit.link_module(_SchedulerWriter(program).module(), host()))
+    code = jit.link_module(_SchedulerWriter(program).module(), host())
+    function = signature(code.address)
+    vars(function)["code"] = code  # which keeps the address valid
+    return function
 
 
 class EmulatedKernel:
@@ -262,7 +265,7 @@ class EmulatedKernel:
         context = (ctypes.c_int64 * (_At.SHARED + self.shared_bytes // 8))()
         arguments = ctypes.create_string_buffer(words)
         context[_At.WORDS], context[_At.ALLOCATIONS] = ctypes.addressof(arguments), allocations
-        context[_At.STEP] = self.step
+        context[_At.STEP] = self.step.address
         if _scheduler()(context, None, blocks, self.shared_bytes, ctypes.byref(ctypes.c_int64(reverse)), None):
             raise SystemError("an emulated kernel's threads wait at different barriers or shuffles")
         if address := context[_At.FAULT]:

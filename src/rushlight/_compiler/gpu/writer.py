@@ -8,6 +8,8 @@ from rushlight._core.errors import bad_call
 
 
 class GridWriter(Writer):
+    most_on_stack = float("inf")  # a GPU's thread has no other memory of its own
+
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self.routines: dict[str, str] = {}

@@ -31,7 +31,7 @@ class _Panels:
         self.buffer = scratch(kind, (BLOCK_BYTES + BLOCK_ROW_BYTES) // kind.itemsize)
         self.first_packed = select(unpacked, call.columns & -self.width, 0)
         count, lanes = call.columns - self.first_packed, lanes_for(kind)
-        with when(count & (lanes - 1) != 0):  # whatever the stack holds might be slow to compute with
+        with when(count & (lanes - 1) != 0):  # whatever scratch holds might be slow to compute with
             for k in loop(0, depth):
                 self._place(k, count & -lanes).store(constant(0, kind, lanes))
         with when(count > 0):

@@ -131,6 +131,7 @@ def kernel(skeleton: Skeleton, **description: Any) -> Kernel:
 
     def build(mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]) -> Loop:
         program, cost = trace(skeleton, host(), mode, dtypes, accesses)
-        return Loop(jit.link(program), tuple(program.errors), cost)
+        code = jit.link(program)
+        return Loop(code.address, tuple(program.errors), cost, code)
 
     return Kernel(build, skeleton=skeleton, **description)

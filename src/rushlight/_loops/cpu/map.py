@@ -14,13 +14,13 @@ from rushlight._loops.cpu.frame import CACHE_LINE, Frame, Operand, Row, lanes_fo
 
 Conversion = Callable[[Value], Value]
 _INSTRUCTIONS_PER_COST = 32
-_STAGED_BYTES = 128 << 10  # of the stack
+_STAGED_BYTES = 128 << 10  # of scratch memory
 _ROWS_AHEAD = 2
 _LONG, _TOO_LONG = 40, 400  # instructions; beyond the second, registers run out and compiling takes long
 
 
 def _staged(frame: Frame, operand: Operand, top: Value, bottom: Value, height: int) -> Operand:
-    """Copies these rows, at most `height`, of a transposed operand to the stack, where they are dense."""
+    """Copies these rows, at most `height`, of a transposed operand to scratch, where they are dense."""
     kind = uint8 if operand.dtype is bool_ else operand.dtype
     length = TRANSPOSE_TILE[0] + CACHE_LINE // kind.itemsize  # or the rows would all meet in a few sets of the cache
     tile, source = scratch(kind, length * height) + -top * length, Pointer(operand.start.address, kind)

@@ -1,6 +1,6 @@
 """Finds the positions that put dense lines in order. Of equal elements the earlier is first.
 
-Lines that fit on the stack go through the core's `map_lines`. Longer ones are launched in stages,
+Lines that fit in scratch memory go through the core's `map_lines`. Longer ones are launched in stages,
 each of which threads can share: chunks are sorted, then merged, then unpacked.
 """
 
@@ -48,7 +48,7 @@ def _fitted_packing(entries: Entries, count: Value, lanes: int, length: Value) -
     return Packing.between(lowest, highest, length)
 
 
-def _sort_on_stack(
+def _sort_in_scratch(
     line: Pointer, length: Value, key: Key, entries: Entries, count: Value, lanes: int, positions: Pointer
 ) -> None:
     start, spare = MARGIN, 2 * MARGIN + STACK_LINE
@@ -85,7 +85,7 @@ def sort_lines(frame: Frame, key: Key) -> int:
     source, result = frame.operands[:2]
     for j in loop(0, frame.outer):
         line, lanes = source.row(j).start, lanes_for(key_dtype(source.dtype))
-        _sort_on_stack(line, frame.inner, key, _from_line(line, key), frame.inner, lanes, result.row(j).start)
+        _sort_in_scratch(line, frame.inner, key, _from_line(line, key), frame.inner, lanes, result.row(j).start)
     return 16
 
 
@@ -137,7 +137,7 @@ def select_first(frame: Frame, key: Key) -> int:
         for i in loop(0, read.get(), LANES):
             (places + i).store(spread(cast(i, int32), LANES))
         for _ in repeat_while(is_unsorted.get):
-            _sort_on_stack(line, length, key, entries, held.get(), 1, places)
+            _sort_in_scratch(line, length, key, entries, held.get(), 1, places)
             limit = entries(count - 1, 1)[0]
             held.set(count)
             _filter(line, length, lambda x, limit=limit: key(x) < limit, read, places, held, capacity - LANES)  # type: ignore[misc]

@@ -48,7 +48,7 @@ class _Running:
 
 
 class _Columns:
-    """A state on the stack for each position along the inner dimension."""
+    """A state in scratch memory for each position along the inner dimension."""
 
     def __init__(self, frame: Frame, fold: Fold, dtypes: Sequence[dtype], lanes: int) -> None:
         self.fold, self.buffers = fold, [scratch(kind, ACROSS_COLUMNS + lanes) for kind in dtypes]

@@ -15,7 +15,7 @@ TASK_COLUMNS = 64
 def substitute(frame: Frame) -> int:
     """Overwrites right-hand sides with the solutions of a triangular system of at most `MOST_ROWS`.
 
-    Vectors run across the right-hand sides, which for that are moved to the stack. Steps are in
+    Vectors run across the right-hand sides, which for that are moved to scratch memory. Steps are in
     bytes. With `last` as the index of the last row, an upper triangle is walked backward from there.
     """
     sides, triangle = (each.start for each in frame.operands[:2])

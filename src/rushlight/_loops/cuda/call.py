@@ -1,11 +1,11 @@
 """The host's side of a loop nest: what a plan is given, and how it launches kernels."""
 
 from collections.abc import Hashable, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 from rushlight._compiler.gpu.threads import BLOCK
 from rushlight._core import Kernel, dtype
+from rushlight._core.caches import bounded_cache
 
 # An extent, and how far each of some offsets moves along it. Most are operands' strides in bytes,
 # but a plan may add any counter that a kernel wants to read.
@@ -76,7 +76,7 @@ def count_of(dims: Sequence[Dim]) -> int:
     return count
 
 
-@lru_cache(4096)
+@bounded_cache
 def _described(dims: tuple[Dim, ...]) -> tuple[tuple[int, int], list[int], int]:
     """The shape of a space, its words as `Space` reads them, and a bound on its positions and offsets."""
     kept = [dim for dim in dims if dim[0] != 1] or dims[:1]
