@@ -1,5 +1,7 @@
 """`save` and `load`. conformance/test_checkpoint_exchange.py compares them with PyTorch's."""
 
+import errno
+import gc
 import gzip
 import io
 import os
@@ -8,12 +10,15 @@ import random
 import stat
 import subprocess
 import sys
+import tempfile
 import threading
+import types
 import zipfile
 import zlib
 from collections import OrderedDict
 from pathlib import Path
 
+import numpy as np
 import pytest
 import safetensors.numpy
 
@@ -109,9 +114,48 @@ def test_a_checkpoint_may_follow_other_bytes_in_a_file_object(is_zip):
     check_is_sample(rl.load(file))
 
 
-def test_checkpoints_of_the_older_format_may_follow_one_another():
-    file = io.BytesIO(saved(rl.ones(1), False) + saved(rl.zeros(2), False))
-    assert [rl.load(file).tolist(), rl.load(file).tolist()] == [[1], [0, 0]]
+@pytest.mark.parametrize("formats", [(True, True, True), (False, False, False), (True, False, True)])
+def test_checkpoints_may_follow_one_another(formats):
+    nested = rl.frombuffer(bytearray(saved(1)), dtype=rl.uint8)  # whose own directory must fool nobody
+    tensors = [nested, rl.arange(30_000), rl.zeros(2)]
+    file = io.BytesIO(b"".join(map(saved, tensors, formats)) + b"rest")
+    assert all(rl.equal(rl.load(file), tensor) for tensor in tensors)
+    assert file.read() == b"rest"
+    with pytest.raises(EOFError):
+        rl.load(file)
+
+
+def test_a_later_checkpoint_never_stands_in_for_one_that_was_cut_short():
+    with pytest.raises(RuntimeError, match="truncated"):
+        loaded_from(saved(1)[:-30] + saved(2))
+
+
+def test_a_pipe_with_two_checkpoints_loses_neither_in_silence():
+    reader, writer = os.pipe()
+    os.write(writer, saved(1) + saved(2))
+    os.close(writer)
+    with open(reader, "rb") as file, pytest.raises(RuntimeError, match="more than one object"):
+        rl.load(file)
+
+
+@both_formats
+@pytest.mark.parametrize("weights_only", [True, False])
+def test_what_was_saved_or_loaded_is_freed_without_the_collector(is_zip, weights_only):
+    gc.collect()
+    gc.disable()
+    try:
+        before = _core.memory_in_use()[0]
+        loaded_from(saved({"a": rl.nn.Parameter(rl.empty(100_000))}, is_zip), weights_only=weights_only)
+        assert _core.memory_in_use()[0] - before < 100_000
+    finally:
+        gc.enable()
+
+
+def test_loading_in_a_thread_that_outlives_the_main_one(tmp_path):
+    rl.save(rl.zeros(5_000_000), tmp_path / "a.pt")
+    work = "lambda: (threading.main_thread().join(), print(len(rl.load('a.pt'))))"
+    program = f"import threading, rushlight as rl; rl.set_num_threads(2); threading.Thread(target={work}).start()"
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path) == b"5000000\n"
 
 
 def test_through_a_pipe_and_a_compressed_file(tmp_path):
@@ -163,6 +207,83 @@ def test_map_location():
         loaded_from(on_gpu, map_location=3.5)
 
 
+@both_formats
+def test_map_location_may_use_the_storage(is_zip):
+    data, restore = saved(rl.arange(3), is_zip), rl.serialization.default_restore_location
+    for rule in (lambda each, _: each.cpu(), lambda each, _: each.clone(), lambda each, _: restore(each, "cpu")):
+        assert loaded_from(data, map_location=rule).tolist() == [0, 1, 2]
+    assert loaded_from(data, map_location=lambda each, _: each.to(device="meta")).is_meta
+    assert loaded_from(data, map_location=lambda each, _: each.share_memory_()).is_shared()
+    with pytest.raises(ZeroDivisionError):  # and the file is not blamed
+        loaded_from(data, map_location=lambda each, _: 1 / 0)
+
+
+def test_storages_come_back_as_they_were():
+    x = rl.tensor([1, 2], dtype=rl.int16)
+    tensor, typed, untyped = loaded_from(saved([x, x.storage(), x.untyped_storage()]))
+    tensor += 1
+    assert (type(typed), typed.tolist()) == (rl.TypedStorage, [2, 3])
+    assert (type(untyped), untyped.tolist()) == (rl.UntypedStorage, [2, 0, 3, 0])
+
+
+def test_a_plain_pickle_of_pytorchs_finds_its_storage():
+    assert rl.storage._load_from_bytes(saved(rl.arange(2.0).storage(), is_zip=False)).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("mapped", [False, True])
+def test_a_safetensors_file(tmp_path, mapped):
+    arrays = {"a": np.arange(6.0).reshape(2, 3), "b": np.array(True), "c": np.zeros((0, 2), np.int8)}
+    safetensors.numpy.save_file(arrays, path := tmp_path / "a.safetensors", metadata={"format": "pt"})
+    for name, tensor in rl.load(path, mmap=mapped).items():
+        np.testing.assert_array_equal(tensor.numpy(), arrays.pop(name), strict=True)
+    assert not arrays
+    assert rl.load(path, map_location="meta")["a"].is_meta
+    whole = path.read_bytes()
+    for damaged, cause in [(whole[:-1], "truncated"), (whole.replace(b"[2,3]", b"[9,3]"), "offsets of 'a'")]:
+        path.write_bytes(damaged)
+        with pytest.raises(RuntimeError, match=cause):
+            rl.load(path)
+
+
+@pytest.mark.parametrize("base", ["Unpickler", "_Unpickler"])
+def test_a_pickle_module_sees_every_name(base):
+    seen = []
+
+    class Unpickler(getattr(pickle, base)):
+        def find_class(self, module, name):
+            seen.append(name)
+            return super().find_class(module, name)
+
+    assert loaded_from(saved(rl.ones(1)), pickle_module=types.SimpleNamespace(Unpickler=Unpickler)).tolist() == [1]
+    assert seen == ["_rebuild_tensor_v2", "FloatStorage", "OrderedDict"]
+
+
+@pytest.mark.parametrize("base", ["Pickler", "_Pickler"])
+def test_a_pickle_module_may_save_what_pickle_cannot(base):
+    class Pickler(getattr(pickle, base)):
+        def reducer_override(self, thing):
+            return (list, ([rl.ones(1)],)) if isinstance(thing, types.GeneratorType) else NotImplemented
+
+    data = saved((each for each in ()), pickle_module=types.SimpleNamespace(Pickler=Pickler))
+    assert loaded_from(data, pickle_module=pickle)[0].tolist() == [1]
+
+
+def test_the_environment_can_forbid_or_allow_code(monkeypatch):
+    data = saved(Settings())
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "Yes")
+    assert loaded_from(data).rate == 0.5
+    with pytest.raises(pickle.UnpicklingError):
+        loaded_from(data, weights_only=True)
+    monkeypatch.setenv("TORCH_FORCE_WEIGHTS_ONLY_LOAD", "1")
+    with pytest.raises(RuntimeError, match="only one"):
+        loaded_from(data)
+    monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "0")
+    with pytest.raises(pickle.UnpicklingError):
+        loaded_from(data, weights_only=False)
+    with pytest.raises(RuntimeError, match="TORCH_FORCE_WEIGHTS_ONLY_LOAD forbids"):
+        loaded_from(data, pickle_module=pickle)
+
+
 class Settings:
     rate = 0.5
 
@@ -195,8 +316,8 @@ def test_no_code_runs_unless_asked(tmp_path, is_zip):
     data = saved(Maker(), is_zip)
     with pytest.raises(pickle.UnpicklingError, match="mkdir"):
         loaded_from(data)
-    with pytest.raises(RuntimeError, match="needs weights_only=False"):
-        loaded_from(data, pickle_module=pickle)
+    with pytest.raises(RuntimeError, match="weights_only=True forbids"):
+        loaded_from(data, pickle_module=pickle, weights_only=True)
     assert not (tmp_path / "made").exists()
     loaded_from(data, weights_only=False)
     assert (tmp_path / "made").exists()
@@ -327,6 +448,36 @@ def test_saving_again_keeps_links_and_permissions(tmp_path):
     (tmp_path / "latest").symlink_to("a.pt")
     rl.save(2, tmp_path / "latest")
     assert (rl.load(tmp_path / "a.pt"), stat.S_IMODE((tmp_path / "a.pt").stat().st_mode)) == (2, 0o600)
+
+
+def test_saving_by_name_reaches_an_open_handle():
+    with tempfile.NamedTemporaryFile() as file:
+        for size in (500, 1000, 3):
+            rl.save(rl.arange(size), file.name)
+            file.seek(0)
+            assert (rl.load(file).tolist(), file.read()) == (list(range(size)), b"")
+        rl.save([rl.ones(50), rl.load(file.name, mmap=True)], file.name)
+        assert rl.load(file.name)[1].tolist() == [0, 1, 2]
+
+
+def test_an_empty_file_is_written_in_place_and_a_full_one_replaced_once_it_is_synced(tmp_path, monkeypatch):
+    (path := tmp_path / "a.pt").touch()
+    with path.open("rb") as reader:
+        rl.save(1, path)
+        at_sync = []
+        monkeypatch.setattr(os, "fsync", lambda file: at_sync.append((os.fstat(file).st_size, rl.load(path))))
+        rl.save(2, path)
+        assert (rl.load(reader), rl.load(path), at_sync) == (1, 2, [(path.stat().st_size, 1)])
+
+
+def test_a_file_that_cannot_be_renamed_over_is_written_in_place(tmp_path, monkeypatch):
+    def as_on_a_bind_mount(source, target):
+        raise OSError(errno.EBUSY, "Device or resource busy")
+
+    rl.save(rl.ones(1000), path := tmp_path / "a.pt")
+    monkeypatch.setattr(os, "replace", as_on_a_bind_mount)
+    rl.save(2, path)
+    assert (path.read_bytes(), os.listdir(tmp_path)) == (saved(2), ["a.pt"])
 
 
 def test_bad_arguments(tmp_path):

@@ -197,6 +197,14 @@ def test_bad_frombuffer_arguments(buffer, options, argument):
         rl.frombuffer(buffer, dtype=rl.int32, **options)
 
 
+@pytest.mark.parametrize("size", [3, 5_000_000])
+def test_an_unaligned_array_is_shared(size):
+    array = np.frombuffer(np.zeros(4 * size + 2, np.uint8), np.float32, size, offset=2)
+    tensor = rl.from_numpy(array)
+    rl.add(rl.ones(size), 1, out=tensor).mul_(tensor)
+    assert (array.min(), array.max(), tensor.mean().item()) == (4, 4, 4)
+
+
 def test_numpy_ufuncs_give_tensors():
     for result, kind, expected in (
         (np.sqrt(rl.tensor([4.0])), rl.float32, [2]),

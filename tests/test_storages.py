@@ -2,6 +2,9 @@
 
 import multiprocessing
 import pickle
+import subprocess
+import sys
+import textwrap
 
 import pytest
 
@@ -40,19 +43,108 @@ def test_a_slice_holds_its_storage_in_place():
             move()
 
 
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_another_process_writes_to_shared_memory_only(method):
-    shared, private = rl.zeros(3), rl.zeros(3)
-    view = shared[1:]
-    shared.untyped_storage().share_memory_()
-    child = multiprocessing.get_context(method).Process(target=fill_all, args=(view, private))
-    child.start()
-    child.join()
-    assert (shared.tolist(), private.tolist()) == ([0, 5, 5], [0, 0, 0])
-    assert not pickle.loads(pickle.dumps(shared)).untyped_storage().is_shared()
+def test_typed_storages():
+    storage = rl.ShortStorage([1, 2])
+    assert (isinstance(storage, rl.ShortStorage), isinstance(storage, rl.FloatStorage)) == (True, False)
+    assert (storage.type(), storage.untyped().tolist()) == ("rushlight.ShortStorage", [1, 0, 2, 0])
+    assert (storage.double().dtype, storage.double().tolist()) == (rl.float64, [1, 2])
+    assert storage.clone().fill_(7).resize_(3).copy_(rl.UntypedStorage([3, 0, 4, 0, 5, 0])).tolist() == [3, 4, 5]
+    assert pickle.loads(pickle.dumps(storage)).tolist() == storage.cpu().tolist() == [1, 2]
+    assert rl.ShortStorage.from_buffer(b"x\x01\x00", "big", offset=1).tolist() == [256]
+    assert rl.ByteTensor(rl.ByteStorage.from_buffer(b"ab")).tolist() == [97, 98]
+    assert (rl.UntypedStorage(5, device="meta").device.type, len(storage.new())) == ("meta", 0)
+    with pytest.raises(ValueError, match="byte_order"):
+        rl.ShortStorage.from_buffer(b"ab")
+
+
+any_start = pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
 
 def fill_all(*tensors):
     for tensor in tensors:
         tensor.fill_(5)
+
+
+def run_in(method, function, *arguments):
+    child = multiprocessing.get_context(method).Process(target=function, args=arguments)
+    child.start()
+    child.join()
+
+
+@any_start
+def test_another_process_writes_to_what_is_shared_or_was_sent(method):
+    shared, other = rl.zeros(3), rl.zeros(3)
+    view = shared[1:]
+    shared.untyped_storage().share_memory_()
+    run_in(method, fill_all, view, other)
+    assert (shared.tolist(), other.tolist()) == ([0, 5, 5], [0 if method == "fork" else 5] * 3)
+    assert not pickle.loads(pickle.dumps(shared)).untyped_storage().is_shared()
+
+
+@pytest.mark.parametrize("size", [0, 3, 100_000])
+def test_a_pipe_shares_a_tensor_unless_an_array_holds_it_in_place(size):
+    here, there = multiprocessing.Pipe()
+    free, held = rl.zeros(size), rl.zeros(3)
+    array = held.numpy()
+    here.send((free, held))
+    fill_all(*there.recv())
+    assert (free.tolist(), array.tolist()) == ([5] * size, [0, 0, 0])
+
+
+def test_a_shared_file_stays_the_memory_of_a_tensor_that_is_sent(tmp_path):
+    x = rl.from_file(tmp_path / "bytes", True, 2, dtype=rl.uint8).share_memory_()
+    run_in("spawn", fill_all, x)
+    assert ((tmp_path / "bytes").read_bytes(), x.untyped_storage().filename) == (b"\5\5", str(tmp_path / "bytes"))
+
+
+def send_ones(queue, *sizes):
+    for size in sizes:
+        queue.put(rl.ones(size))
+
+
+def test_a_small_tensor_outlives_its_sender_and_a_large_one_says_that_it_cannot():
+    queue = multiprocessing.get_context("fork").SimpleQueue()
+    run_in("fork", send_ones, queue, 2, 100_000)
+    assert queue.get().tolist() == [1, 1]
+    with pytest.raises(ConnectionError, match="the process that sent it has ended"):
+        queue.get()
+
+
+def test_a_forked_process_shares_new_tensors_apart_from_its_parents():
+    rl.zeros(1).share_memory_()
+    context = multiprocessing.get_context("fork")
+    turns = context.Barrier(2)
+
+    def child():
+        turns.wait()
+        rl.ones(1).share_memory_()
+
+    (process := context.Process(target=child)).start()
+    own = rl.zeros(1).share_memory_()
+    turns.wait()
+    process.join()
+    assert own.item() == 0
+
+
+@any_start
+def test_hundreds_of_shared_tensors_fit_the_usual_limit_on_descriptors(tmp_path, method):
+    program = f"""
+        import multiprocessing, resource, rushlight as rl
+
+        def work(tensors, pipe):
+            for tensor in tensors + pipe.recv():
+                tensor[:1] += 1
+
+        if __name__ == "__main__":
+            resource.setrlimit(resource.RLIMIT_NOFILE, (1024, 1024))
+            tensors = [rl.zeros(size).share_memory_() for size in [20_000] * 600 + [10] * 2000]
+            context = multiprocessing.get_context({method!r})
+            here, there = context.Pipe()
+            (child := context.Process(target=work, args=(tensors, there))).start()
+            here.send(tensors)
+            child.join()
+            print({{each[0].item() for each in tensors}})
+    """
+    (tmp_path / "main.py").write_text(textwrap.dedent(program))
+    assert subprocess.check_output([sys.executable, tmp_path / "main.py"], timeout=120) == b"{2.0}\n"

@@ -2,7 +2,7 @@
 """PyTorch's tensor library, rebuilt in Python: `import rushlight as torch`."""
 
 from builtins import bool as _bool, float as _float, int as _int
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from rushlight._linalg.results import PLU, QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
 from rushlight._math.float_parts import MantissaAndExponent
 from rushlight._math.histograms import Histogram
@@ -25,8 +25,8 @@ from rushlight._cuda.runtime import OutOfMemoryError as OutOfMemoryError
 from rushlight._ops.tensor_types import ShortTensor as ShortTensor
 from rushlight._core import Size as Size
 from rushlight._tensor import Tensor as Tensor
-from rushlight.storage import TypedStorage as TypedStorage
-from rushlight._storage import UntypedStorage as UntypedStorage
+from rushlight._storage.typed import TypedStorage as TypedStorage
+from rushlight._storage.untyped import UntypedStorage as UntypedStorage
 from rushlight._math.lists import _foreach_norm as _foreach_norm
 from rushlight._cuda.determinism import are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled
 from rushlight._shapes.rare_factories import asarray as asarray
@@ -114,20 +114,33 @@ from rushlight import version as version
 
 __version__: str
 __all__ = [
+    "BFloat16Storage",
     "BFloat16Tensor",
+    "BoolStorage",
     "BoolTensor",
+    "ByteStorage",
     "ByteTensor",
+    "CharStorage",
     "CharTensor",
+    "ComplexDoubleStorage",
+    "ComplexFloatStorage",
+    "DoubleStorage",
     "DoubleTensor",
+    "FloatStorage",
     "FloatTensor",
     "Generator",
     "GradScaler",
+    "HalfStorage",
     "HalfTensor",
+    "IntStorage",
     "IntTensor",
+    "LongStorage",
     "LongTensor",
     "OutOfMemoryError",
+    "ShortStorage",
     "ShortTensor",
     "Size",
+    "Storage",
     "Tensor",
     "TypedStorage",
     "UntypedStorage",
@@ -836,6 +849,19 @@ __all__ = [
     "zeros_like",
 ]
 
+BFloat16Storage: Callable[..., Any]
+BoolStorage: Callable[..., Any]
+ByteStorage: Callable[..., Any]
+CharStorage: Callable[..., Any]
+ComplexDoubleStorage: Callable[..., Any]
+ComplexFloatStorage: Callable[..., Any]
+DoubleStorage: Callable[..., Any]
+FloatStorage: Callable[..., Any]
+HalfStorage: Callable[..., Any]
+IntStorage: Callable[..., Any]
+LongStorage: Callable[..., Any]
+ShortStorage: Callable[..., Any]
+Storage: Callable[..., Any]
 def _foreach_abs(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
     """`Tensor.abs` for each of a list of tensors. Any other argument may be such a list too."""
 def _foreach_abs_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
@@ -1450,9 +1476,9 @@ def frexp(input: Tensor, *, out: Sequence[Tensor] | None = None) -> MantissaAndE
 def from_dlpack(ext_tensor: Any, *, device: _int | device | str | None = None, copy: _bool | None = None) -> Tensor:
     """A tensor that shares the memory of another library's array, or of a DLPack capsule, unless `copy` is set."""
 def from_numpy(ndarray: Any, /) -> Tensor:
-    """A tensor that shares the array's memory, and is read-only if the array is."""
+    """A tensor that shares the array's memory. If that is read-only, the first write copies it."""
 def frombuffer(buffer: Any, *, dtype: dtype, count: _int = -1, offset: _int = 0, requires_grad: _bool = False) -> Tensor:
-    """A vector that shares the memory of a buffer, and is read-only if that is.
+    """A vector that shares the memory of a buffer, as `from_numpy` does that of an array.
 
     It starts `offset` bytes in, and has `count` elements, or if that is negative all the rest.
     """

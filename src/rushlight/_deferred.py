@@ -233,7 +233,9 @@ FUNCTIONS: dict[str, str] = {
         "load save "
     ),
     "storage": (
-        "TypedStorage is_storage "
+        "BFloat16Storage BoolStorage ByteStorage CharStorage ComplexDoubleStorage ComplexFloatStorage "
+        "DoubleStorage FloatStorage HalfStorage IntStorage LongStorage ShortStorage Storage TypedStorage "
+        "is_storage "
     ),
 }
 

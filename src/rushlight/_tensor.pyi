@@ -15,8 +15,8 @@ from rushlight._math.reductions import MinAndMax
 from rushlight._ops.generator import Generator
 from rushlight._ops.gradients import RemovableHandle
 from rushlight._ops.named_results import ValuesAndIndices
-from rushlight._storage import UntypedStorage
-from rushlight.storage import TypedStorage
+from rushlight._storage.typed import TypedStorage
+from rushlight._storage.untyped import UntypedStorage
 from typing import Any, Self
 
 class Tensor(TensorBase):

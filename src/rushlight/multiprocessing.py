@@ -1,10 +1,12 @@
-"""Python's `multiprocessing`, and `spawn`. A tensor is sent as a copy, unless `share_memory_` was called on it."""
+"""Python's `multiprocessing`, and `spawn`. A tensor that is sent to another process moves to memory that both share."""
 
 import multiprocessing as _multiprocessing
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import wait
 from typing import Any
+
+import rushlight._storage.sharing  # noqa: F401  # which tells multiprocessing's pickler about storages
 
 __all__ = [*_multiprocessing.__all__, "ProcessExitedException", "ProcessRaisedException", "spawn", "start_processes"]
 

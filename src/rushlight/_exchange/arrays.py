@@ -58,12 +58,12 @@ def shared(array: Any) -> Tensor | None:
     if numpy is None or not isinstance(array, numpy.ndarray):
         return None
     kind = _native_dtype(array.dtype)
-    return over_array(array, kind) if kind is not None and array.flags.aligned else None
+    return None if kind is None else over_array(array, kind)
 
 
 @function()
 def from_numpy(ndarray: Any, /) -> Tensor:
-    """A tensor that shares the array's memory, and is read-only if the array is."""
+    """A tensor that shares the array's memory. If that is read-only, the first write copies it."""
     if (result := shared(ndarray)) is not None:
         return result
     import numpy
@@ -71,14 +71,13 @@ def from_numpy(ndarray: Any, /) -> Tensor:
     if not isinstance(ndarray, numpy.ndarray):
         raise bad_argument(TypeError, "ndarray", f"must be a NumPy array, not {type(ndarray).__name__}")
     array_dtype(ndarray)  # which names a dtype that is to blame
-    raise bad_argument(
-        ValueError, "ndarray", "is reversed, unaligned or byte-swapped, so its memory cannot be shared; use tensor()"
-    )
+    problem = "is reversed, byte-swapped or steps by part of an element, so its memory cannot be shared; use tensor()"
+    raise bad_argument(ValueError, "ndarray", problem)
 
 
 @function()
 def frombuffer(buffer: Any, *, dtype: dtype, count: int = -1, offset: int = 0, requires_grad: bool = False) -> Tensor:
-    """A vector that shares the memory of a buffer, and is read-only if that is.
+    """A vector that shares the memory of a buffer, as `from_numpy` does that of an array.
 
     It starts `offset` bytes in, and has `count` elements, or if that is negative all the rest.
     """
@@ -110,6 +109,18 @@ def copy_of_array(array: Any, wanted: dtype | None) -> Tensor:
             native = numpy.float64 if wanted._category > Category.INTEGER else numpy.int64
         source = from_numpy(numpy.array(array, dtype=native))
     return _core.converted(source, wanted or source.dtype)
+
+
+def promoted_as_in_numpy(input: Tensor, array: Any, divides: bool) -> tuple[Tensor, Tensor]:
+    """The operands of `tensor + array` and its kin. PyTorch leaves those to NumPy, whose dtypes are often wider."""
+    other = copy_of_array(array, None) if (found := shared(array)) is None else found
+    if input.dtype not in _IN_NUMPY:
+        return input, other
+    common = _native_dtype(sys.modules["numpy"].promote_types(_numpy_dtype(input.dtype), _numpy_dtype(other.dtype)))
+    assert common is not None
+    if divides and common._category <= Category.INTEGER:
+        common = _core.float64
+    return input.to(common), other.to(common)
 
 
 @composite

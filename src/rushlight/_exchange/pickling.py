@@ -5,6 +5,7 @@ object only once, so views that go together still share their memory.
 """
 
 import copyreg
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -32,6 +33,11 @@ from rushlight._tensor import Tensor
 def _reduce_storage(storage: UntypedStorage, protocol: int) -> tuple[Any, ...]:
     from pickle import PickleBuffer
 
+    # Telling multiprocessing's pickler in advance would have every program import it.
+    if sys._getframe(1).f_globals.get("__name__") == "multiprocessing.reduction":
+        from rushlight._storage.sharing import reduce_for_another_process
+
+        return reduce_for_another_process(storage)
     contents = Export(storage._storage)
     return rebuild_storage, (FORMAT, PickleBuffer(contents) if protocol >= 5 else bytes(contents))
 

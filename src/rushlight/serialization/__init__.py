@@ -4,20 +4,30 @@ import contextlib
 import io
 import os
 import pickle
-import shutil
-from collections.abc import Iterator
 from typing import IO, Any
 
 from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export
-from rushlight.serialization import _archive, _foreign, _stream
+from rushlight.serialization import _archive, _foreign, _safetensors, _stream
 from rushlight.serialization._guarded import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
 from rushlight.serialization._pickler import pickled
-from rushlight.serialization._unpickler import MapLocation, Reading
+from rushlight.serialization._recipes import layout_named
+from rushlight.serialization._replacing import replacing
+from rushlight.serialization._unpickler import MapLocation, Reading, default_restore_location
 
-__all__ = ["add_safe_globals", "clear_safe_globals", "get_safe_globals", "load", "safe_globals", "save"]
+__all__ = [
+    "add_safe_globals",
+    "clear_safe_globals",
+    "default_restore_location",
+    "get_safe_globals",
+    "load",
+    "safe_globals",
+    "save",
+]
 
 _File = str | os.PathLike[str] | IO[bytes]
+_FORBID, _ALLOW = "TORCH_FORCE_WEIGHTS_ONLY_LOAD", "TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD"
+_get_layout = layout_named  # the name in plain pickles of PyTorch's
 
 
 @export
@@ -35,7 +45,7 @@ def save(
     """
     _check_file("save", f, "write")
     data, storages = pickled(obj, pickle_module, pickle_protocol, _use_new_zipfile_serialization)
-    with _replacing(os.fspath(f)) if isinstance(f, (str, os.PathLike)) else contextlib.nullcontext(f) as file:
+    with replacing(os.fsdecode(f)) if isinstance(f, (str, os.PathLike)) else contextlib.nullcontext(f) as file:
         (_archive if _use_new_zipfile_serialization else _stream).write(file, data, storages)
 
 
@@ -52,30 +62,53 @@ def load(
 ) -> Any:
     """Reads what `save` or PyTorch wrote, from a path or a binary file.
 
-    No code from the file runs unless `weights_only` is False. `map_location` is a device for every
-    tensor, a dict from saved devices to new ones, or a function of a storage and its saved device.
-    With `mmap`, elements are read when they are touched, and changes never reach the file.
+    No code from the file runs unless `weights_only` is False or there is a `pickle_module`.
+    `map_location` is a device for every tensor, a dict from saved devices to new ones, or a function of a storage
+    and its saved device. With `mmap`, elements are read when they are touched, and changes never reach the file.
     """
     _check_file("load", f, "readinto")
-    if pickle_module is not None and weights_only is not False:
-        raise RuntimeError("load: argument 'pickle_module' can run code from the file, so it needs weights_only=False")
     is_path = isinstance(f, (str, os.PathLike))
     if mmap and not is_path:
         raise ValueError("load: with mmap=True, argument 'f' must be a path")
-    trusted_module = (pickle_module or pickle) if weights_only is False else None
+    trusted_module = _trusted_module(pickle_module, weights_only)
     reading = Reading(_name_of(f), map_location, trusted_module, {"encoding": "utf-8"} | pickle_load_args)
     with open(f, "rb") if isinstance(f, (str, os.PathLike)) else contextlib.nullcontext(f) as opened:
-        file = opened if opened.seekable() else io.BytesIO(opened.read())
-        start = file.tell()
-        head = file.read(_foreign.HEAD_BYTES)
-        file.seek(start)
-        if head.startswith(_archive.MAGIC):
-            return _archive.read(file, reading, is_own=is_path and file is opened, mapped=bool(mmap))
-        if not _stream.begins(head):
-            raise _foreign.diagnosis(reading.name, head)
+        if opened.seekable():
+            return _read(opened, reading, is_path, bool(mmap))
         if mmap:
-            raise RuntimeError(f"load: {reading.name} has the older format, which mmap=True cannot map; save it again")
-        return _stream.read(file, reading)
+            raise ValueError(f"load: {reading.name} cannot seek, so mmap=True cannot map it")
+        result = _read(drained := io.BytesIO(opened.read()), reading, is_own=False, mapped=False)
+        if drained.read(1):
+            raise RuntimeError(f"load: {reading.name} holds more than one object, but cannot seek; use io.BytesIO")
+        return result
+
+
+def _read(file: IO[bytes], reading: Reading, is_own: bool, mapped: bool) -> Any:
+    start = file.tell()
+    head = file.read(_foreign.HEAD_BYTES)
+    file.seek(start)
+    if head.startswith(_archive.MAGIC):
+        return _archive.read(file, reading, is_own, mapped)
+    if is_own and os.fsdecode(file.name).endswith(".safetensors") and _safetensors.begins(head):
+        return _safetensors.read(file, reading, mapped)
+    if not _stream.begins(head):
+        raise _foreign.diagnosis(reading.name, head)
+    if mapped:
+        raise RuntimeError(f"load: {reading.name} has the older format, which mmap=True cannot map; save it again")
+    return _stream.read(file, reading)
+
+
+def _trusted_module(pickle_module: Any, weights_only: bool | None) -> Any:
+    """The pickle module, if the file may run code."""
+    forbids, allows = (os.environ.get(name, "").lower() in ("1", "y", "yes", "true") for name in (_FORBID, _ALLOW))
+    if forbids and allows:
+        raise RuntimeError(f"load: only one of the variables {_FORBID} and {_ALLOW} may be set")
+    if not forbids and (allows or pickle_module is not None if weights_only is None else not weights_only):
+        return pickle_module or pickle
+    if pickle_module is not None:
+        cause = _FORBID if forbids else "weights_only=True"
+        raise RuntimeError(f"load: argument 'pickle_module' can run code from the file, which {cause} forbids")
+    return None
 
 
 def _check_file(caller: str, f: object, needed: str) -> None:
@@ -88,30 +121,3 @@ def _check_file(caller: str, f: object, needed: str) -> None:
 def _name_of(f: _File) -> str:
     name = os.fspath(f) if isinstance(f, (str, os.PathLike)) else getattr(f, "name", None)
     return repr(name) if isinstance(name, str) else "the file"
-
-
-@contextlib.contextmanager
-def _replacing(path: str) -> Iterator[IO[bytes]]:
-    """A new file, which takes the place of `path` if the block ends well."""
-    if os.path.isdir(path):
-        raise RuntimeError(f"save: argument 'f' is {path!r}, which is a directory")
-    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device
-        with open(path, "wb") as file:
-            yield file
-        return
-    target = os.path.realpath(path)
-    folder, name = os.path.split(target)
-    if not os.path.isdir(folder):
-        raise RuntimeError(f"save: argument 'f' is {path!r}, whose directory does not exist")
-    if os.path.exists(target) and not os.access(target, os.W_OK):
-        raise PermissionError(f"save: argument 'f' is {path!r}, which is read-only")
-    partial = os.path.join(folder, f".{name[:50]}.{os.urandom(6).hex()}.partial")
-    try:
-        with open(partial, "xb") as file:
-            if os.path.exists(target):
-                shutil.copymode(target, partial)
-            yield file
-        os.replace(partial, target)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(partial)

@@ -1,7 +1,6 @@
 """The zip format: `data.pkl` is the pickle, and `data/KEY` a storage's bytes, aligned so that they can be mapped."""
 
 import io
-import mmap
 import struct
 import types
 import zipfile
@@ -12,7 +11,8 @@ from typing import IO, Any
 
 from rushlight import _core
 from rushlight._core import Export, Storage
-from rushlight._storage import address_of
+from rushlight._storage.mapping import Mapping
+from rushlight.serialization._bounds import Prefix, archive_end
 from rushlight.serialization._extents import Extent, read_extents
 from rushlight.serialization._pickler import Saved
 from rushlight.serialization._unpickler import Reading
@@ -61,18 +61,22 @@ def _add(archive: zipfile.ZipFile, name: str, contents: bytes | memoryview) -> N
 
 
 def read(file: IO[bytes], reading: Reading, is_own: bool, mapped: bool) -> Any:
-    """`is_own` says that `load` opened the file, which is therefore a plain one."""
-    size = file.seek(0, io.SEEK_END)
+    """Leaves the file at the end of the archive. `is_own` says that `load` opened it, so that it is a plain one."""
+    start = file.tell()
+    size = archive_end(file, start)
+    bounded: Any = Prefix(file, size)
     try:
-        archive = zipfile.ZipFile(file)
+        archive = zipfile.ZipFile(bounded)
     except (*_ZIP_ERRORS, OSError) as error:
-        if zipfile.is_zipfile(file):
+        if zipfile.is_zipfile(bounded):
             raise reading.damaged(f"its directory is unreadable ({error})") from None
         raise RuntimeError(
             f"load: {reading.name} is truncated: it ends after {size} bytes, before its directory"
         ) from None
     try:
         with archive:
+            if min((each.header_offset for each in archive.infolist()), default=start) > start:
+                raise RuntimeError(f"load: {reading.name} is truncated: another archive begins before its directory")
             records = _records(archive, reading)
             starts = _starts(file, records, size, reading)
             small: dict[str, bytes] = {
@@ -85,6 +89,7 @@ def read(file: IO[bytes], reading: Reading, is_own: bool, mapped: bool) -> Any:
             storages = _storages(archive, file, stored, starts, reading, is_own, mapped)
     except _ZIP_ERRORS as error:
         raise reading.damaged(error) from None
+    file.seek(size)
     return reading.unpickle(small["data.pkl"], storages)
 
 
@@ -146,14 +151,14 @@ def _storages(
     is_own: bool,
     mapped: bool,
 ) -> dict[str, Storage]:
-    whole = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) if mapped else None
+    whole = Mapping(file.fileno(), 0, file.seek(0, io.SEEK_END)) if mapped else None
     storages, extents = {}, []
     for name, record in records.items():
         start, size = starts[name], record.file_size
         if not reading.needs_elements:
             storage = _core.dry_run(Storage, size)
         elif whole is not None and size and not record.compress_type and not start % 16:
-            storage = Storage.borrow(address_of(whole) + start, size, whole, False)
+            storage = whole.storage(start, size)
         elif record.compress_type:
             storage = Storage(size)
             memoryview(Export(storage))[:] = _read_whole(archive, record)

@@ -8,7 +8,7 @@ from typing import IO, Any, NamedTuple
 
 from rushlight._core import Export, Storage
 from rushlight._core.paging import allow_huge_pages, fault_in
-from rushlight._ops.python_threads import map_in_threads
+from rushlight._loops.python_threads import map_in_threads
 from rushlight.serialization._unpickler import Reading
 
 _PIECE = 1 << 20  # small enough to be checked while it is still in the processor's cache

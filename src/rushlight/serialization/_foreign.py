@@ -8,7 +8,7 @@ HEAD_BYTES = 512
 _SIGNS = {
     rb"(\xef\xbb\xbf)?version https://git-lfs": "a Git LFS pointer; fetch the file itself with `git lfs pull`",
     rb"(?i:(\xef\xbb\xbf)?\s*<(!doctype|html|head|body|\?xml|!--))": "an HTML or XML page, as a failed download leaves",
-    rb".{4}\0{4}\s*\{": "a safetensors file; read it with `safetensors.torch.load_file`",
+    rb".{4}\0{4}\s*\{": "a safetensors file; load it by a path that ends in .safetensors",
     rb"\x1f\x8b|BZh\d|\xfd7zXZ|\x28\xb5\x2f\xfd": "a compressed file; decompress it first",
     rb"\x93NUMPY": "a NumPy array; read it with `numpy.load`",
     rb"\x89HDF": "an HDF5 file",

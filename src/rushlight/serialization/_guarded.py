@@ -78,6 +78,9 @@ class GuardedUnpickler(_PythonUnpickler):  # type: ignore[misc]
             )
         return found
 
+    def persistent_load(self, identity: Any) -> Any:
+        return self.resolve(identity)
+
     def _is_users(self, thing: object) -> bool:
         return id(thing) in self._users_ids
 

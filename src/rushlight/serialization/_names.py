@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import rushlight
 from rushlight import dtype
+from rushlight._storage.typed import CLASS_OF
 
 
 class Name(NamedTuple):
@@ -13,22 +14,7 @@ class Name(NamedTuple):
 
 DTYPES: dict[str, dtype] = {name: kind for name, kind in vars(rushlight).items() if isinstance(kind, dtype)}
 
-# A storage of any other dtype is saved as bytes, and its tensors name their dtype themselves.
-_STORAGE_WORDS = {
-    "bool": "Bool",
-    "uint8": "Byte",
-    "int8": "Char",
-    "int16": "Short",
-    "int32": "Int",
-    "int64": "Long",
-    "float16": "Half",
-    "bfloat16": "BFloat16",
-    "float32": "Float",
-    "float64": "Double",
-    "complex64": "ComplexFloat",
-    "complex128": "ComplexDouble",
-}
-STORAGE_OF: dict[dtype, Name] = {DTYPES[kind]: Name("torch", f"{word}Storage") for kind, word in _STORAGE_WORDS.items()}
+STORAGE_OF: dict[dtype, Name] = {kind: Name("torch", cls.__name__) for kind, cls in CLASS_OF.items()}
 UNTYPED_STORAGE: Name = Name("torch.storage", "UntypedStorage")
 
 TENSOR: Name = Name("torch", "Tensor")
@@ -42,6 +28,7 @@ TENSOR_V2: Name = Name("torch._utils", "_rebuild_tensor_v2")
 TENSOR_V3: Name = Name("torch._utils", "_rebuild_tensor_v3")
 SPARSE_TENSOR: Name = Name("torch._utils", "_rebuild_sparse_tensor")
 META_TENSOR: Name = Name("torch._utils", "_rebuild_meta_tensor_no_storage")
+WRAPPER: Name = Name("torch._utils", "_rebuild_wrapper_subclass")
 AS_PARAMETER: Name = Name("torch._utils", "_rebuild_parameter")
 AS_PARAMETER_WITH_STATE: Name = Name("torch._utils", "_rebuild_parameter_with_state")
 AS_TYPE: Name = Name("torch._tensor", "_rebuild_from_type_v2")

@@ -10,6 +10,7 @@ from rushlight import Size, Tensor, UntypedStorage, _core, device, dtype, layout
 from rushlight._core import Export, Storage
 from rushlight._ops.sparse import SPARSE_LAYOUTS, compressed_indices
 from rushlight._parameters import Buffer, Parameter
+from rushlight._storage.typed import StorageClass, TypedStorage
 from rushlight.serialization import _names
 from rushlight.serialization._names import Name
 
@@ -53,6 +54,7 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
         self.storages: dict[Storage, Saved] = {}
         self._is_zip = is_zip
         self._stand_ins: dict[Name, _Callable] = {}
+        self.adviser: Any = None  # a pickler that says how to reduce what is not ours
 
     def _named(self, name: Name) -> _Callable:
         return self._stand_ins.setdefault(name, _Callable(name))
@@ -60,6 +62,8 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
     def save(self, obj: Any, save_persistent_id: bool = True) -> None:
         if obj is Tensor or obj is Parameter:
             obj = self._named(_names.TENSOR if obj is Tensor else _names.PARAMETER)
+        elif type(obj) is StorageClass:
+            obj = self._named(_names.STORAGE_OF[obj.dtype])
         elif type(obj) is dtype:
             obj = self._named(Name("torch", obj._name))
         if type(obj) is _Callable and id(obj) not in self.memo:
@@ -69,8 +73,11 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
             super().save(obj, save_persistent_id)
 
     def persistent_id(self, obj: Any) -> Any:
-        if isinstance(obj, UntypedStorage):
-            obj = self._entered(obj._storage, None, obj.device)
+        if isinstance(obj, UntypedStorage) or (isinstance(obj, TypedStorage) and obj.dtype in _names.STORAGE_OF):
+            own = getattr(obj, "dtype", None)
+            obj = self._entered(obj._storage, own, obj.device)
+            if self._is_zip and own is not obj.dtype and not obj.storage.nbytes % (own or uint8).itemsize:
+                obj = obj._replace(dtype=own)  # each mention may have its own dtype, but not in the older format
         if type(obj) is not Saved:
             return None
         kind = self._named(_names.STORAGE_OF[obj.dtype] if obj.dtype else _names.UNTYPED_STORAGE)
@@ -93,6 +100,8 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
             return self._named(_names.DEVICE), (obj.type,) if obj.index is None else (obj.type, obj.index)
         if cls is layout:
             return self._named(_names.LAYOUT), (f"torch.{obj._name}",)
+        if (advice := getattr(self.adviser or super(), "reducer_override", None)) is not None:
+            return advice(obj)
         return NotImplemented
 
     def _of_its_class(self, tensor: Tensor) -> Recipe:
@@ -104,7 +113,12 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
             return self._named(_names.AS_PARAMETER), parts
         if cls is Buffer:
             cls, state = Tensor, vars(tensor) | {"_is_buffer": True}
-        function, arguments = self._of_plain(_core.detached(tensor), tensor.requires_grad)
+        plain = _core.detached(tensor)
+        if hasattr(cls, "__tensor_flatten__") and hasattr(cls, "_make_wrapper_subclass"):  # its state has the elements
+            described = plain.dtype, tuple(plain.shape), plain.stride(), plain.storage_offset(), plain.layout
+            arguments = cls, *described, plain.device, tensor.requires_grad
+            return self._named(_names.AS_TYPE), (self._named(_names.WRAPPER), cls, arguments, state)
+        function, arguments = self._of_plain(plain, tensor.requires_grad)
         if cls is Tensor and not state:
             return function, arguments
         return self._named(_names.AS_TYPE), (function, cls, arguments, state)
@@ -131,12 +145,16 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
 
 def pickled(obj: object, pickle_module: Any, protocol: int, is_zip: bool) -> tuple[bytes, list[Saved]]:
     """The pickle, and the storages that it refers to."""
-    cls: type = _Pickler
-    if pickle_module is not pickle:
-        if not issubclass(getattr(pickle_module, "Pickler", object), pickle._Pickler):
-            raise TypeError("save: argument 'pickle_module' must be pickle, or extend its Python pickler as dill does")
-        cls = type("Pickler", (_Pickler, pickle_module.Pickler), {})
+    if not isinstance(given := getattr(pickle_module, "Pickler", None), type):
+        raise TypeError(f"save: argument 'pickle_module' must have a class Pickler, as pickle does: {pickle_module!r}")
     file = io.BytesIO()
-    pickler = cls(file, protocol, is_zip)
+    if issubclass(given, pickle._Pickler) and given is not pickle._Pickler:  # as dill's
+        pickler = type("Pickler", (_Pickler, given), {})(file, protocol, is_zip)
+    else:
+        pickler = _Pickler(file, protocol, is_zip)
+        if given not in (pickle.Pickler, pickle._Pickler):  # a compiled one, as cloudpickle's, can only advise
+            pickler.adviser = given(io.BytesIO(), protocol=protocol)
+            if hasattr(pickler.adviser, "dispatch_table"):
+                pickler.dispatch_table = pickler.adviser.dispatch_table
     pickler.dump(obj)
     return file.getvalue(), list(pickler.storages.values())

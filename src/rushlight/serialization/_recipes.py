@@ -7,26 +7,23 @@ from typing import Any, NamedTuple
 
 import rushlight
 from rushlight import Size, Tensor, UntypedStorage, _core, device, dtype, uint8
-from rushlight._core import Storage
 from rushlight._exchange import rebuild
 from rushlight._exchange.pickling import set_state
+from rushlight._ops.nested_arguments import tensors_in
 from rushlight._ops.sparse import SPARSE_LAYOUTS
 from rushlight._parameters import Buffer, Parameter
+from rushlight._storage.common import StorageBase
+from rushlight._storage.typed import CLASS_OF
 from rushlight._tensor import instance_of
 from rushlight.serialization import _names
 from rushlight.serialization._names import Name
 
 
-class StorageType(NamedTuple):
-    dtype: dtype
+class Outbound(NamedTuple):
+    """Takes the place of a storage that is for a device which has none. Each of its tensors moves there."""
 
-
-class LoadedStorage(UntypedStorage):
-    """A storage with the dtype that the file gives it. Its tensors start at `first`, and move to `destination`."""
-
-    def __init__(self, storage: Storage, kind: dtype, first: int = 0, destination: device | None = None) -> None:
-        self._adopt(storage)
-        self.dtype, self._first, self._destination = kind, first, destination
+    storage: Any
+    destination: device
 
 
 def require(holds: bool, problem: str) -> None:
@@ -39,28 +36,30 @@ def _integers(values: Any) -> tuple[int, ...]:
     return tuple(values)
 
 
-def _tensor_v3(
-    storage: LoadedStorage,
+def tensor_v3(
+    storage: Any,
     offset: int,
     size: Any,
     stride: Any,
     requires_grad: bool,
     hooks: Any,
-    kind: dtype,
+    kind: dtype | None,
     metadata: dict[str, bool] | None = None,
 ) -> Tensor:
-    require(isinstance(storage, LoadedStorage) and isinstance(kind, dtype), "a tensor lacks its storage or dtype")
-    tensor = _core.place(None, storage._storage, kind, _integers(size), _integers(stride), storage._first + offset)
+    storage, destination = storage if isinstance(storage, Outbound) else (storage, None)
+    kind = kind or getattr(storage, "dtype", uint8)
+    require(isinstance(storage, StorageBase) and isinstance(kind, dtype), "a tensor lacks its storage or dtype")
+    tensor = _core.place(None, storage._storage, kind, _integers(size), _integers(stride), offset)
     for name in ("conj", "neg"):  # PyTorch applies these lazily
         if metadata and metadata.get(name):
             tensor = getattr(tensor, name)().detach()
-    if storage._destination is not None:
-        tensor = tensor.to(storage._destination)
+    if destination is not None:
+        tensor = tensor.to(destination)
     return tensor.requires_grad_() if requires_grad is True else tensor
 
 
 def tensor_v2(
-    storage: LoadedStorage,
+    storage: Any,
     offset: int,
     size: Any,
     stride: Any,
@@ -68,7 +67,7 @@ def tensor_v2(
     hooks: Any = None,
     metadata: dict[str, bool] | None = None,
 ) -> Tensor:
-    return _tensor_v3(storage, offset, size, stride, requires_grad, hooks, getattr(storage, "dtype", uint8), metadata)
+    return tensor_v3(storage, offset, size, stride, requires_grad, hooks, None, metadata)
 
 
 def _sparse_tensor(layout: Any, parts: tuple[Any, ...]) -> Tensor:
@@ -100,16 +99,32 @@ def _as_parameter(data: Tensor, requires_grad: bool, hooks: Any, state: Any = No
     return _with_state(Parameter(data, requires_grad), state)
 
 
+def _wrapper(
+    cls: Any, kind: dtype, size: Any, stride: Any, offset: int, layout: Any, place: device, requires_grad: bool
+) -> Tensor:
+    """A tensor whose class keeps the elements in attributes, as torch_geometric's `Index` does."""
+    require(isinstance(cls, type) and issubclass(cls, Tensor) and cls is not Tensor, "a wrapper lacks its class")
+    options = {"dtype": kind, "layout": layout, "device": place, "requires_grad": requires_grad}
+    if offset:
+        options["storage_offset"] = offset
+    return cls._make_wrapper_subclass(cls, _integers(size), strides=_integers(stride), **options)
+
+
 def _as_type(function: Callable[..., Tensor], cls: type[Tensor], arguments: tuple[Any, ...], state: Any) -> Tensor:
-    require(function in (tensor_v2, _tensor_v3, _sparse_tensor, _meta_tensor), "a tensor lacks its recipe")
+    require(function in (tensor_v2, tensor_v3, _sparse_tensor, _meta_tensor, _wrapper), "a tensor lacks its recipe")
     require(isinstance(cls, type) and issubclass(cls, Tensor), "a tensor lacks its class")
+    if function is _wrapper:  # it follows the tensors inside it, which `map_location` has placed
+        *described, place, requires_grad = arguments
+        place = next((each.device for each in tensors_in(state)), place)
+        return _with_state(function(*described, place, requires_grad), state)
     if cls is Tensor and isinstance(state, dict) and state.pop("_is_buffer", False):
         cls = Buffer
     plain = function(*arguments)
-    return _with_state(plain if cls is Tensor else instance_of(cls, plain).requires_grad_(plain.requires_grad), state)
+    tensor = _with_state(plain if cls is Tensor else instance_of(cls, plain), state)
+    return tensor.requires_grad_() if plain.requires_grad and tensor is not plain else tensor
 
 
-def _layout(name: str) -> Any:
+def layout_named(name: str) -> Any:
     found = {f"torch.{each._name}": each for each in (rushlight.strided, *SPARSE_LAYOUTS)}
     if name not in found:
         raise NotImplementedError(f"it holds a tensor of the layout {name}; save that as sparse_coo or sparse_csr")
@@ -136,13 +151,14 @@ def _of_plain_data(cls: type) -> Callable[..., Any]:
 FUNCTIONS: dict[Name, Callable[..., Any]] = {
     _names.TENSOR_V1: tensor_v2,
     _names.TENSOR_V2: tensor_v2,
-    _names.TENSOR_V3: _tensor_v3,
+    _names.TENSOR_V3: tensor_v3,
     _names.SPARSE_TENSOR: _sparse_tensor,
     _names.META_TENSOR: _meta_tensor,
     _names.AS_PARAMETER: _as_parameter,
     _names.AS_PARAMETER_WITH_STATE: _as_parameter,
+    _names.WRAPPER: _wrapper,
     _names.AS_TYPE: _as_type,
-    _names.LAYOUT: _layout,
+    _names.LAYOUT: layout_named,
     _names.DEVICE: device,
     Name("builtins", "complex"): complex,
 }
@@ -150,10 +166,9 @@ ENCODE = {Name("_codecs", "encode"): _latin_1}
 CONTAINERS = {cls: _of_plain_data(cls) for cls in (set, bytes, bytearray, OrderedDict, Counter, Size)}
 
 # What a file may only mention.
-STORAGE_TYPES: dict[Name, StorageType] = {
-    _names.UNTYPED_STORAGE: StorageType(uint8),
-    **{name: StorageType(kind) for kind, name in _names.STORAGE_OF.items()},
-    **{Name("torch.cuda", name.name): StorageType(kind) for kind, name in _names.STORAGE_OF.items()},
+STORAGE_TYPES: dict[Name, Any] = {
+    _names.UNTYPED_STORAGE: UntypedStorage,
+    **{Name(module, cls.__name__): cls for cls in CLASS_OF.values() for module in ("torch", "torch.cuda")},
 }
 KNOWN: dict[Name, Any] = {
     **FUNCTIONS,
@@ -164,3 +179,8 @@ KNOWN: dict[Name, Any] = {
     _names.TENSOR: Tensor,
     _names.PARAMETER: Parameter,
 }
+
+
+def functions_of(module: str) -> dict[str, Any]:
+    """By name, what PyTorch's plain pickles call in one of its modules."""
+    return {name.name: function for name, function in FUNCTIONS.items() if name.module == module}

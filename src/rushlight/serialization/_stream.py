@@ -6,12 +6,12 @@ import struct
 from collections.abc import Sequence
 from typing import IO, Any
 
-from rushlight._core import Storage
+from rushlight._core import Storage, uint8
 from rushlight.serialization._extents import Extent, read_extents
 from rushlight.serialization._guarded import GuardedUnpickler
 from rushlight.serialization._names import Name
 from rushlight.serialization._pickler import Saved
-from rushlight.serialization._recipes import STORAGE_TYPES, StorageType, require
+from rushlight.serialization._recipes import STORAGE_TYPES, require
 from rushlight.serialization._unpickler import Reading
 
 _MAGIC = 0x1950A86A20F9469CFC6C
@@ -62,8 +62,8 @@ class _Survey(GuardedUnpickler):
 
     def persistent_load(self, identity: Any) -> Any:
         if identity[0] == "storage":
-            require(type(identity[1]) is StorageType, "a storage has an unknown dtype")
-            self.itemsizes[identity[2]] = identity[1].dtype.itemsize
+            require(identity[1] in STORAGE_TYPES.values(), "a storage has an unknown dtype")
+            self.itemsizes[identity[2]] = getattr(identity[1], "dtype", uint8).itemsize
         return _Anything
 
 
@@ -99,7 +99,7 @@ def read(file: IO[bytes], reading: Reading) -> Any:
             places[key] = file.tell(), nbytes
             file.seek(nbytes, io.SEEK_CUR)
     except EOFError:
-        raise RuntimeError(f"load: {reading.name} is truncated: it needs more than its {size} bytes") from None
+        raise reading.truncated(size) from None
     except Exception as error:
         raise reading.damaged(f"{error} ({type(error).__name__})") from None
     position = file.tell()

@@ -5,42 +5,25 @@ travels instead, and the receiver maps its large tensors and arrays where they l
 leaves no message half sent, and the file has no name to be left behind.
 """
 
-import ctypes
 import io
 import mmap
 import os
 import pickle
 import socket
 import struct
-import tempfile
-import weakref
 from typing import IO, Any, NamedTuple
 
 from rushlight import Tensor, UntypedStorage, frombuffer, strided, uint8
 from rushlight._core import Export
+from rushlight._storage.mapping import Mapping, nameless_file
 
 _LENGTH = struct.Struct("=I")
 _LARGEST_INLINE = 32_000  # bytes that Linux queues on a socket in one piece
 _SMALLEST_MAPPED = 1 << 20  # a process has only 65,530 mappings, and a program may keep every batch
 
-# Python's own mmap keeps a descriptor open for each mapping, and those run out much sooner.
-_libc = ctypes.CDLL(None, use_errno=True)
-_libc.mmap.restype = ctypes.c_ssize_t
-_libc.mmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_int64)
-_libc.munmap.argtypes = (ctypes.c_void_p, ctypes.c_size_t)
 
-
-def nameless_file() -> IO[bytes]:
-    return open(os.memfd_create("rushlight"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()
-
-
-def _mapped(file: IO[bytes], start: int, size: int) -> Any:
-    address = _libc.mmap(None, size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE, file.fileno(), start)
-    if address == -1:
-        raise OSError(ctypes.get_errno(), f"DataLoader: cannot map {size} bytes of a batch")
-    buffer = (ctypes.c_ubyte * size).from_address(address)
-    weakref.finalize(buffer, _libc.munmap, address, size).atexit = False
-    return buffer
+def _mapped(file: IO[bytes], start: int, size: int) -> Export:
+    return Export(Mapping(file.fileno(), start, size).storage(0, size))
 
 
 def _storage_over(buffer: Any) -> UntypedStorage:

@@ -13,17 +13,18 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from enum import IntEnum
 from multiprocessing.connection import wait
-from multiprocessing.reduction import DupFd, ForkingPickler
+from multiprocessing.reduction import DupFd, dump
 from queue import SimpleQueue
 from typing import Any
 
 import numpy.random
 
 from rushlight import manual_seed, set_num_threads
+from rushlight._storage.mapping import nameless_file
 from rushlight.utils.data._utils import identity
 from rushlight.utils.data._utils.fetch import Recipe
 from rushlight.utils.data._utils.identity import WorkerInfo
-from rushlight.utils.data._utils.transport import Message, nameless_file, packed, receive
+from rushlight.utils.data._utils.transport import Message, packed, receive
 from rushlight.utils.data.dataset import IterableDataset
 
 WATCH_INTERVAL = 0.5  # seconds between checks that the other process lives, where no descriptor tells
@@ -48,7 +49,7 @@ class Briefing:
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = self.files.enter_context(nameless_file())
-        ForkingPickler(file, 5).dump(self.contents)
+        dump(self.contents, file, 5)
         file.seek(0)
         return _read_briefing, (DupFd(file.fileno()),)
 
