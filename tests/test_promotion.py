@@ -86,3 +86,57 @@ def test_a_result_is_not_written_to_a_lower_category(source, target):
     assert rl.can_cast(target, source) and not rl.can_cast(source, target)
     with pytest.raises(RuntimeError, match="can't be cast"):
         vector(target).add_(vector(source))
+
+
+BYTES = [7, 100]
+NEEDS_THE_TRUE_NUMBER = [
+    *"remainder fmod floor_divide bitwise_left_shift bitwise_right_shift pow clamp_min clamp_max".split(),
+    *"maximum minimum fmax fmin gcd lcm __rmod__ __rfloordiv__ __rrshift__ __rpow__ remainder_ __irshift__".split(),
+]
+
+
+@pytest.mark.parametrize("name", NEEDS_THE_TRUE_NUMBER)
+@pytest.mark.parametrize(("dtype", "number"), [(rl.uint8, 260), (rl.uint8, -1), (rl.int8, 130), (rl.int32, 2**32 + 5)])
+def test_a_number_outside_the_dtype_is_refused_where_wrapping_would_change_the_result(name, dtype, number):
+    takes_numbers = name not in "maximum minimum fmax fmin gcd lcm".split()
+    for length in (1, 5000):  # with and without the iterator
+        x = rl.tensor(BYTES * length, dtype=dtype)
+        for other in [rl.tensor(number), number][: 1 + takes_numbers]:
+            with pytest.raises(RuntimeError, match="overflow"):
+                getattr(x, name)(other)
+        assert x.tolist() == BYTES * length
+    assert getattr(x.clone(), name)(rl.tensor(3)).equal(getattr(x.clone(), name)(rl.tensor(3, dtype=dtype)))
+
+
+@pytest.mark.parametrize("name", "__add__ __sub__ __rsub__ __mul__ __and__ __or__ __xor__".split())
+@pytest.mark.parametrize("number", [260, -1, -300, 0x9E3779B97F4A7C15])
+def test_a_number_wraps_where_the_true_result_would_wrap_alike(name, number):
+    for dtype, bits in ((rl.uint8, 8), (rl.int64, 64)):
+        wanted = [getattr(each, name)(number) % 2**bits for each in BYTES]
+        for other in [number, rl.tensor(number)] if number < 2**63 else [number]:
+            assert [each % 2**bits for each in getattr(rl.tensor(BYTES, dtype=dtype), name)(other).tolist()] == wanted
+
+
+@pytest.mark.parametrize(
+    "fill",
+    [
+        lambda x, mask, value: x.masked_fill(mask, value),
+        lambda x, mask, value: x.where(~mask, value),
+        lambda x, mask, value: x.__setitem__(mask, value) or x,
+    ],
+)
+def test_a_fill_takes_minus_one_for_all_ones_and_refuses_what_lies_further_out(fill):
+    x, mask = rl.tensor(BYTES, dtype=rl.uint8), rl.tensor([True, False])
+    for value in (300, rl.tensor(300), rl.tensor(-300)):
+        with pytest.raises(RuntimeError, match="overflow"):
+            fill(x, mask, value)
+    assert fill(x, mask, -1).tolist() == fill(x, mask, rl.tensor(-1)).tolist() == [255, 100]
+
+
+def test_other_numbers_outside_the_dtype():
+    x = rl.tensor([BYTES], dtype=rl.int8)
+    for call in (lambda: rl.addmm(x, x[:, :1], x, alpha=300), lambda: rl.linspace(0, 1000, 3, dtype=rl.uint8)):
+        with pytest.raises(RuntimeError, match="overflow"):
+            call()
+    assert not rl.isin(x, rl.tensor(263)).any()
+    assert (rl.tensor([2**64 - 1], dtype=rl.uint64) % (2**63 + 1)).item() == 2**63 - 2

@@ -223,6 +223,16 @@ def dtype_of_number(number: object) -> dtype:
     return FLOAT64 if isinstance(number, float) else COMPLEX128
 
 
+@cython.ccall
+@cython.exceptval(-1, check=False)
+def check_limit(number: object, limit: tuple, name: str) -> cython.int:
+    """A limit is the dtype that a number must fit, and whether a negative one may not even wrap into it."""
+    kind: dtype = limit[0]
+    if limit[1] and number < 0:
+        raise bad_argument(RuntimeError, name, f"is {number}, which {kind._name} cannot hold without overflow")
+    return check_fits(number, kind, name)
+
+
 @cython.cfunc
 @cython.inline
 @cython.nonecheck(False)
@@ -261,7 +271,7 @@ def map_dense(kernel: Kernel, names: tuple, slots: Arguments, arity: cython.int)
             data[count] = data_of(cast(TensorBase, value))
         else:
             if kernel.limits and kernel.limits[slot] is not None:
-                check_fits(cast(object, value), kernel.limits[slot], names[slot])
+                check_limit(cast(object, value), kernel.limits[slot], names[slot])
             data[count] = cast(cython.p_char, address(numbers[count]))
             if type(cast(object, value)) is float:
                 numbers[count].real = cast(object, value)
@@ -358,7 +368,7 @@ def add_inputs(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase |
             iterator.add_input(tensor if out is None else apart_from(tensor, out, name, True), name)
         else:
             if kernel.limits and kernel.limits[slot] is not None:
-                check_fits(value, kernel.limits[slot], name)
+                check_limit(value, kernel.limits[slot], name)
             iterator.add_number(value, dtype_of_number(value))
     return iterator
 

@@ -5,13 +5,13 @@ Results lie in memory as PyTorch's do: the transformed dimensions innermost, the
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from itertools import product
 from typing import Any
 
 from rushlight import _core
 from rushlight._compiler.casts import complex_of, real_of
 from rushlight._core import Size, dtype, float64
+from rushlight._core.caches import bounded_cache
 from rushlight._linalg.bridge import array_of, has_elements
 from rushlight._linalg.fourier_lines import transform_lines
 from rushlight._math.complex_parts import polar
@@ -59,7 +59,7 @@ def _real_passes(source: Any, dims: Sequence[int], forward: bool, scale: float, 
     _complex_passes(target, dims[:-1], forward, 1, target)
 
 
-@lru_cache(64)
+@bounded_cache
 def _mirrored_blocks(rank: int, dims: tuple[int, ...], length: int) -> list[tuple[tuple[slice, ...], ...]]:
     """Pairs of a block and its source."""
     halves = [(slice(length // 2 + 1, None), slice((length - 1) // 2, 0, -1))]

@@ -20,6 +20,7 @@ _UNSIGNED = {kind.itemsize: kind for kind in (uint8, uint16, uint32, uint64)}
     promote=sub.definition.promote,
     coefficients=("alpha",),
     checked=("alpha",),
+    wrapping=("input", "other", "alpha"),
     wide_numbers=True,
     takes_complex=True,
 )

@@ -20,7 +20,7 @@ from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.search import CHUNK, search_lines
 from rushlight._ops.arguments import check_choice, check_least_rank
 from rushlight._ops.outputs import delivered
-from rushlight._ops.promotion import result_type
+from rushlight._ops.promotion import promote_types, result_type
 from rushlight._ops.recording import without_gradient
 from rushlight._ops.registry import function
 from rushlight._tensor import Tensor
@@ -42,10 +42,11 @@ def _as_tensor(value: Tensor | float, kind: dtype, model: Tensor) -> Tensor:
 
 def _common_dtype(a: Tensor | float, b: Tensor | float) -> dtype:
     """As for arithmetic, except that an integer is never wrapped to fit a narrow tensor."""
-    if isinstance(a, Tensor) and isinstance(b, Tensor):
-        return a.dtype if a.dtype is b.dtype else result_type(a, b)
-    kind = result_type(a, b)
-    return int64 if kind._category == Category.INTEGER else kind
+    if isinstance(a, Tensor) and isinstance(b, Tensor) and a.dtype is b.dtype:
+        return a.dtype
+    if (kind := result_type(a, b))._category != Category.INTEGER:
+        return kind
+    return promote_types(a.dtype, b.dtype) if isinstance(a, Tensor) and isinstance(b, Tensor) else int64
 
 
 def _places(lines: Tensor, values: Tensor | float, right: bool, out_int32: bool) -> Tensor:

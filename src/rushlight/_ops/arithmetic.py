@@ -21,6 +21,8 @@ from rushlight._tensor import Tensor
 
 _ARITHMETIC: dict[str, Any] = {"tensors": (), "takes_only_numbers": True, "wide_numbers": True}
 _FIELD: dict[str, Any] = {**_ARITHMETIC, "takes_complex": True}
+_RING: dict[str, Any] = {**_FIELD, "wrapping": ("input", "other", "alpha")}
+_BITWISE: dict[str, Any] = {"promote": to_integer, "tensors": (), "wrapping": ("input", "other")}
 
 
 def _no_bools(arguments: Arguments) -> dtype:
@@ -30,7 +32,7 @@ def _no_bools(arguments: Arguments) -> dtype:
     return to_common(arguments)
 
 
-@elementwise(symbol="add", coefficients=("alpha",), checked=("alpha",), **_FIELD)
+@elementwise(symbol="add", coefficients=("alpha",), checked=("alpha",), **_RING)
 def add(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     """input + alpha * other."""
     if input.dtype is bool_:
@@ -38,13 +40,13 @@ def add(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     return input + other if alpha is None else native.multiply_add(alpha, other, input)
 
 
-@elementwise(symbol="sub", promote=_no_bools, coefficients=("alpha",), checked=("alpha",), **_FIELD)
+@elementwise(symbol="sub", promote=_no_bools, coefficients=("alpha",), checked=("alpha",), **_RING)
 def sub(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     """input - alpha * other."""
     return input - other if alpha is None else native.multiply_add(-alpha, other, input)
 
 
-@elementwise(symbol="mul", **_FIELD)
+@elementwise(symbol="mul", **_RING)
 def mul(input: Value, other: Value) -> Value:
     """input * other."""
     return input * other
@@ -54,6 +56,7 @@ _THREE: dict[str, Any] = {
     "tensors": ("input", "tensor1", "tensor2"),
     "coefficients": ("value",),
     "checked": ("value",),
+    "wrapping": ("input", "tensor1", "tensor2", "value"),
     "takes_complex": True,
 }
 
@@ -310,19 +313,19 @@ def frac(input: Value) -> Value:
     return input - native.trunc(input)
 
 
-@elementwise(symbol="and", promote=to_integer, tensors=())
+@elementwise(symbol="and", **_BITWISE)
 def bitwise_and(input: Value, other: Value) -> Value:
     """input & other."""
     return input & other
 
 
-@elementwise(symbol="or", promote=to_integer, tensors=())
+@elementwise(symbol="or", **_BITWISE)
 def bitwise_or(input: Value, other: Value) -> Value:
     """input | other."""
     return input | other
 
 
-@elementwise(symbol="xor", promote=to_integer, tensors=())
+@elementwise(symbol="xor", **_BITWISE)
 def bitwise_xor(input: Value, other: Value) -> Value:
     """input ^ other."""
     return input ^ other
@@ -343,7 +346,7 @@ def _shifts_all_out(count: Value) -> Value:
     return (count < 0) | (count >= 8 * count.dtype.itemsize)
 
 
-@elementwise(symbol="lshift", promote=_shifts, tensors=())
+@elementwise(symbol="lshift", promote=_shifts, tensors=(), wrapping=("input",))
 def bitwise_left_shift(input: Value, other: Value) -> Value:
     """input << other. A count that is negative, or the width or more, gives 0."""
     return select(_shifts_all_out(other), 0, input << other)

@@ -176,6 +176,7 @@ def _positions_where(*args: Any, **kwargs: Any) -> Any:
     masks=("condition",),
     takes_byte_masks=True,
     checked=("input", "other"),
+    wrapping=("input", "other"),
     wide_numbers=True,
     takes_complex=True,
     overload=_positions_where,
@@ -201,7 +202,14 @@ def _to_filled(arguments: Arguments) -> dtype:
     return arguments["input"].dtype
 
 
-@elementwise(promote=_to_filled, tensors=("input", "mask"), masks=("mask",), checked=("value",), takes_complex=True)
+@elementwise(
+    promote=_to_filled,
+    tensors=("input", "mask"),
+    masks=("mask",),
+    checked=("value",),
+    wrapping=("value",),
+    takes_complex=True,
+)
 def masked_fill(input: Value, mask: Value, value: Value) -> Value:
     """`value` where the mask holds, else the input."""
     return select(mask, value, input)

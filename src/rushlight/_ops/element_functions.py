@@ -8,10 +8,11 @@ from rushlight._compiler.control import require
 from rushlight._compiler.functions import complex_form
 from rushlight._compiler.ir import Value, constant, tracing
 from rushlight._compiler.target import host
-from rushlight._core import Category, Kernel, Kind, bool_, complex128, dtype, float64, int64, uint8
+from rushlight._core import Category, Kernel, Kind, bool_, check_limit, complex128, dtype, float64, int64, uint8
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.map import Conversion, map_elements
+from rushlight._ops.combiners import highest, lowest
 from rushlight._ops.promotion import Argument, category_of, check_castable, check_real, common_dtype, floating
 
 Arguments = dict[str, Argument]
@@ -51,7 +52,10 @@ class Definition(NamedTuple):
     takes_byte_masks: bool = False  # whether they may also be uint8
     coefficients: tuple[str, ...] = ()  # parameters that take the common dtype, but have no say in it
     checked: tuple[str, ...] = ()  # parameters whose numbers must fit the common dtype
-    exponents: tuple[str, ...] = ()  # like `checked`, for integers only, and not negative either
+    # Parameters whose number or 0-d tensor may wrap into an integer dtype, since the true result would wrap to the
+    # same bits. If they are `checked` too, only a negative one may, and once, so that -1 stands for all ones.
+    wrapping: tuple[str, ...] = ()
+    exponents: tuple[str, ...] = ()  # parameters whose numbers must not be negative if the dtype is an integer one
     choices: tuple[str, ...] = ()  # the strings that an option may be; each gets its own kernel
     wide_numbers: bool = False  # a number is not rounded to half precision on its way to float32
     parameters: tuple[str, ...] = ()  # for a function that takes them all as `**keywords`
@@ -81,8 +85,37 @@ class Definition(NamedTuple):
 
     def limit(self, name: str, common: dtype) -> dtype | None:
         """The dtype that a number given for this parameter must fit."""
-        is_wide = name in self.coefficients or self.wide_numbers
-        return None if name not in self.checked else computed_in(common) if is_wide else common
+        if name in self.checked:
+            return computed_in(common) if name in self.coefficients or self.wide_numbers else common
+        is_narrow = self.converts and common._category == Category.INTEGER and common is not int64
+        return common if is_narrow and name not in self.wrapping + self.masks else None
+
+    def _number_limit(self, name: str, common: dtype) -> tuple[dtype, bool] | None:
+        """As `check_limit` takes it."""
+        kind = self.limit(name, common)
+        return kind and (kind, kind._category == Category.INTEGER and not kind.is_signed and name not in self.wrapping)
+
+    def check_number(self, name: str, number: complex, common: dtype) -> None:
+        if limit := self._number_limit(name, common):
+            check_limit(number, limit, name)
+
+    def require_fit(self, name: str, value: Value, common: dtype) -> None:
+        """`check_number` for a number that only the loop sees, such as a 0-d tensor."""
+        if common._category != Category.INTEGER or value.dtype in (common, bool_) or not self.limit(name, common):
+            return
+        low, high = lowest(common), highest(common)
+        if value.dtype.is_floating_point:
+            value, wraps = cast(value, float64), False
+        else:
+            wraps = name in self.wrapping and not common.is_signed
+
+        def overflow(*details: int) -> Exception:
+            return bad_argument(RuntimeError, name, f"cannot be converted to {common._name} without overflow")
+
+        if (least := -high if wraps else low) > lowest(value.dtype):
+            require(value >= least, overflow)
+        if high < highest(value.dtype):
+            require(value <= high, overflow)
 
     def conversion(self, name: str, argument: Argument, common: dtype) -> Conversion:
         is_wide = name in self.coefficients or (self.wide_numbers and argument.kind != Kind.DIMENSIONED)
@@ -94,7 +127,8 @@ class Definition(NamedTuple):
 
         def convert(value: Value) -> Value:
             if name in self.exponents and argument.kind == Kind.NUMBER and common._category == Category.INTEGER:
-                _require_exponent(name, cast(value, int64), common)
+                problem = "must not be negative for an integer base"
+                require(cast(value, int64) >= 0, lambda *_: bad_argument(RuntimeError, name, problem))
             for kind in steps:
                 value = cast(value, kind)
             value.is_number = argument.kind == Kind.NUMBER
@@ -136,6 +170,11 @@ class Definition(NamedTuple):
                     TypeError, name, f"must be a traced value or a number here, not {type(value).__name__}"
                 )
         common = self.common_dtype(arguments, options)
+        for name, value in values.items():
+            if not isinstance(given[name], Value):
+                self.check_number(name, given[name], common)
+            elif value.is_number:
+                self.require_fit(name, value, common)
         converted = {name: self.conversion(name, arguments[name], common)(value) for name, value in values.items()}
         results = self.evaluate(converted, options, common)
         return results[0] if len(results) == 1 else tuple(results)
@@ -152,7 +191,20 @@ class Definition(NamedTuple):
             if name in self.tensors or (len(numbers) == len(arguments) and not self.takes_only_numbers):
                 raise bad_argument(TypeError, name, "must be a tensor, not a number")
         common = self.common_dtype(arguments, options)
-        conversions = [self.conversion(name, argument, common) for name, argument in arguments.items()]
+
+        def checked_conversion(name: str, argument: Argument) -> Conversion:
+            convert = self.conversion(name, argument, common)
+
+            def check_and_convert(value: Value) -> Value:
+                self.require_fit(name, value, common)
+                return convert(value)
+
+            return check_and_convert if argument.kind == Kind.ZERO_DIM else convert
+
+        conversions = [checked_conversion(name, argument) for name, argument in arguments.items()]
+        limits = tuple(
+            self._number_limit(name, common) if name in numbers or name in self.checked else None for name in self.names
+        )
 
         def element(*values: Value) -> list[Value]:
             return self.evaluate(dict(zip(arguments, values, strict=True)), options, common)
@@ -169,19 +221,9 @@ class Definition(NamedTuple):
                 frame, conversions, element, computed_in(common) if common is not bool_ else uint8
             ),
             results=results,
-            limits=tuple(self.limit(name, common) for name in self.names) if self.checked else (),
+            limits=limits if any(limits) else (),
             may_fail=bool(rehearsal.errors),
         )
-
-
-def _require_exponent(name: str, number: Value, common: dtype) -> None:
-    negative, large = (
-        "must not be negative for an integer base",
-        f"cannot be converted to {common._name} without overflow",
-    )
-    require(number >= 0, lambda *_: bad_argument(RuntimeError, name, negative))
-    if common.itemsize < int64.itemsize:
-        require(cast(cast(number, common), int64) == number, lambda *_: bad_argument(RuntimeError, name, large))
 
 
 def _check_coefficient(name: str, argument: Argument, common: dtype) -> None:

@@ -81,7 +81,7 @@ def checked_arguments(op: Any, given: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _within_int64(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
-    """Turns larger ints into floats, where the computation is floating anyway, or wraps them for uint64."""
+    """Turns larger ints into floats, where the computation is floating anyway, or else into what stands for their bits."""
     for name, value in given.items():
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             options = {key: each for key, each in given.items() if isinstance(each, str)}
@@ -91,8 +91,10 @@ def _within_int64(definition: Definition, given: dict[str, Any]) -> dict[str, An
                 if key not in (*options, "out")
             }
             common = definition.common_dtype(arguments, options)
-            _core.check_fits(value, float64 if is_inexact(common) else uint64 if common is uint64 else int64, name)
-            given[name] = value - 2**64 if common is uint64 else float(value)
+            wraps = name in definition.wrapping and name not in definition.checked
+            takes = float64 if is_inexact(common) else uint64 if wraps or common is uint64 else int64
+            _core.check_fits(value, takes, name)
+            given[name] = float(value) if takes is float64 else value - 2**64 if wraps else _core.full((), value, takes)
     return given
 
 

@@ -384,6 +384,8 @@ def linspace(
         result.imag = linspace(first.imag, last.imag, count, dtype=real_of(kind))
         return made(result, out, layout, device, requires_grad, pin_memory)
     if not kind.is_floating_point:
+        _core.check_fits(first, kind, "start")
+        _core.check_fits(last, kind, "end")
         first, last = int(first), int(last)
     working = float32 if kind is float32 and abs(first) + abs(last) < 3e38 else float64
     result = _by_position(_spacing_kernel(working), count, (float(first), float(last if count > 1 else first)), kind)

@@ -133,7 +133,10 @@ def _coefficient(value: Any, name: str, kind: _core.dtype) -> Any:
     value = as_number(value, name)
     if isinstance(value, complex) and not kind.is_complex:
         raise bad_argument(RuntimeError, name, f"must not be complex for a result of {kind._name}")
-    return value if is_inexact(kind) else int(value)
+    if is_inexact(kind):
+        return value
+    _core.check_fits(value, kind, name)
+    return int(value)
 
 
 def _weighted_sum(input: Tensor, beta: Any, product: Tensor, alpha: Any) -> Tensor:
@@ -150,7 +153,7 @@ def _added(input: Tensor, left: Tensor, right: Tensor, shape: Sequence[int], bet
     if left.dtype is not kind:
         raise bad_argument(RuntimeError, "input", f"must have the factors' dtype {left.dtype._name}, not {kind._name}")
     check_broadcasts_to(input, "input", shape)
-    if type(beta) is not int or type(alpha) is not int:
+    if type(beta) is not int or type(alpha) is not int or not alpha == beta == 1:
         beta, alpha = _coefficient(beta, "beta", kind), _coefficient(alpha, "alpha", kind)
     if alpha == beta == 1:
         return add_product(input, left, right)

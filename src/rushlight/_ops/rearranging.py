@@ -1,11 +1,11 @@
 """Copies with the elements reversed, rotated, repeated, or cut at a diagonal."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 
 from rushlight import _core
 from rushlight._compiler.ir import Value, select
 from rushlight._core import check_index_dtype, check_rank, checked_dim, distinct_dims, int64, integers
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._ops.arguments import as_integer, either
@@ -65,7 +65,7 @@ def _triangle_mask(rows: int, columns: int, diagonal: int, side: str, backend: o
     return column <= edge if side == "below" else column >= edge
 
 
-_small_triangle_mask = lru_cache(64)(_triangle_mask)
+_small_triangle_mask = bounded_cache(_triangle_mask)
 
 
 def _define_triangle(name: str, side: str) -> Callable[..., Tensor]:

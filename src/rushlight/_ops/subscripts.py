@@ -8,6 +8,7 @@ from rushlight import _core
 from rushlight._autograd.graph import Partial, in_window
 from rushlight._core import (
     MAX_INDICES,
+    Category,
     Operator,
     bool_,
     check_index_dtype,
@@ -106,6 +107,8 @@ def _as_value(table: Tensor, value: Any) -> Any:
 def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: bool, is_spare: bool = False) -> Tensor:
     is_tensor = isinstance(values, Tensor)
     if is_tensor and not values.ndim:
+        if values.dtype is not table.dtype and table.dtype._category == Category.INTEGER and not values.is_meta:
+            _core.check_fits(values.item(), table.dtype, "value")
         values = values.to(table.dtype, copy=values._storage is table._storage)
     elif is_tensor:
         check_same_dtype(values, "values", table, "input")
