@@ -1,5 +1,6 @@
 """Linear algebra against NumPy and SciPy in double precision, and against what defines each result."""
 
+import math
 import os
 import pickle
 import re
@@ -287,11 +288,11 @@ def results_of(call, A):
     return [(each.shape, each.dtype) for each in (results if isinstance(results, tuple) else [results])]
 
 
-def test_only_lu_and_ldl_need_scipy(monkeypatch):
+def test_only_ldl_needs_scipy(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy.linalg.lapack", None)
-    assert all(results_of(call, positive(3, 3)) for call in CALLS)
-    with pytest.raises(ImportError, match=r"need SciPy: pip install 'rushlight\[scipy\]'"):
-        linalg.lu(rl.eye(2))
+    assert all(results_of(call, positive(3, 3)) for call in [*CALLS, "linalg.lu(A)"])
+    with pytest.raises(ImportError, match=r"SciPy: pip install 'rushlight\[scipy\]'"):
+        linalg.ldl_factor(rl.eye(2))
 
 
 @pytest.mark.parametrize("call", [*CALLS, "linalg.lu(A)", "linalg.ldl_factor(A)"])
@@ -316,3 +317,31 @@ def test_a_cuda_tensor_is_refused_and_not_moved(name):
 def test_the_determinant_of_whole_numbers_is_whole():
     diagonals = rl.tensor([[2, 5, 7], [2, 2, 2], [0.5, 1, 1]], dtype=rl.float64)
     assert rl.det(diagonals.diag_embed()).tolist() == [70, 8, pytest.approx(0.5)]
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("dtype", [rl.float32, rl.float64, rl.complex128])
+@pytest.mark.parametrize("shape", [(1, 1), (3, 5, 5), (17, 17), (2, 70, 45), (45, 150), (150, 150)])
+def test_lu_has_the_factors_and_pivots_of_lapack(shape, dtype):
+    lapack_lu = pytest.importorskip("scipy.linalg").lu_factor
+    A = rl.randn(shape, dtype=dtype, generator=rl.Generator().manual_seed(1))
+    packed, pivots = linalg.lu_factor(A)
+    wanted, order = lapack_lu(A.numpy())
+    assert (pivots - 1).tolist() == order.tolist()
+    np.testing.assert_allclose(packed.numpy(), wanted, atol=2000 * rl.finfo(dtype).eps)
+
+
+def test_determinants_of_whole_numbers_are_exact_when_they_fit():
+    assert rl.arange(1, 19.0).double().diag().flip(0).det().item() == -math.factorial(18)
+    complete_graph = 15 * rl.eye(14).double() - 1
+    assert complete_graph.det().item() == 15**13  # its spanning trees, by Cayley's formula
+    fibonacci = rl.tensor([[165580141, 102334155], [102334155, 63245986]], dtype=rl.float64)
+    assert rl.stack([fibonacci, fibonacci.flip(0), rl.eye(2) / 2]).det().tolist() == [1, -1, 0.25]
+    assert rl.arange(1, 10.0).view(3, 3).det().item() == 0
+
+
+def test_a_determinant_is_the_product_of_its_pivots_unless_a_partial_product_overflows():
+    assert rl.tensor([1.5, 3e100, 0.25], dtype=rl.float64).diag().det().item() == 1.5 * 3e100 * 0.25
+    for scale in (1e200, 1e-200):
+        factors = rl.tensor([scale, scale, 1 / scale, 0.5 / scale], dtype=rl.float64)
+        assert factors.diag().det().item() == pytest.approx(0.5)

@@ -9,7 +9,7 @@ from rushlight._core import int32
 from rushlight._linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._linalg.bridge import column_major, has_elements, lapack
 from rushlight._linalg.failures import check_info, info_of
-from rushlight._linalg.matrices import diagonal_of, hermitian_from_lower, identity_like
+from rushlight._linalg.matrices import diagonal_of, hermitian_from_lower, identity_like, matrix_gradient
 from rushlight._linalg.results import CholeskyAndInfo
 from rushlight._linalg.triangular import solve_in_place, solve_triangular
 from rushlight._ops.named_results import named
@@ -108,7 +108,9 @@ def _solve_gradients(
     grad: Tensor, needs: Sequence[bool], input2: Tensor, result: Tensor, upper: bool
 ) -> tuple[Tensor, Tensor | None]:
     for_sides = cholesky_solve(grad, input2, upper)
-    return for_sides, _factor_gradient(-for_sides @ result.mH, input2, upper) if needs[1] else None
+    return for_sides, _factor_gradient(matrix_gradient(input2.shape, for_sides, result), input2, upper) if needs[
+        1
+    ] else None
 
 
 @operator()

@@ -3,73 +3,111 @@
 import math
 from collections.abc import Sequence
 
-from rushlight import _core
 from rushlight._compiler.casts import real_of
-from rushlight._core import float64
+from rushlight._compiler.ir import Value, select
+from rushlight._core import float64, int32
 from rushlight._linalg.arguments import DOUBLE, check_matrices, linalg_operator
-from rushlight._linalg.bridge import has_elements, holds_any, lapack
-from rushlight._linalg.failures import has_finite_sum
+from rushlight._linalg.bridge import has_elements
 from rushlight._linalg.inverses import inv_ex
-from rushlight._linalg.matrices import identity_like, on_diagonal
+from rushlight._linalg.lu import factorised, lu_factor_ex, lu_solve
+from rushlight._linalg.matrices import diagonal_of, identity_like, on_diagonal
 from rushlight._linalg.results import SignAndLogarithm
 from rushlight._linalg.svd import svd
+from rushlight._linalg.whole_determinants import made_whole
 from rushlight._math.complex_parts import complex_from
+from rushlight._ops.copies import converted
+from rushlight._ops.elementwise import private_elementwise
+from rushlight._ops.factories import arange, sequence
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, is_recorded
 from rushlight._ops.registry import operator
 from rushlight._tensor import Tensor
 
+_NEARLY_SINGULAR = 1e-8  # the smallest pivot as a share of the largest, below which second derivatives would cancel
+_SMALL = 1e-3  # a singular value, as a share of the largest
 
-def _restore_nans(A: Tensor, result: Tensor, if_singular: float) -> None:
-    """NumPy calls a matrix singular at the first zero pivot, even where an infinity or a NaN is beside it."""
-    if not has_finite_sum(A):
-        result.masked_fill_((result == if_singular) & ~A.isfinite().all((-2, -1)), math.nan)
+
+@private_elementwise(promote=lambda arguments: arguments["input"].dtype, masks=("exchanged",), takes_complex=True)
+def _negated_if(input: Value, exchanged: Value) -> Value:
+    return select(exchanged, -input, input)
+
+
+def _signed_pivots(A: Tensor) -> Tensor:
+    """Numbers whose product is the determinant, in double precision."""
+    packed, pivots, _ = factorised(A, DOUBLE[A.dtype])
+    return _negated_if(diagonal_of(packed), pivots != sequence(A.size(-1), 1, 1, int32))
+
+
+def _sign_and_logarithm(factors: Tensor) -> tuple[Tensor, Tensor]:
+    return factors.sgn().prod(-1), factors.abs().log().sum(-1)
+
+
+@private_elementwise(takes_complex=True)
+def _is_extreme(input: Value) -> Value:
+    return ~((abs(input) > 0) & (abs(input) < math.inf))
 
 
 @linalg_operator
 def det(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The determinant of each matrix."""
     check_matrices(A, "A", True)
-    wide = DOUBLE[A.dtype]  # NumPy goes by way of the logarithm, which costs a few digits
-    result = _core.full(A.shape[:-2] if A.ndim > 2 else (), 1, wide)
+    result = (factors := _signed_pivots(A)).prod(-1)
     if has_elements(A):
-        lapack("det", A if A.dtype is wide else _core.converted(A, wide), result)
-        _restore_nans(A, result, 0)
-        if A.dtype is float64:  # whole numbers have a whole determinant, which programs compare or truncate
-            result = result.round().where((A == A.round()).all((-2, -1)), result)
-    return delivered(result if A.dtype is wide else _core.converted(result, A.dtype), out)
+        if (extreme := _is_extreme(result)).any():  # perhaps only a partial product was out of range
+            sign, logarithm = _sign_and_logarithm(factors)
+            result = (sign * logarithm.exp()).where(extreme & (logarithm < math.inf), result)
+        if not A.dtype.is_complex:
+            result = made_whole(A, result, A.dtype)
+    return delivered(converted(result, A.dtype), out)
 
 
-def _cofactors(A: Tensor) -> Tensor:
-    """The conjugates of the cofactors, found without a division."""
-    U, S, Vh = svd(A)
+def _usual_cofactors(A: Tensor, determinants: Tensor, packed: Tensor, pivots: Tensor) -> Tensor:
+    """Their conjugates. Near a singular matrix the errors of the two factors cancel, since one LU gave both."""
+    return determinants.conj()[..., None, None] * lu_solve(packed, pivots, identity_like(A), adjoint=True)
+
+
+def _singular_cofactors(A: Tensor) -> Tensor:
+    """Their conjugates, found without a division."""
+    U, S, Vh = svd(A.detach())
     others = S.unsqueeze(-2).masked_fill(on_diagonal(S), 1).prod(-1)
-    return (det(U) * det(Vh)).conj()[..., None, None] * (U * others.unsqueeze(-2)) @ Vh
+    values = (det(U) * det(Vh)).conj()[..., None, None] * (U * others.unsqueeze(-2)) @ Vh
+    if not is_recorded(A):
+        return values
+    # Cofactors are polynomials, so they are the mean of those of some regular matrices on a circle around A.
+    # That mean has their derivatives of every order, which singular vectors lack.
+    radius = S[..., :1].masked_fill(S[..., :1] == 0, 1)
+    small = S <= _SMALL * radius
+    count = int(small.sum(-1).max()) + 1
+    turns = (arange(count, dtype=float64, device=A.device) * (math.tau * 1j / count)).exp()
+    around = A + turns.view(-1, *[1] * A.ndim) * ((U * (small * radius).unsqueeze(-2)) @ Vh)
+    mean = (det(around)[..., None, None] * inv_ex(around).inverse).mH.mean(0)
+    mean = mean if A.dtype.is_complex else mean.real
+    return values + (mean - mean.detach())
 
 
 @derivative(det, "A")
 def _det_gradient(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
-    """Near a singular matrix the errors of the two factors cancel, if both are computed in the same precision."""
-    A, grad, result = A.to(DOUBLE[A.dtype]), grad[..., None, None], result[..., None, None]
-    if not holds_any(singular := result == 0):
-        return grad * result.conj() * inv_ex(A).inverse.mH
+    A, grad = A.to(DOUBLE[A.dtype]), grad[..., None, None]
+    if not has_elements(A):
+        return grad * A
+    packed, pivots, _ = lu_factor_ex(A)
+    sizes = diagonal_of(packed.detach()).abs()
+    least = sizes.amax(-1) * (_NEARLY_SINGULAR if is_recorded(A) else 0)
+    singular = ((result == 0) | (sizes.amin(-1) <= least)) & A.isfinite().all((-2, -1))
+    if not singular.any():
+        return grad * _usual_cofactors(A, result, packed, pivots)
     # Each way is given harmless matrices in place of the other's, so that no NaN enters a second derivative.
-    unit = identity_like(A)
-    distinct = unit * unit.real.cumsum(-1).sum(-1)
-    usual = result.conj() * inv_ex(unit.where(singular, A)).inverse.mH
-    return grad * _cofactors(A.where(singular, distinct)).where(singular, usual)
+    unit, singular = identity_like(A), singular[..., None, None]
+    usual = _usual_cofactors(A, result, *lu_factor_ex(unit.where(singular, A))[:2])
+    return grad * _singular_cofactors(A.where(singular, unit)).where(singular, usual)
 
 
 @linalg_operator
 def slogdet(A: Tensor, *, out: Outs = None) -> SignAndLogarithm:
     """The sign of each determinant, and the logarithm of its magnitude, which cannot overflow."""
     check_matrices(A, "A", True)
-    wide = DOUBLE[A.dtype]  # so that this agrees with `det` on what is singular
-    sign, logarithm = _core.full(A.shape[:-2], 1, wide), _core.full(A.shape[:-2], 0, real_of(wide))
-    if has_elements(A):
-        lapack("slogdet", A.to(wide), sign, logarithm)
-        _restore_nans(A, logarithm, -math.inf)
+    sign, logarithm = _sign_and_logarithm(_signed_pivots(A))
     return all_delivered(
         named("linalg_slogdet", SignAndLogarithm)(sign.to(A.dtype), logarithm.to(real_of(A.dtype))), out
     )

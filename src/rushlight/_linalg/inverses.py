@@ -9,6 +9,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._linalg.bridge import column_major, has_elements, lapack, lapack_succeeds
 from rushlight._linalg.failures import LinAlgError, check_info, info_of
+from rushlight._linalg.matrices import matrix_gradient
 from rushlight._linalg.results import InverseAndInfo, SolutionAndInfo
 from rushlight._ops.arguments import as_positive_count
 from rushlight._ops.generator import Generator
@@ -126,7 +127,7 @@ def _solve_gradients(
     if vectors := are_vectors(A.shape, B_shape):
         grad, solution = grad.unsqueeze(-1), solution.unsqueeze(-1)
     for_sides = solve_ex(A.mH, grad, left=left).result
-    for_matrices = -(for_sides @ solution.mH if left else solution.mH @ for_sides) if needs[0] else None
+    for_matrices = matrix_gradient(A.shape, for_sides, solution, left) if needs[0] else None
     return for_matrices, for_sides.squeeze(-1) if vectors else for_sides
 
 

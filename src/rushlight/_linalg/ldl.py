@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import product
 
 from rushlight import _core
+from rushlight._core import int32
 from rushlight._core.errors import bad_argument
 from rushlight._linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._linalg.bridge import array_of, column_major, has_elements, holds_any, scipy_lapack
 from rushlight._linalg.failures import check_info
-from rushlight._linalg.lu import check_pivots, factor_with_pivots
+from rushlight._linalg.lu import check_pivots
 from rushlight._linalg.results import PackedLD, PackedLDAndInfo
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
@@ -28,8 +29,15 @@ def ldl_factor_ex(
 ) -> PackedLDAndInfo:
     """`ldl_factor` and, in place of an error, the position of the first zero on the diagonal of D, counted from 1."""
     check_matrices(input, "input", True)
-    routine = f"{_prefix(input, hermitian)}trf"
-    packed, pivots, info = factor_with_pivots(input.tril(), routine, lower=True, lwork=_BLOCK * input.size(-1))
+    *batch, size, _ = input.shape
+    packed = _core.copy_into(column_major(input.shape, input.dtype), input.tril())
+    pivots, info = _core.empty((*batch, size), int32), _core.full(batch, 0, int32)
+    if has_elements(packed):
+        factor = scipy_lapack(f"{_prefix(input, hermitian)}trf", input.dtype)
+        all_packed, all_pivots, all_info = map(array_of, (packed, pivots, info))
+        for at in product(*map(range, batch)):
+            results = factor(all_packed[at], overwrite_a=True, lower=True, lwork=_BLOCK * size)
+            all_packed[at], all_pivots[at], all_info[at] = results
     if check_errors:
         check_info(info, "input", "is singular: diagonal element {} of D is zero")
     return all_delivered(named("linalg_ldl_factor_ex", PackedLDAndInfo)(packed, pivots, info), out)

@@ -1,17 +1,15 @@
-"""The LU factorisation, which needs SciPy, and solving with it, which does not."""
-
-from itertools import product
-from typing import Any
+"""The LU factorisation, and solving with it."""
 
 from rushlight import _core
-from rushlight._core import check_dtype, int32
+from rushlight._core import check_dtype, dtype, int32
 from rushlight._core.errors import bad_argument
 from rushlight._linalg.arguments import check_matrices, check_matrix_shape, linalg_operator, solution_shape
-from rushlight._linalg.bridge import array_of, column_major, has_elements, holds_any, scipy_lapack
+from rushlight._linalg.bridge import column_major, has_elements, holds_any
 from rushlight._linalg.failures import check_info
 from rushlight._linalg.matrices import identity
 from rushlight._linalg.results import PLU, PackedLU, PackedLUAndInfo
-from rushlight._linalg.triangular import solve_triangular
+from rushlight._linalg.triangular import solve_in_place, solve_triangular
+from rushlight._loops.cpu.elimination import eliminate
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.substitution import exchange_rows
 from rushlight._ops.arguments import check_shape
@@ -23,19 +21,35 @@ from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import function, operator
 from rushlight._tensor import Tensor
 
-_EXCHANGE_ROWS = kernel(exchange_rows)
+_ELIMINATE, _EXCHANGE_ROWS = kernel(eliminate), kernel(exchange_rows)
+_PANEL = 16  # columns
 
 
-def factor_with_pivots(matrices: Tensor, routine: str, **options: Any) -> tuple[Tensor, Tensor, Tensor]:
-    """Runs a routine of SciPy's on a copy of each matrix, for the packed factors, the pivots and the `info`."""
-    batch = matrices.shape[:-2]
-    packed = _core.copy_into(column_major(matrices.shape, matrices.dtype), matrices)
-    pivots, info = _core.empty((*batch, min(matrices.shape[-2:])), int32), _core.full(batch, 0, int32)
+def _factor_columns(packed: Tensor, pivots: Tensor, info: Tensor, start: int, stop: int) -> None:
+    """A few columns are a kernel. More are two halves, between which most of the work is one product."""
+    if stop - start <= _PANEL:
+        rows, columns = packed.size(-2), packed.size(-1)
+        work = (rows * (stop - start) // 4 + columns + 16) * (stop - start)
+        _core.launch(_ELIMINATE, (packed, pivots, info), (rows, columns, start, stop), 1, work, False, info.ndim)
+        return
+    middle = start + ((stop - start) // 2 + _PANEL - 1) // _PANEL * _PANEL
+    _factor_columns(packed, pivots, info, start, middle)
+    solve_in_place(
+        packed[..., start:middle, start:middle], upper := packed[..., start:middle, middle:stop], False, True
+    )
+    packed[..., middle:, middle:stop].mT.sub_(upper.mT @ packed[..., middle:, start:middle].mT)
+    _factor_columns(packed, pivots, info, middle, stop)
+
+
+def factorised(matrices: Tensor, kind: dtype) -> tuple[Tensor, Tensor, Tensor]:
+    """The packed factors in this dtype, the pivots and the `info`, as LAPACK's getrf gives them."""
+    *batch, rows, columns = shape = matrices.shape
+    packed, count = _core.copy_into(column_major(shape, kind), matrices), min(rows, columns)
+    pivots, info = _core.empty((*batch, count), int32), _core.full(batch, 0, int32)
     if has_elements(packed):
-        factor = scipy_lapack(routine, packed.dtype)
-        all_packed, all_pivots, all_info = map(array_of, (packed, pivots, info))
-        for at in product(*map(range, batch)):
-            all_packed[at], all_pivots[at], all_info[at] = factor(all_packed[at], overwrite_a=True, **options)
+        _factor_columns(packed, pivots, info, 0, count)
+        if columns > count:
+            solve_in_place(packed[..., :count], packed[..., count:], False, True)
     return packed, pivots, info
 
 
@@ -72,11 +86,11 @@ def lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False, o
     """`lu_factor` and, in place of an error, the position of the first zero on the diagonal of U, counted from 1."""
     check_matrices(A, "A", error=NotImplementedError)
     if not pivot:
-        raise bad_argument(RuntimeError, "pivot", "must be True: LAPACK has no LU factorisation without pivoting")
-    packed, pivots, info = factor_with_pivots(A, "getrf")
+        raise bad_argument(RuntimeError, "pivot", "must be True: there is no LU factorisation without pivoting")
+    packed, pivots, info = factorised(A, A.dtype)
     if check_errors:
         check_info(info, "A", "is singular: diagonal element {} of U is zero", RuntimeError)
-    return all_delivered(named("linalg_lu_factor_ex", PackedLUAndInfo)(packed, pivots + 1, info), out)
+    return all_delivered(named("linalg_lu_factor_ex", PackedLUAndInfo)(packed, pivots, info), out)
 
 
 @derivative(lu_factor_ex, "A")
@@ -101,7 +115,7 @@ def _lu_gradient(grad: Tensor, result: PackedLUAndInfo) -> Tensor:
 @composite
 @linalg_operator
 def lu_factor(A: Tensor, *, pivot: bool = True, out: Outs = None) -> PackedLU:
-    """L and U in one matrix, and the row that each step exchanged its own with, counted from 1. Needs SciPy."""
+    """L and U in one matrix, and the row that each step exchanged its own with, counted from 1."""
     return all_delivered(named("linalg_lu_factor", PackedLU)(*lu_factor_ex(A, pivot=pivot, check_errors=True)[:2]), out)
 
 
@@ -134,7 +148,7 @@ def lu_unpack(
 @composite
 @linalg_operator
 def lu(A: Tensor, *, pivot: bool = True, out: Outs = None) -> PLU:
-    """A permutation P, lower triangular L with a unit diagonal and upper U, with `P @ L @ U == A`. Needs SciPy."""
+    """A permutation P, lower triangular L with a unit diagonal and upper U, with `P @ L @ U == A`."""
     return all_delivered(named("linalg_lu", PLU)(*lu_unpack(*lu_factor_ex(A, pivot=pivot)[:2])), out)
 
 

@@ -1,8 +1,9 @@
 """Small steps on batches of matrices that many operators and gradients share."""
 
-from rushlight._core import bool_
+from rushlight._core import Size, bool_
 from rushlight._linalg.bridge import holds_any
 from rushlight._ops.factories import eye
+from rushlight._ops.products import product_for
 from rushlight._tensor import Tensor
 
 
@@ -37,6 +38,11 @@ def inverse_gaps(values: Tensor) -> Tensor:
 def hermitian_from_lower(matrices: Tensor) -> Tensor:
     below = matrices.tril(-1)
     return below + below.mH + diagonal_matrices(diagonal_of(matrices).real)
+
+
+def matrix_gradient(shape: Size, for_sides: Tensor, solution: Tensor, left: bool = True) -> Tensor:
+    """The gradient of the matrices of a linear system, from that of its right-hand sides."""
+    return -(product_for(shape, for_sides, solution.mH) if left else product_for(shape, solution.mH, for_sides))
 
 
 def check_free_of_phase(turn: Tensor, opposite: Tensor | None = None) -> None:

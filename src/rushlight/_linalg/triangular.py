@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rushlight import _core
 from rushlight._linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._linalg.bridge import column_major, column_major_copy, has_elements
+from rushlight._linalg.matrices import matrix_gradient
 from rushlight._linalg.results import SolutionAndCoefficient
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.substitution import MOST_ROWS, TASK_COLUMNS, substitute
@@ -65,7 +66,7 @@ def _triangular_gradients(
     for_sides = solve_triangular(input.mH, grad, upper=not upper, left=left, unitriangular=unitriangular)
     if not needs[0]:
         return None, for_sides
-    whole = -(for_sides @ result.mH if left else result.mH @ for_sides)
+    whole = matrix_gradient(input.shape, for_sides, result, left)
     return whole.triu(int(unitriangular)) if upper else whole.tril(-int(unitriangular)), for_sides
 
 

@@ -14,11 +14,12 @@ from rushlight._core import Kernel, bool_, dtype, float64, int64, uint8
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import scan_elements
 from rushlight._loops.fold import Fold, State
+from rushlight._math.zero_factors import running_product_gradient
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, Reduction
 from rushlight._ops.named_results import ValuesAndIndices, named
 from rushlight._ops.outputs import delivered, delivered_pair, write_out
 from rushlight._ops.promotion import check_floating, check_real, promote_types
-from rushlight._ops.recording import composite, derivative, holomorphic
+from rushlight._ops.recording import composite, derivative, holomorphic, is_recorded
 from rushlight._ops.reductions import scan_kernel
 from rushlight._ops.registry import method, operator, private
 from rushlight._tensor import Tensor
@@ -45,28 +46,24 @@ def cumprod_(input: Tensor, dim: int, *, dtype: dtype | None = None) -> Tensor:
     return input.copy_(cumprod(input, dim, dtype=input.dtype))
 
 
-def _through_products(grad: Tensor, factors: Tensor, products: Tensor, dim: int, zeros: int) -> Tensor:
-    """The gradient of a running product, taking the first so many zeros of each line apart from the rest."""
-    if not zeros:
-        return (grad * products).flip(dim).cumsum(dim).flip(dim) / factors.masked_fill(factors == 0, 1)
-    is_zero = factors == 0
-    seen = is_zero.cumsum(dim)
-    is_first, is_before = is_zero & (seen == 1), seen == 0
-    rest = factors.masked_fill(is_first, 1)
-    products = cumprod(rest, dim)
-    zero = factors.where(is_first, 0).sum(dim, True)  # which has a gradient
-    at_first = (grad * products).masked_fill(is_before, 0).sum(dim, True)
-    return at_first.where(
-        is_first, _through_products(grad.where(is_before, grad * zero), rest, products, dim, zeros - 1)
-    )
+def _without_zeros(grad: Tensor, factors: Tensor, products: Tensor, dim: int) -> Tensor:
+    return (grad * products).flip(dim).cumsum(dim).flip(dim) / factors
 
 
 @derivative(cumprod, "input")
 @holomorphic
 def _running_product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: int) -> Tensor:
-    # One zero matters to the first derivative, and two to the second.
-    zeros = 0 if input.all() else 1 + _core.is_grad_enabled()
-    return _through_products(grad, input.to(result.dtype), result, dim, zeros)
+    factors = input.to(result.dtype)
+    if input.all():
+        return _without_zeros(grad, factors, result, dim)
+    if is_recorded(input):
+        return running_product_gradient(grad, factors, result, dim)
+    # Only the first zero of a line matters to a first derivative, so a few passes do.
+    is_zero = factors == 0
+    seen = is_zero.cumsum(dim)
+    is_first = is_zero & (seen == 1)
+    at_first = (grad * cumprod(factors.masked_fill(is_first, 1), dim)).masked_fill(seen == 0, 0).sum(dim, True)
+    return at_first.where(is_first, _without_zeros(grad, factors.masked_fill(is_zero, 1), result, dim))
 
 
 @cache

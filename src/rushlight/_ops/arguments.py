@@ -1,6 +1,7 @@
 """Checks of arguments that several families share. The commonest are compiled, in `_core/checks.py`."""
 
 from collections.abc import Collection, Sequence
+from importlib import import_module
 from operator import index
 from typing import Any, TypeVar
 
@@ -38,6 +39,11 @@ def tensor_list(tensors: Any, *, may_be_empty: bool = False) -> Sequence[Tensor]
     if not tensors and not may_be_empty:
         raise bad_argument(RuntimeError, "tensors", "must not be empty")
     return tensors
+
+
+def deferred_module(name: str) -> Any:
+    """A module of a higher layer, which holds a rare case so that `import rushlight` need not load it."""
+    return import_module(f"rushlight.{name}")
 
 
 def as_number(value: Any, name: str) -> Any:

@@ -1,17 +1,19 @@
 """`einsum`, as a chain of batched matrix products, which is planned from the equation and the shapes alone."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from operator import matmul, methodcaller, mul
 from typing import Any, NamedTuple
 
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import function
 from rushlight._tensor import Tensor
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+_WINDOW = 32  # terms; to look no further keeps planning linear in their number
 # A letter, or for a dimension under the ellipsis its position from the end, as "-1".
 Label = str
 # A function replaces the tensor in a slot. If it takes a second one, from another slot, that is used up.
@@ -124,18 +126,40 @@ def _contracted(steps: list[_Step], left: _Term, right: _Term, needed: set[Label
     return _Term(left.slot, product)
 
 
-def _cheapest_pair(terms: list[_Term], result: list[Label], sizes: dict[Label, int]) -> tuple[int, int, set[Label]]:
-    """The two terms whose product is smallest, and the labels that the rest of the work needs."""
-    choices = []
-    for second in range(len(terms)):
-        for first in range(second):
-            needed = set(result).union(*(term.sizes for n, term in enumerate(terms) if n not in (first, second)))
-            size = math.prod(sizes[label] for label in needed & {*terms[first].sizes, *terms[second].sizes})
-            choices.append((size, first, second, needed))
-    return min(choices)[1:]
+def _contracted_all(steps: list[_Step], terms: list[_Term], result: list[Label], sizes: dict[Label, int]) -> _Term:
+    """Always multiplies the two terms whose product is smallest, among the first `_WINDOW` that are left."""
+    uses = Counter([*result, *(label for term in terms for label in term.sizes)])
+
+    def needed(a: _Term, b: _Term) -> set[Label]:
+        """The labels of the two that the rest of the work needs."""
+        return {label for label in (*a.sizes, *b.sizes) if uses[label] > (label in a.sizes) + (label in b.sizes)}
+
+    # A pair's size holds until one of the two is used up, since a label that a third term has lives on in its products.
+    pairs: dict[tuple[int, int], int] = {}
+    live: dict[int, _Term] = {}
+
+    def enter(term: _Term) -> None:
+        for slot, other in live.items():
+            pair = min(slot, term.slot), max(slot, term.slot)
+            pairs[pair] = math.prod([sizes[label] for label in needed(term, other)])
+        live[term.slot] = term
+
+    waiting = terms[::-1]
+    while waiting or pairs:
+        if waiting and len(live) < _WINDOW:
+            enter(waiting.pop())
+            continue
+        used = min(zip(pairs.values(), pairs, strict=True))[1]
+        left, right = map(live.pop, used)
+        pairs = {pair: size for pair, size in pairs.items() if pair[0] in live and pair[1] in live}
+        product = _contracted(steps, left, right, needed(left, right), sizes)
+        uses.subtract([*left.sizes, *right.sizes])
+        uses.update(list(product.sizes))
+        enter(product)
+    return live[0]
 
 
-@lru_cache(256)
+@bounded_cache
 def _plan(inputs: str, output: str | None, *shapes: Sequence[int]) -> list[_Step]:
     """The steps that leave the result in the first slot."""
     subscripts = inputs.split(",")
@@ -147,12 +171,10 @@ def _plan(inputs: str, output: str | None, *shapes: Sequence[int]) -> list[_Step
     result = _result_labels(inputs, output, sizes)
     # A dimension that broadcasts is as good as absent.
     terms = [_summed(steps, term, {label for label, _ in term.sizes.items() & sizes.items()}) for term in terms]
-    while len(terms) > 1:
-        first, second, needed = _cheapest_pair(terms, result, sizes)
-        terms[first] = _contracted(steps, terms[first], terms.pop(second), needed, sizes)
-    if summed := [d for d, label in enumerate(terms[0].sizes) if label not in result]:
+    last = _contracted_all(steps, terms, result, sizes)
+    if summed := [d for d, label in enumerate(last.sizes) if label not in result]:
         steps.append((methodcaller("sum", summed), 0, None))
-    labels = [label for label in terms[0].sizes if label in result]
+    labels = [label for label in last.sizes if label in result]
     return [*steps, (methodcaller("permute", [labels.index(label) for label in result]), 0, None)]
 
 

@@ -81,7 +81,7 @@ def checked_arguments(op: Any, given: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _within_int64(definition: Definition, given: dict[str, Any]) -> dict[str, Any]:
-    """Turns larger ints into floats, where the computation is floating anyway, or else into what stands for their bits."""
+    """Turns larger ints into floats, where the computation is floating anyway, or else into their 64 bits."""
     for name, value in given.items():
         if isinstance(value, int) and not -(2**63) <= value < 2**63:
             options = {key: each for key, each in given.items() if isinstance(each, str)}

@@ -9,10 +9,10 @@ from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import is_inexact
 from rushlight._core import bool_, check_index_dtype, check_rank, check_same_dtype, check_slices, checked_dim
 from rushlight._core.errors import bad_argument
-from rushlight._ops.arguments import as_number, chosen
+from rushlight._ops.arguments import as_number, chosen, deferred_module
 from rushlight._ops.combiners import SUM, Reduction
 from rushlight._ops.copies import unchanged_gradient, zero_gradient
-from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, scatter_to
+from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, are_few, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import derivative, holomorphic, only_when, standalone
@@ -231,15 +231,19 @@ def _fill_value_gradient(grad: Tensor, dim: int, index: Tensor) -> Tensor:
     return grad.where(index_fill_(grad.new_zeros(grad.shape, dtype=bool_), dim, index, True), 0)
 
 
-def _flat(input: Tensor, index: Tensor) -> Tensor:
+def _flat(input: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
+    """A vector, and where it has the elements that a flat index names. It is a copy only if they are many."""
     check_index_dtype(index, "index")
-    return input.reshape(-1)
+    if input.is_contiguous() or not are_few(index.numel(), input.numel()):
+        return input.reshape(-1), index
+    return deferred_module("_math.few_elements").located_in_memory(input, index, WRAPPING)
 
 
 @operator()
 def take(input: Tensor, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The elements at these positions of the flattened input, in the shape of `index`."""
-    result = _core.gather_at(WRAPPING.gather, _flat(input, index), (0,), (index,), True)
+    vector, positions = _flat(input, index)
+    result = _core.gather_at(WRAPPING.gather, vector, (0,), (positions,), True)
     return result if out is None else write_out(result, out, input=input, index=index)
 
 
@@ -254,10 +258,14 @@ def _put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool, in_plac
         raise bad_argument(
             IndexError, "source", f"must have {index.numel()} elements, like 'index', but has {source.numel()}"
         )
-    direct = in_place and input.is_contiguous()
-    places = Places(WRAPPING, (0,), (index,), "source")
-    result = scatter_to(_flat(input, index), places, source.reshape(index.shape), SUM if accumulate else None, direct)
-    return input if direct else input.copy_(result.view(input.shape)) if in_place else result.view(input.shape)
+    if not in_place:
+        input = input.clone()
+    elif not input.is_contiguous() and 0 in input.stride():
+        _core.begin_write(input, "input")  # which refuses an expanded tensor
+    vector, positions = _flat(input, index)
+    places = Places(WRAPPING, (0,), (positions,), "source")
+    scatter_to(vector, places, source.reshape(index.shape), SUM if accumulate else None, True, is_spare=not in_place)
+    return input if vector._storage is input._storage else input.copy_(vector.view(input.shape))
 
 
 @operator()

@@ -1,6 +1,8 @@
 """The kernels behind every gather and scatter, and the steps of a scatter that reduces."""
 
+import math
 from functools import cache
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from rushlight import _core
@@ -13,6 +15,7 @@ from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.indexed import gather_elements, scatter_elements
 from rushlight._loops.cpu.map import map_elements
 from rushlight._loops.cpu.places import IndexRule
+from rushlight._ops.arguments import deferred_module
 from rushlight._ops.arithmetic import floor_divide
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.elementwise import private_elementwise
@@ -20,6 +23,7 @@ from rushlight._ops.promotion import check_real
 from rushlight._tensor import Tensor
 
 REDUCTIONS = {"sum": SUM, "prod": PRODUCT, "mean": SUM, "amax": MAXIMUM, "amin": MINIMUM}
+_SMALL_TABLE, _STEPS_PER_ELEMENT = 1 << 15, 32  # in copies of one element
 
 
 def index_rule(argument: str, error: type[Exception] = IndexError, wraps: bool = False) -> IndexRule:
@@ -57,6 +61,17 @@ class Indexing:
         _core.check_indices(self.bounds, index, size)
 
 
+def are_few(count: int, size: int) -> bool:
+    """Whether some extra steps for each of so many elements cost less than a copy of all of them."""
+    return count > 0 and _SMALL_TABLE + _STEPS_PER_ELEMENT * count < size
+
+
+def all_memory_of(tensor: Tensor) -> Tensor:
+    """A vector from the first element of a tensor that is not empty to its last, gaps included."""
+    span = 1 + sum((size - 1) * stride for size, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    return _core.strided_view(tensor, (span,), (1,), tensor.storage_offset())
+
+
 class Places(NamedTuple):
     """Where a scatter writes: along one dimension as `scatter` does, or at advanced indices."""
 
@@ -72,6 +87,20 @@ class Places(NamedTuple):
             _core.scatter_along(indexing.scatter(reduction), table, dims, indices, values, check)
         else:
             _core.scatter_at(indexing.scatter(reduction), table, dims, indices, values, check, name)
+
+    def read(self, table: Tensor) -> Tensor:
+        """For each update, the element that it goes to."""
+        if type(self.dims) is int:
+            return _core.gather_along(self.indexing.gather, table, self.dims, self.indices)
+        return _core.gather_at(self.indexing.gather, table, self.dims, self.indices, True)
+
+    def are_few(self, table: Tensor) -> bool:
+        """Whether some of the table is updated, but so little that sorting the updates costs less than a copy of it."""
+        if not (size := table.numel()) or type(self.dims) is int:
+            return size > 0 and are_few(self.indices.numel(), size)
+        updates = math.prod(map(max, zip_longest(*(index.shape[::-1] for index in self.indices), fillvalue=1)))
+        updates *= all(index.numel() for index in self.indices)
+        return are_few(updates, size) and 4 * updates < math.prod(map(table.size, self.dims))
 
     def counts(self, table: Tensor) -> Tensor:
         """How many updates reach each element, in a shape that broadcasts to the table's."""
@@ -109,6 +138,14 @@ def scatter_to(
     kind = input.dtype
     working = kind if reduction is None else int64 if mean and not is_inexact(kind) else computed_in(kind)
     direct = in_place and working is kind and include_self and not mean
+    if in_place and not direct:
+        for name, other in (("index", places.indices), (places.values_name, values)):
+            if isinstance(other, Tensor):
+                _core.apart_from(other, input, name)
+        if places.are_few(input) and not _core.may_overlap_itself(input):
+            return deferred_module("_math.few_elements").scatter_few(
+                input, places, values, reduction, include_self, mean
+            )
     table = input if direct else _core.contiguous_copy(input, working)
     if not direct and not isinstance(values, Tensor):
         _core.check_fits(values, kind, "value")
@@ -121,7 +158,4 @@ def scatter_to(
         return input
     if not in_place:
         return table if working is kind else _core.converted(table, kind)
-    for name, other in (("index", places.indices), (places.values_name, values)):
-        if isinstance(other, Tensor):
-            _core.apart_from(other, input, name)
     return _core.copy_into(input, table)

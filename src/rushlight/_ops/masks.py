@@ -91,7 +91,9 @@ def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
         raise bad_argument(
             RuntimeError, "source", f"must have at least {positions.numel()} elements, but has {source.numel()}"
         )
-    return put_(input, positions, source.flatten()[: positions.numel()].clone())
+    if source.ndim and len(source):  # the rest of a source that has gaps need not be copied
+        source = source[: -(-len(positions) // max(source.numel() // len(source), 1))]
+    return put_(input, positions, source.flatten()[: len(positions)].clone())
 
 
 @operator()

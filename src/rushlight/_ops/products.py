@@ -59,12 +59,37 @@ def _addend_gradient(grad: Tensor) -> Tensor:
     return grad
 
 
+def product_for(shape: Sequence[int], left: Tensor, right: Tensor) -> Tensor:
+    """`left @ right`, as the gradient of matrices of this shape.
+
+    Where they were broadcast over a batch, that joins the product's own sum, and no matrix is made for each member.
+    """
+    if left.shape[:-2] == shape[:-2]:  # the commonest case
+        return left @ right
+    summed = [
+        dim
+        for dim in range(-min(left.ndim, right.ndim), -2)
+        if left.size(dim) == right.size(dim) > 1 and (-dim > len(shape) or shape[dim] == 1)
+    ]
+    (rows, depth), columns = left.shape[-2:], right.size(-1)
+    if not summed or rows * columns <= depth * (rows + columns):  # joining them may copy both factors
+        return left @ right
+    places = range(-2 - len(summed), -2)
+    left = left.movedim(summed, [dim + 1 for dim in places]).flatten(places[0] + 1, -1)
+    product = left @ right.movedim(summed, list(places)).flatten(places[0], -2)
+    for dim in reversed(summed):
+        product = product.unsqueeze(dim)
+    return product
+
+
 @derivative((matmul, __matmul__, add_product), "input")
 @holomorphic
 def _left_gradient(grad: Tensor, other: Tensor, input_shape: Size) -> Tensor:
     if other.ndim == 1:
         return grad.unsqueeze(-1) * other
-    return (grad.unsqueeze(-2) @ other.mT).squeeze(-2) if len(input_shape) == 1 else grad @ other.mT
+    if len(input_shape) == 1:
+        return (grad.unsqueeze(-2) @ other.mT).squeeze(-2)
+    return grad @ other.mT if other.ndim == 2 else product_for(input_shape, grad, other.mT)
 
 
 @derivative((matmul, __matmul__, add_product), "other")
@@ -74,7 +99,7 @@ def _right_gradient(grad: Tensor, input: Tensor, other_shape: Size) -> Tensor:
         return grad * input if len(other_shape) == 1 else input.unsqueeze(-1) * grad.unsqueeze(-2)
     if len(other_shape) == 1:
         return grad.reshape(-1) @ as_rows(input)
-    return as_rows(input).mT @ as_rows(grad) if len(other_shape) == 2 else input.mT @ grad
+    return as_rows(input).mT @ as_rows(grad) if len(other_shape) == 2 else product_for(other_shape, input.mT, grad)
 
 
 def check_factors(left: Tensor, left_name: str, right: Tensor, right_name: str, ranks: tuple[int, int]) -> None:

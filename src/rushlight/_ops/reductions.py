@@ -15,7 +15,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import reduce_elements, scan_elements
 from rushlight._loops.fold import Fold
-from rushlight._ops.arguments import as_number, either
+from rushlight._ops.arguments import as_number, deferred_module, either
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.outputs import write_out
@@ -120,26 +120,6 @@ def prod(
 
 
 @private_elementwise(takes_complex=True)
-def split_off_zeros(input: Value) -> tuple[Value, Value]:
-    """The input with 1 for each zero, and with 0 for everything else. Both keep their gradients."""
-    return select(input == 0, 1, input), select((input == 0) | isnan(input), input, 0)
-
-
-@private_elementwise(takes_complex=True)
-def product_of_others(input: Value, nonzero: Value, zeros: Value, count: Value) -> Value:
-    """Given the product of a group's non-zero factors, and the sum and count of its zeros.
-
-    That sum is 0, but its gradient makes the second derivative right beside one other zero.
-    It also takes in any NaN, to tell that from the NaN of one partial product that overflows and one that vanishes.
-    """
-    is_zero = input == 0
-    others = select(is_zero, count - 1, count)
-    factor = select(others == 0, 1, select(others == 1, select(is_zero, zeros - input, zeros), 0))
-    overflows = (others != 0) & ~(abs(nonzero) < math.inf) & ~isnan(zeros)  # which must not turn a zero into NaN
-    return select(overflows, 0, nonzero / select(is_zero, 1, input) * factor)
-
-
-@private_elementwise(takes_complex=True)
 def has_no_zero_factor(product: Value) -> Value:
     """A NaN may be a zero times an overflow."""
     return abs(product) > 0
@@ -152,8 +132,7 @@ def _product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: int | No
         input = input.to(result.dtype)
     if has_no_zero_factor(result).all():
         return with_reduced_dims(grad * result, input.shape, dim) / input
-    nonzero, zeros = split_off_zeros(input)
-    others = product_of_others(input, prod(nonzero, dim, True), sum(zeros, dim, True), sum(input == 0, dim, True))
+    others: Tensor = deferred_module("_math.zero_factors").product_gradient(input, dim)
     return with_reduced_dims(grad, input.shape, dim) * others
 
 

@@ -8,14 +8,14 @@ from rushlight._autograd.graph import Partial, in_window
 from rushlight._compiler.casts import computed_in
 from rushlight._core import check_index_dtype, check_same_dtype, checked_dim, int32
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._ops.arguments import as_number, chosen
+from rushlight._ops.arguments import as_number, chosen, deferred_module
 from rushlight._ops.combiners import PRODUCT, SUM, Reduction
 from rushlight._ops.copies import unchanged_gradient, zero_gradient
 from rushlight._ops.indexed_loops import REDUCTIONS, Indexing, Places, scatter_to
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import derivative, holomorphic, only_when, without_gradient
-from rushlight._ops.reductions import attains, has_no_zero_factor, product_of_others, split_off_zeros
+from rushlight._ops.reductions import attains, has_no_zero_factor
 from rushlight._ops.registry import method, operator, private
 from rushlight._tensor import Tensor
 
@@ -237,14 +237,8 @@ def _product_gradients(
         scaled = grad * result
         of_own, of_src = scaled / own, gather(scaled, dim, index) / src if needs[1] else None
     else:
-        (own_nonzero, own_zeros), (nonzero, zeros) = split_off_zeros(own), split_off_zeros(src)
-        group = (
-            scatter_reduce(own_nonzero, dim, index, nonzero, "prod"),
-            scatter_add(own_zeros, dim, index, zeros),
-            _counts(own == 0, dim, index, src == 0),
-        )
-        of_own = grad * product_of_others(own, *group)
-        of_src = gather(grad, dim, index) * product_of_others(src, *(gather(each, dim, index) for each in group))
+        of_own, of_src = deferred_module("_math.zero_factors").scattered_product_gradients(own, dim, index, src)
+        of_own, of_src = grad * of_own, gather(grad, dim, index) * of_src
     return of_own if include_self else scatter(of_own, dim, index, 0), of_src
 
 

@@ -22,8 +22,9 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.arguments import as_number
 from rushlight._ops.combiners import SUM
 from rushlight._ops.construction import as_tensor
+from rushlight._ops.factories import sequence
 from rushlight._ops.index import WRAPPING
-from rushlight._ops.indexed_loops import Places, scatter_to
+from rushlight._ops.indexed_loops import Places, all_memory_of, scatter_to
 from rushlight._ops.masks import masked_select, positions_of
 from rushlight._ops.recording import composite, derivative, recorded, recorder
 from rushlight._ops.registry import METHODS, describe, method, operator, private, publish
@@ -31,6 +32,8 @@ from rushlight._tensor import Tensor
 
 Dims = Sequence[int]
 Indices = Sequence[Tensor]
+
+_SHORT_SLICE = 16  # elements; where a mask picks longer slices, finding them costs less than passing over the others
 
 
 def _check_mask(table: Tensor, dim: int, mask: Tensor) -> None:
@@ -120,6 +123,7 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
         and not (is_tensor and values.ndim)
         and not table.dtype.is_complex
         and not _core.may_overlap_itself(table)
+        and (table.numel() <= _SHORT_SLICE * mask.numel() or table._storage.backend is not None)
     ):
         _check_mask(table, dims[0], mask)
         table.masked_fill_(mask.view(*mask.shape, *[1] * (table.ndim - dims[0] - mask.ndim)), values)
@@ -129,6 +133,11 @@ def _put(table: Tensor, dims: Dims, indices: Indices, values: Any, accumulate: b
         _read(located, dims, indices)  # checks that they broadcast
     if all(index.numel() for index in indices) or is_tensor:
         places = Places(WRAPPING, dims, indices, "values")
+        if accumulate and located.dtype.itemsize == 2 and located.numel() and _core.may_overlap_itself(located):
+            # Half precision adds up in a copy, in which elements that share memory must be one element too.
+            offsets = sequence(len(memory := all_memory_of(located)), 0, 1, int64)
+            offsets = places.read(_core.strided_view(offsets, located.shape, located.stride(), 0))
+            located, places = memory, places._replace(dims=(0,), indices=(offsets,))
         scatter_to(located, places, values, SUM if accumulate else None, True, is_spare=is_spare)
     return table
 
