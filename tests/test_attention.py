@@ -108,6 +108,17 @@ def test_dropout_draws_as_one_bernoulli_call(piece, key_width, monkeypatch):
     assert not attention(*inputs, dropout_p=1.0).any()
 
 
+def test_another_draw_between_two_pieces_is_neither_repeated_nor_lost(monkeypatch):
+    monkeypatch.setattr(attention_plans, "DROPOUT_PIECE", 64)
+    rl.manual_seed(1)
+    stream = rl.empty(4, 64).bernoulli_(0.5).tolist()
+    rl.manual_seed(1)
+    first, second = (attention_plans.Dropout(0.5, (2, 64), False) for _ in range(2))
+    drawn = [kept[0].tolist() for pair in zip(first.pieces(), second.pieces(), strict=True) for _, kept in pair]
+    assert drawn == stream
+    assert first.factors(rl.float32).div(2).tolist() == stream[::2]
+
+
 def test_half_precision_is_rounded_once():
     inputs = [each.detach().bfloat16() for each in operands((2,), 20, 30, 8, 8)[:3]]
     assert rl.equal(attention(*inputs), attention(*(each.float() for each in inputs)).bfloat16())

@@ -7,7 +7,7 @@ import pytest
 import rushlight as rl
 import rushlight.nn.functional as F
 from rushlight._compiler import jit
-from rushlight._core import memory_in_use
+from rushlight._core import caches, memory_in_use
 
 CALLS = {
     "elementwise": lambda x, number: (x * number).clamp(max=number),
@@ -28,8 +28,8 @@ def held_after(call, sizes):
 
 
 @pytest.mark.parametrize("name", CALLS)
-def test_new_shapes_and_numbers_compile_and_keep_nothing(name):
-    # The first run fills every bounded cache, with entries that are no smaller than the second's.
+def test_new_shapes_and_numbers_compile_and_keep_nothing(name, monkeypatch):
+    monkeypatch.setattr(caches, "BUDGET", 0)
     kernels, objects, memory = held_after(CALLS[name], range(201, 801, 2))
     more_kernels, more_objects, more_memory = held_after(CALLS[name], range(200, 800, 2))
     assert more_kernels == kernels

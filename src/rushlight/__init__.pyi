@@ -31,12 +31,17 @@ from rushlight._math.lists import _foreach_norm as _foreach_norm
 from rushlight._cuda.determinism import are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled
 from rushlight._shapes.rare_factories import asarray as asarray
 from rushlight.amp.autocast_mode import autocast as autocast
+from rushlight.amp.autocast_mode import autocast_decrement_nesting as autocast_decrement_nesting
+from rushlight.amp.autocast_mode import autocast_increment_nesting as autocast_increment_nesting
+from rushlight.amp.autocast_mode import clear_autocast_cache as clear_autocast_cache
 from rushlight._devices import device as device
 from rushlight._core import dtype as dtype
 from rushlight._autograd.modes import enable_grad as enable_grad
 from rushlight._ops.dtype_info import finfo as finfo
 from rushlight._shapes.rare_factories import from_file as from_file
+from rushlight.amp.autocast_mode import get_autocast_cpu_dtype as get_autocast_cpu_dtype
 from rushlight.amp.autocast_mode import get_autocast_dtype as get_autocast_dtype
+from rushlight.amp.autocast_mode import get_autocast_gpu_dtype as get_autocast_gpu_dtype
 from rushlight._modes.default_device import get_default_device as get_default_device
 from rushlight._core import get_default_dtype as get_default_dtype
 from rushlight._cuda.determinism import get_deterministic_debug_mode as get_deterministic_debug_mode
@@ -51,6 +56,8 @@ from rushlight._ops.generator import initial_seed as initial_seed
 from rushlight._interop.installing import install_as_torch as install_as_torch
 from rushlight.autograd.anomaly_mode import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
 from rushlight.autograd.anomaly_mode import is_anomaly_enabled as is_anomaly_enabled
+from rushlight.amp.autocast_mode import is_autocast_cache_enabled as is_autocast_cache_enabled
+from rushlight.amp.autocast_mode import is_autocast_cpu_enabled as is_autocast_cpu_enabled
 from rushlight.amp.autocast_mode import is_autocast_enabled as is_autocast_enabled
 from rushlight._cuda.determinism import is_deterministic_algorithms_warn_only_enabled as is_deterministic_algorithms_warn_only_enabled
 from rushlight._core import is_grad_enabled as is_grad_enabled
@@ -69,6 +76,9 @@ from rushlight._autograd.modes import no_grad as no_grad
 from rushlight.serialization import save as save
 from rushlight._ops.generator import seed as seed
 from rushlight.autograd.anomaly_mode import set_anomaly_enabled as set_anomaly_enabled
+from rushlight.amp.autocast_mode import set_autocast_cache_enabled as set_autocast_cache_enabled
+from rushlight.amp.autocast_mode import set_autocast_dtype as set_autocast_dtype
+from rushlight.amp.autocast_mode import set_autocast_enabled as set_autocast_enabled
 from rushlight._modes.default_device import set_default_device as set_default_device
 from rushlight._core import set_default_dtype as set_default_dtype
 from rushlight._interop.settings import set_default_tensor_type as set_default_tensor_type
@@ -297,6 +307,8 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "autocast",
+    "autocast_decrement_nesting",
+    "autocast_increment_nesting",
     "avg_pool1d",
     "baddbmm",
     "bartlett_window",
@@ -345,6 +357,7 @@ __all__ = [
     "clamp_max_",
     "clamp_min",
     "clamp_min_",
+    "clear_autocast_cache",
     "clip",
     "clip_",
     "clone",
@@ -474,7 +487,9 @@ __all__ = [
     "ge",
     "geqrf",
     "ger",
+    "get_autocast_cpu_dtype",
     "get_autocast_dtype",
+    "get_autocast_gpu_dtype",
     "get_default_device",
     "get_default_dtype",
     "get_deterministic_debug_mode",
@@ -530,6 +545,8 @@ __all__ = [
     "inverse",
     "is_anomaly_check_nan_enabled",
     "is_anomaly_enabled",
+    "is_autocast_cache_enabled",
+    "is_autocast_cpu_enabled",
     "is_autocast_enabled",
     "is_complex",
     "is_conj",
@@ -727,6 +744,9 @@ __all__ = [
     "selu",
     "selu_",
     "set_anomaly_enabled",
+    "set_autocast_cache_enabled",
+    "set_autocast_dtype",
+    "set_autocast_enabled",
     "set_default_device",
     "set_default_dtype",
     "set_default_tensor_type",

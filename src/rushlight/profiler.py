@@ -88,12 +88,13 @@ def _timed(name: str, shapes: tuple[tuple[int, ...], ...] = ()) -> Iterator[None
 
 def _profiled(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     tensors = list(tensors_in((args, kwargs)))
+    # An operator made of others, such as `backward`, lets them show.
+    is_open = op.ignored_flags and not op.takes_device and not any(each._flags & ~op.ignored_flags for each in tensors)
+    if is_open and op.ignored_flags & Flag.NOT_STRIDED:  # only another name for them, such as `nn.functional.relu`
+        return op.implementation(*args, **kwargs)
     wants_shapes = any(profiler._record_shapes for profiler in _running)
     with _timed(op.__name__, tuple(tuple(each.shape) for each in tensors) if wants_shapes else ()):
-        # An operator made of others, such as `backward`, lets them show.
-        if op.ignored_flags and not op.takes_device and not any(each._flags & ~op.ignored_flags for each in tensors):
-            return op.implementation(*args, **kwargs)
-        return call_handling(Flag.MODE, op, args, kwargs)
+        return op.implementation(*args, **kwargs) if is_open else call_handling(Flag.MODE, op, args, kwargs)
 
 
 def record_function(name: str) -> Any:

@@ -90,6 +90,20 @@ def test_gradcheck_and_the_device_of_a_gradient():
     assert rl.autograd.grad(pinned.pin_memory().sum(), pinned)[0].tolist() == [1, 1]
 
 
+def test_autocast_follows_the_lists_for_cuda():
+    full, functional = rl.eye(2).cuda(), nn.functional
+    half, attention = full.half(), nn.MultiheadAttention(2, 1).cuda()
+    with rl.autocast("cuda"):
+        lowered = [rl.einsum("i,j", full[0], full[0]), nn.GRUCell(2, 2).cuda()(full), rl.dot(half[0], half[0])]
+        raised = [functional.softplus(half), functional.softmax(half, 0), 1 / half, rl.dot(half[0], full[0])]
+        output, weights = attention(full, full, full, attn_mask=full.bool())
+        assert (rl.eye(2) @ rl.eye(2)).dtype is rl.float32
+        with pytest.raises(RuntimeError, match="with_logits"):
+            functional.binary_cross_entropy(full, full)
+    assert {each.dtype for each in (*lowered, output)} == {rl.float16}
+    assert {each.dtype for each in (*raised, weights)} == {rl.float32}
+
+
 def test_mixed_precision_by_its_older_names():
     layer, scaler = nn.Linear(2, 1).cuda(), rl.cuda.amp.GradScaler(4.0)
     with rl.cuda.amp.autocast():

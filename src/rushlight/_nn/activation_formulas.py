@@ -50,7 +50,7 @@ def relu6(input: Value) -> Value:
     return _between(input, 0, 6)
 
 
-@private_elementwise(promote=_as_input, checked=("threshold", "value"))
+@private_elementwise(promote=_as_input, checked=("threshold", "value"), wrapping=("value",))
 def threshold(input: Value, threshold: Value, value: Value) -> Value:
     return select(input <= threshold, value, input)
 
@@ -68,6 +68,11 @@ def prelu(input: Value, weight: Value) -> Value:
 @_activation("alpha")
 def elu(input: Value, alpha: Value) -> Value:
     return select(input > 0, input, alpha * expm1(input))
+
+
+@_activation("alpha", "scale", "input_scale")
+def scaled_elu(input: Value, alpha: Value, scale: Value, input_scale: Value) -> Value:
+    return scale * select(input > 0, input, alpha * expm1(input * input_scale))
 
 
 @_activation("alpha")

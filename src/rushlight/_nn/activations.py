@@ -6,7 +6,7 @@ from rushlight._core import check_rank, check_same_dtype, dtype, float64
 from rushlight._core.errors import bad_argument
 from rushlight._nn import activation_formulas as formulas
 from rushlight._nn.activation_formulas import in_place
-from rushlight._nn.arguments import floating_dtype, per_channel
+from rushlight._nn.arguments import floating_dtype, overridable, per_channel
 from rushlight._ops import activations, elementary
 from rushlight._ops import softmax as rowwise
 from rushlight._ops.generator import Generator
@@ -15,70 +15,83 @@ from rushlight._ops.registry import operator, private
 from rushlight._tensor import Tensor
 
 
+@overridable
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """The input where it is positive, else 0."""
     return activations.relu_(input) if inplace else activations.relu(input)
 
 
+@overridable
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     """The input, held between 0 and 6."""
     return (in_place(formulas.relu6) if inplace else formulas.relu6)(input)
 
 
+@overridable
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     """The input, held between `min_val` and `max_val`."""
     if min_val > max_val:
-        raise ValueError(f"hardtanh: argument 'min_val' is {min_val}, which is above 'max_val', {max_val}")
+        raise bad_argument(ValueError, "min_val", f"is {min_val}, which is above 'max_val', {max_val}")
     return (in_place(formulas.hardtanh) if inplace else formulas.hardtanh)(input, min_val, max_val)
 
 
+@overridable
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
     """The input where it is above `threshold`, else `value`."""
     return (in_place(formulas.threshold) if inplace else formulas.threshold)(input, threshold, value)
 
 
+@overridable
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """The input where it is positive, else the input times `negative_slope`."""
     return (in_place(formulas.leaky_relu) if inplace else formulas.leaky_relu)(input, negative_slope)
 
 
+@overridable
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, else alpha * (exp(input) - 1)."""
     return (in_place(formulas.elu) if inplace else formulas.elu)(input, alpha)
 
 
+@overridable
 def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, else alpha * (exp(input / alpha) - 1)."""
     if alpha == 0:
-        raise RuntimeError("celu: argument 'alpha' must not be 0")
+        raise bad_argument(RuntimeError, "alpha", "must not be 0")
     return (in_place(formulas.celu) if inplace else formulas.celu)(input, alpha)
 
 
+@overridable
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """`elu`, scaled so that inputs of mean 0 and variance 1 give the same."""
     return (in_place(formulas.selu) if inplace else formulas.selu)(input)
 
 
+@overridable
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     """input * sigmoid(input)."""
     return (in_place(formulas.silu) if inplace else formulas.silu)(input)
 
 
+@overridable
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * tanh(softplus(input))."""
     return (in_place(formulas.mish) if inplace else formulas.mish)(input)
 
 
+@overridable
 def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """input / 6 + 1 / 2, held between 0 and 1."""
     return (in_place(formulas.hardsigmoid) if inplace else formulas.hardsigmoid)(input)
 
 
+@overridable
 def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * hardsigmoid(input)."""
     return (in_place(formulas.hardswish) if inplace else formulas.hardswish)(input)
 
 
+@overridable
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """log(1 + exp(beta * input)) / beta, or the input itself where beta * input is above `threshold`."""
     return formulas.softplus(input, beta, threshold, out=out)
@@ -179,31 +192,39 @@ def _implicit_dim(name: str, input: Tensor, stacklevel: int) -> int:
     return 0 if input.ndim in (0, 1, 3) else 1
 
 
+@overridable
 def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
     return rowwise.softmax(input, _implicit_dim("softmax", input, _stacklevel) if dim is None else dim, dtype)
 
 
+@overridable
 def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """softmax(-input)."""
     return rowwise.softmax(-input, _implicit_dim("softmin", input, _stacklevel) if dim is None else dim, dtype)
 
 
+@overridable
 def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""
     return rowwise.log_softmax(input, _implicit_dim("log_softmax", input, _stacklevel) if dim is None else dim, dtype)
 
 
-def elu_(input: Tensor, alpha: float = 1.0) -> Tensor:
-    """`elu` in place."""
-    return elu(input, alpha, True)
+@overridable
+def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1, input_scale: float = 1) -> Tensor:
+    """`elu` in place, times `scale`. `input_scale` multiplies the exponent."""
+    if scale == input_scale == 1:
+        return elu(input, alpha, True)
+    return in_place(formulas.scaled_elu)(input, alpha, scale, input_scale)
 
 
+@overridable
 def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     """`hardtanh` in place."""
-    return hardtanh(input, min_val, max_val, True)
+    return hardtanh(input, min(min_val, max_val), max_val, True)
 
 
+@overridable
 def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     """`leaky_relu` in place."""
     return leaky_relu(input, negative_slope, True)

@@ -1,17 +1,27 @@
 """Checks and conventions that several families of `nn.functional` share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from operator import index
-from typing import Any
+from typing import Any, TypeVar
 
-from rushlight._core import dtype
+from rushlight._core import Flag, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import channels_last, channels_last_3d
 from rushlight._ops.promotion import check_floating
+from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
+Function = TypeVar("Function", bound=Callable[..., Any])
 Sizes = int | Sequence[int]
 CHANNELS_LAST = {4: channels_last, 5: channels_last_3d}  # by rank
+
+
+def overridable(definition: Function) -> Function:
+    """Has a function that only calls operators go to `__torch_function__` as itself. Nothing else sees it."""
+    op: Any = private()(definition)
+    op.ignored_flags |= Flag.REQUIRES_GRAD | Flag.NOT_ON_CPU | Flag.NOT_STRIDED
+    vars(op).update(__module__=definition.__module__, __qualname__=definition.__qualname__)
+    return op  # type: ignore[no-any-return]
 
 
 def floating_dtype(kind: dtype, name: str = "input") -> dtype:

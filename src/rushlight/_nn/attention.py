@@ -160,7 +160,7 @@ def scaled_dot_product_attention(
     settings = Settings(
         float(1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale),
         bool(is_causal),
-        Dropout(dropout_p, scores, query.is_cuda) if dropout_p else None,
+        Dropout(dropout_p, scores, query.is_cuda or query.is_meta) if dropout_p else None,
         like_query and query.shape[-1] == value.shape[-1],
     )
     if _suits_fused_loops(query, value):

@@ -13,7 +13,7 @@ from rushlight._core.product_tuning import WIDEST_PANEL_BYTES
 from rushlight._loops.cpu.attention import Parameters, attend, differentiate_attention
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.layer_tuning import DROPOUT_PIECE, TASK_QUERIES
-from rushlight._ops.generator import default_generator
+from rushlight._ops.generator import Generator, default_generator
 from rushlight._tensor import Tensor
 
 Index = tuple[slice, ...]  # of the batch and the queries
@@ -24,25 +24,30 @@ class Dropout:
 
     def __init__(self, chance: float, shape: tuple[int, ...], at_once: bool) -> None:
         self.kept_scale = 1 / (1 - chance) if chance < 1 else 0.0
-        self._chance, self._shape, self._has_drawn = chance, shape, False
+        self._chance, self._shape = chance, shape
         at_once = at_once or math.prod(shape) <= DROPOUT_PIECE
         self._kept = _core.empty(shape, bool_).bernoulli_(1 - chance) if at_once else None
-        self._start = default_generator.clone_state() if self._kept is None else default_generator
+        self._starts: list[Generator] = []  # one for each piece, since other threads may draw between two
+
+    def _drawn(self, piece: int, kept: Tensor) -> Tensor:
+        if piece < len(self._starts):
+            return kept.bernoulli_(1 - self._chance, generator=self._starts[piece].clone_state())
+        with default_generator._lock:
+            self._starts.append(default_generator.clone_state())
+            return kept.bernoulli_(1 - self._chance)
 
     def pieces(self) -> Iterator[tuple[Index, Tensor]]:
         shape = self._shape
         if self._kept is not None:
             yield (slice(0, None),) * (len(shape) - 1), self._kept
             return
-        generator = self._start.clone_state()
         steps = [max(DROPOUT_PIECE // math.prod(shape[d + 1 :]), 1) for d in range(len(shape) - 1)]
-        for corner in itertools.product(*map(range, itertools.repeat(0), shape, steps)):
+        for piece, corner in enumerate(itertools.product(*map(range, itertools.repeat(0), shape, steps))):
             index = tuple(slice(at, min(at + step, size)) for at, step, size in zip(corner, steps, shape, strict=False))
-            kept = _core.empty((*(each.stop - each.start for each in index), shape[-1]), bool_)
-            yield index, kept.bernoulli_(1 - self._chance, generator=generator)
-        if not self._has_drawn:
-            self._has_drawn = True
-            default_generator.set_state(generator.get_state())
+            yield (
+                index,
+                self._drawn(piece, _core.empty((*(each.stop - each.start for each in index), shape[-1]), bool_)),
+            )
 
     def factors(self, kind: dtype) -> Tensor:
         """What every weight is multiplied by."""

@@ -243,7 +243,10 @@ def instance_norm(
     eps: float = 1e-05,
 ) -> Tensor:
     """`batch_norm`, with statistics for each channel of each sample."""
-    _check_channels(input, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
+    _check_channels(input, weight=weight, bias=bias)
+    for name, running in (("running_mean", running_mean), ("running_var", running_var)):
+        if running is not None:  # of any floating dtype
+            check_parameter(running, name, input.shape[1:2], running if running.dtype.is_floating_point else input)
     count = input.shape[2:].numel()
     if use_input_stats and count == 1:
         raise _too_few(input)

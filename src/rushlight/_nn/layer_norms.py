@@ -162,7 +162,7 @@ def normalize(
 ) -> Tensor:
     """The input divided by its `p`-norm along `dim`, or by `eps` if that is larger."""
     lengths = input.norm(p, dim, True, dtype=computed_in(input.dtype))  # in half precision `eps` would be 0
-    return delivered((input / lengths.clamp_min(eps)).to(input.dtype), out)
+    return delivered((input / lengths.clamp_min(eps)).to(input.dtype), out, casts=True)
 
 
 @composite

@@ -57,7 +57,6 @@ def _recomputed_gradients(
 def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
     check_rank(input, "input", 1, 2)
     check_rank(weight, "linear_weight", 2, 2 if input.ndim == 1 else 64)
-    check_same_dtype(weight, "linear_weight", input, "input")
     if weight.size(-1) != input.size(-1):
         problem = f"has shape {list(weight.shape)}, but 'input' has {input.size(-1)} features"
         raise bad_argument(RuntimeError, "linear_weight", problem)
@@ -99,6 +98,7 @@ def linear_cross_entropy(
     matrix, bias = linear_weight.flatten(0, -2), None if linear_bias is None else linear_bias.flatten()
     if options is None or input.ndim == 1 or not len(input) or target.shape[:1] != input.shape[:1]:
         return loss(reduction, input, matrix, bias, target, weight)
+    check_same_dtype(linear_weight, "linear_weight", input, "input")
     kind = promote_types(computed_in(input.dtype), options.acc_dtype or input.dtype)
     matrix, bias, weight = matrix.to(kind), *(None if each is None else each.to(kind) for each in (bias, weight))
     size = options.batch_chunk_size or _CHUNK // max(outputs.numel(), 1) + 64

@@ -77,8 +77,15 @@ CELLS: dict[str, tuple[Step, int]] = {
 }
 
 
+def _like(gates: Tensor, state: State) -> State:
+    """Autocast lowers the gates. Where PyTorch runs a layer as one fused operator, its results are lowered too."""
+    return tuple(each.to(gates.dtype) for each in state)
+
+
 def run_cell(mode: str, input: Tensor, state: State, weights: Weights) -> State:
-    return CELLS[mode][0](linear(input, weights.weight_ih, weights.bias_ih), state, weights)
+    gates = linear(input, weights.weight_ih, weights.bias_ih)
+    state = CELLS[mode][0](gates, state, weights)
+    return _like(gates, state) if state[-1].dtype is not gates.dtype and gates.is_cuda else state
 
 
 def run_layer(
@@ -90,7 +97,8 @@ def run_layer(
     the batch, so going forwards rows drop out of the state, and going backwards they join it.
     """
     step, direction = CELLS[mode][0], -1 if backwards else 1
-    inputs = linear(data, weights.weight_ih, weights.bias_ih).split(list(batch_sizes))
+    gates = linear(data, weights.weight_ih, weights.bias_ih)
+    inputs = gates.split(list(batch_sizes))
     state, rows = initial, batch_sizes[0]
     outputs: list[Tensor] = []
     ended = []
@@ -103,4 +111,11 @@ def run_layer(
             state = tuple(cat([each, first[rows:size]]) for each, first in zip(state, initial, strict=True))
         state, rows = step(input, state, weights), size
         outputs.append(state[0])
-    return cat(outputs[::direction]), tuple(map(cat, zip(state, *ended[::-1], strict=True))) if ended else state
+    output, state = (
+        cat(outputs[::direction]),
+        tuple(map(cat, zip(state, *ended[::-1], strict=True))) if ended else state,
+    )
+    is_plain_lstm = mode == "LSTM" and weights.weight_hr is None and batch_sizes[0] == batch_sizes[-1]
+    if state[-1].dtype is not gates.dtype and (is_plain_lstm or gates.is_cuda):
+        return output.to(gates.dtype), _like(gates, state)
+    return output, state

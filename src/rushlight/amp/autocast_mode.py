@@ -1,125 +1,193 @@
 """Mixed precision: products run in a 16-bit dtype, and what needs the range or the digits in float32."""
 
-import threading
 import warnings
+from collections.abc import Callable
 from contextlib import ContextDecorator
+from functools import partial, wraps
 from typing import Any, Self
 
-from rushlight._core import bfloat16, dtype, float16, float32, float64
+from rushlight._core import bfloat16, dtype, float16, float32
 from rushlight._cuda.devices import device_count
 from rushlight._devices import device
-from rushlight._modes.stack import add_mode, remove_mode
+from rushlight._modes.stack import set_casting
+from rushlight._ops.explanation import explained
 from rushlight._ops.nested_arguments import map_tensors
 from rushlight._ops.registry import export
-from rushlight._tensor import Tensor
+from rushlight.amp._casting import hide_calls, is_eligible, settings, with_casts
+from rushlight.amp._policies import POLICIES
 
-_PRODUCTS = (
-    "__matmul__ __rmatmul__ addbmm addmm baddbmm bmm conv1d conv2d conv3d conv_transpose1d conv_transpose2d "
-    "conv_transpose3d convolution einsum linear matmul mm multi_head_attention_forward prelu "
-    "scaled_dot_product_attention tensordot chain_matmul inner linalg.matmul linalg.multi_dot linalg.vecdot"
-)
-# LAPACK and the transforms have no half precision.
-_FACTORISATIONS_AND_TRANSFORMS = (
-    "cholesky cholesky_inverse cholesky_solve geqrf inverse orgqr ormqr pinverse qr svd triangular_solve "
-    "linalg.cholesky linalg.cholesky_ex linalg.cond linalg.eig linalg.eigh linalg.eigvals linalg.eigvalsh "
-    "linalg.householder_product linalg.inv linalg.inv_ex linalg.lstsq linalg.matrix_rank linalg.qr linalg.solve "
-    "linalg.svd linalg.svdvals linalg.tensorinv linalg.tensorsolve view_as_complex "
-    "fft.fft fft.fft2 fft.fftn fft.hfft fft.ifft fft.ifft2 fft.ifftn fft.ihfft fft.irfft fft.irfft2 fft.irfftn "
-    "fft.rfft fft.rfft2 fft.rfftn"
-)
-_LOSSES = (
-    "binary_cross_entropy_with_logits cdist cosine_embedding_loss cross_entropy hinge_embedding_loss huber_loss kl_div "
-    "l1_loss margin_ranking_loss mse_loss multi_margin_loss multilabel_margin_loss nll_loss poisson_nll_loss prod "
-    "smooth_l1_loss soft_margin_loss triplet_margin_loss"
-)
-# By type of device, the operators that are lowered and those that are raised, as in PyTorch.
-_LOWERED = {"cpu": set(_PRODUCTS.split()), "cuda": set(f"{_PRODUCTS} addmv addr mv".split())}
-_RAISED = {
-    "cpu": set(
-        f"{_LOSSES} {_FACTORISATIONS_AND_TRANSFORMS} binary_cross_entropy ctc_loss grid_sample nanquantile polar "
-        "quantile stft trace".split()
-    ),
-    "cuda": set(
-        f"{_LOSSES} __pow__ __rpow__ acos asin cosh cosine_similarity cumprod cumsum dist erfinv exp expm1 group_norm "
-        "layer_norm log log10 log1p log2 log_softmax logsumexp norm normalize pdist pow reciprocal renorm rsqrt sinh "
-        "softmax softmin softplus sum tan".split()
-    ),
-}
-_CAST_ANYWHERE = set[str]().union(*_LOWERED.values(), *_RAISED.values())
+__all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
 
 
-class _Thread(threading.local):
-    def __init__(self) -> None:
-        self.settings = {"cpu": (False, bfloat16), "cuda": (False, float16)}  # whether it is on, and the lower dtype
-        self.outer: list[tuple[bool, dtype]] = []
+def _type_of(device_type: str) -> str:
+    return device_type if device_type in POLICIES else device(device_type).type
 
 
-_thread = _Thread()
+@explained
+def is_autocast_available(device_type: str) -> bool:
+    """Whether `autocast` knows this type of device."""
+    return _type_of(device_type) in POLICIES
 
 
-def _with_casts(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    def cast(tensor: Tensor) -> Tensor:
-        kind = tensor.device.type
-        if not is_autocast_enabled(kind) or not tensor.dtype.is_floating_point or tensor.dtype is float64:
-            return tensor
-        if op.__name__ in _LOWERED[kind]:
-            return tensor.to(get_autocast_dtype(kind))
-        return tensor.to(float32) if op.__name__ in _RAISED[kind] else tensor
-
-    if op.__name__ in _CAST_ANYWHERE and kwargs.get("out") is None and kwargs.get("dtype") is None:
-        args, kwargs = map_tensors(cast, (args, kwargs))
-    return op(*args, **kwargs)
+@export
+@explained
+def is_autocast_enabled(device_type: str = "cuda") -> bool:
+    """Whether this thread is inside an enabled `autocast` for a type of device."""
+    return _type_of(device_type) in settings.enabled
 
 
-def _switch(device_type: str, setting: tuple[bool, dtype]) -> None:
-    was_on = any(enabled for enabled, _ in _thread.settings.values())
-    _thread.settings[device_type] = setting
-    if was_on != any(enabled for enabled, _ in _thread.settings.values()):
-        (remove_mode if was_on else add_mode)(_with_casts)
+@export
+@explained
+def set_autocast_enabled(device_type: str | bool, enabled: bool | None = None) -> None:
+    """Turns autocast on or off in this thread, without a block. One argument alone is for "cuda"."""
+    if enabled is None and isinstance(device_type, bool):
+        device_type, enabled = "cuda", device_type
+    if not isinstance(device_type, str) or not isinstance(enabled, bool):
+        raise TypeError("set_autocast_enabled: takes a type of device and a bool")
+    (settings.enabled.add if enabled else settings.enabled.discard)(_type_of(device_type))
+    set_casting(with_casts if settings.enabled else None)
+
+
+@export
+@explained
+def get_autocast_dtype(device_type: str) -> dtype:
+    """The dtype that `autocast` lowers products to on a type of device."""
+    return settings.dtypes.get(_type_of(device_type), float16)
+
+
+@export
+@explained
+def set_autocast_dtype(device_type: str, dtype: dtype) -> None:
+    """Sets that dtype for this thread."""
+    if not isinstance(dtype, type(float16)):
+        raise TypeError(f"set_autocast_dtype: argument 'dtype' must be a dtype, not {type(dtype).__name__}")
+    settings.dtypes[_type_of(device_type)] = dtype
+
+
+@export
+def is_autocast_cache_enabled() -> bool:
+    """Whether this thread casts a weight once for all its uses in an `autocast` block."""
+    return settings.keeps_casts
+
+
+@export
+def set_autocast_cache_enabled(enabled: bool) -> None:
+    """Sets that for this thread."""
+    settings.keeps_casts = bool(enabled)
+
+
+@export
+def clear_autocast_cache() -> None:
+    """Lets go of this thread's casts of weights, as the end of its outermost `autocast` block does."""
+    settings.casts.clear()
+
+
+@export
+def autocast_increment_nesting() -> int:
+    """Counts one more `autocast` block as open in this thread, and returns how many are."""
+    settings.depth += 1
+    return settings.depth
+
+
+@export
+def autocast_decrement_nesting() -> int:
+    """Counts one fewer, and returns how many are open."""
+    settings.depth -= 1
+    return settings.depth
+
+
+@export
+def is_autocast_cpu_enabled() -> bool:
+    """An older spelling of `is_autocast_enabled("cpu")`."""
+    return is_autocast_enabled("cpu")
+
+
+@export
+def get_autocast_cpu_dtype() -> dtype:
+    """An older spelling of `get_autocast_dtype("cpu")`."""
+    return get_autocast_dtype("cpu")
+
+
+@export
+def get_autocast_gpu_dtype() -> dtype:
+    """An older spelling of `get_autocast_dtype("cuda")`."""
+    return get_autocast_dtype("cuda")
 
 
 @export
 class autocast(ContextDecorator):
     """Inside a `with` block or a decorated function, this thread's products on one type of device run in `dtype`.
 
-    That is by default bfloat16 on the CPU and float16 on CUDA. No cast is cached, whatever `cache_enabled` says.
+    That is by default bfloat16 on the CPU and float16 on CUDA. With `cache_enabled`, a weight is cast once,
+    and again only after a write to it.
     """
 
     def __init__(
         self, device_type: str, dtype: dtype | None = None, enabled: bool = True, cache_enabled: bool | None = None
     ) -> None:
-        self.device, self.fast_dtype, self._enabled = device(device_type).type, dtype, enabled
+        self.device, self._enabled = _type_of(device_type), bool(enabled)
+        self.fast_dtype = get_autocast_dtype(device_type) if dtype is None else dtype
+        self._cache_enabled = is_autocast_cache_enabled() if cache_enabled is None else cache_enabled
         if enabled and not (self.device == "cpu" or (self.device == "cuda" and device_count())):
             self._disable(f"there is no {self.device} device")
-        elif enabled and dtype not in (None, float16, bfloat16):
-            self._disable(f"the dtype must be float16 or bfloat16, not {dtype}")
+        elif enabled and self.fast_dtype not in (float16, bfloat16, *[float32] * (self.device == "cuda")):
+            self._disable(f"the dtype must be float16 or bfloat16, not {self.fast_dtype}")
 
     def _disable(self, reason: str) -> None:
         warnings.warn(f"autocast is disabled: {reason}", stacklevel=3)
         self._enabled = False
 
+    def _exchange(self, enabled: bool, kind: dtype, keeps_casts: bool, hides_calls: bool) -> tuple[Any, ...]:
+        before = is_autocast_enabled(self.device), get_autocast_dtype(self.device), is_autocast_cache_enabled()
+        set_autocast_dtype(self.device, kind)
+        set_autocast_enabled(self.device, enabled)
+        set_autocast_cache_enabled(keeps_casts)
+        return *before, hide_calls(hides_calls)
+
     def __enter__(self) -> Self:
-        before = _thread.settings.get(self.device, (False, float16))
-        _thread.outer.append(before)
-        _switch(self.device, (self._enabled, self.fast_dtype or before[1]))
+        # An operator hides the calls inside it, but this block may be in a function that `backward` runs.
+        settings.outer.append(self._exchange(self._enabled, self.fast_dtype, self._cache_enabled, False))
+        autocast_increment_nesting()
         return self
 
     def __exit__(self, *exception: object) -> None:
-        _switch(self.device, _thread.outer.pop())
+        self._exchange(*settings.outer.pop())
+        if not autocast_decrement_nesting():
+            clear_autocast_cache()
 
 
-def is_autocast_available(device_type: str) -> bool:
-    """Whether `autocast` knows this type of device."""
-    return device_type in _LOWERED
+def custom_fwd(fwd: Callable[..., Any] | None = None, *, device_type: str, cast_inputs: dtype | None = None) -> Any:
+    """Decorates the `forward` of a `Function`, so that `custom_bwd` can run `backward` in the same precision.
+
+    Under autocast, `cast_inputs` converts the floating arguments, and turns autocast off inside.
+    """
+    if fwd is None:
+        return partial(custom_fwd, device_type=device_type, cast_inputs=cast_inputs)
+    device_type = _type_of(device_type)
+
+    @wraps(fwd)
+    def forward(ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
+        is_on, ctx._dtype = is_autocast_enabled(device_type), get_autocast_dtype(device_type)
+        ctx._fwd_used_autocast = is_on and cast_inputs is None
+        if not is_on or cast_inputs is None:
+            return fwd(ctx, *args, **kwargs)
+        with autocast(device_type, enabled=False):
+            ctx, args, kwargs = map_tensors(
+                lambda each: each.to(cast_inputs) if is_eligible(each, device_type) else each, (ctx, args, kwargs)
+            )
+            return fwd(ctx, *args, **kwargs)
+
+    return forward
 
 
-@export
-def is_autocast_enabled(device_type: str = "cuda") -> bool:
-    """Whether this thread is inside an enabled `autocast` for a type of device."""
-    return device_type in _thread.settings and _thread.settings[device_type][0]
+def custom_bwd(bwd: Callable[..., Any] | None = None, *, device_type: str) -> Any:
+    """Decorates the `backward` of a `Function` whose `forward` has `custom_fwd`, to run it under the same autocast."""
+    if bwd is None:
+        return partial(custom_bwd, device_type=device_type)
 
+    @wraps(bwd)
+    def backward(ctx: Any, /, *args: Any, **kwargs: Any) -> Any:
+        with autocast(device_type, ctx._dtype, ctx._fwd_used_autocast):
+            return bwd(ctx, *args, **kwargs)
 
-@export
-def get_autocast_dtype(device_type: str) -> dtype:
-    """The dtype that `autocast` lowers products to on a type of device."""
-    return _thread.settings.get(device_type, (False, float16))[1]
+    return backward

@@ -1,0 +1,38 @@
+"""How the arguments of `nn.functional` and `nn.init` reach a `__torch_function__`.
+
+Overrides look for each in one place, since PyTorch always passes it there, however the call was spelled.
+"""
+
+from functools import cache
+from typing import Any
+
+# Built-in functions there, whose calls arrive as they were made.
+_AS_CALLED = (
+    "adaptive_avg_pool1d avg_pool1d avg_pool2d avg_pool3d bilinear celu_ channel_shuffle conv1d conv2d conv3d "
+    "conv_transpose1d conv_transpose2d conv_transpose3d cosine_similarity elu_ gelu hardshrink hardtanh_ leaky_relu_ "
+    "linear logsigmoid one_hot pairwise_distance pdist pixel_shuffle pixel_unshuffle prelu relu_ rrelu_ "
+    "scaled_dot_product_attention selu_ softplus softshrink threshold_"
+)
+
+
+@cache
+def _form(op: Any) -> tuple[Any, int] | None:
+    """The signature, and how many arguments go by position: none for `nn.init`, and else the required ones."""
+    import inspect
+
+    if op.__name__ in _AS_CALLED.split():
+        return None
+    signature = inspect.signature(op)
+    required = sum(each.default is each.empty for each in signature.parameters.values())
+    return signature, 0 if op.__module__ == "rushlight.nn.init" else required
+
+
+def as_handed_over(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Every argument that does not go by position goes by name, with its default if it was left out."""
+    if op.__module__ not in ("rushlight.nn.functional", "rushlight.nn.init") or (form := _form(op)) is None:
+        return args, kwargs
+    signature, count = form
+    bound = signature.bind(*args, **kwargs)
+    bound.apply_defaults()
+    named = list(bound.arguments.items())
+    return tuple(value for _, value in named[:count]), dict(named[count:])

@@ -1,0 +1,139 @@
+"""A thread's autocast settings, and the handler that applies them to each call."""
+
+import threading
+import weakref
+from functools import cache
+from typing import Any, NamedTuple
+
+from rushlight._autograd.modes import is_inference_mode_enabled
+from rushlight._core import (
+    Flag,
+    Operator,
+    bfloat16,
+    dtype,
+    float16,
+    float32,
+    float64,
+    is_grad_enabled,
+    is_handled,
+    set_handled,
+)
+from rushlight._core.errors import bad_call
+from rushlight._modes.stack import call_below_modes
+from rushlight._ops.nested_arguments import map_tensors, tensors_in
+from rushlight._ops.registry import METHODS, describe
+from rushlight._tensor import Tensor
+from rushlight.amp._policies import NAMES_WITH_A_POLICY, Policy, policy_for
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+
+class _KeptCast(NamedTuple):
+    cast: Tensor
+    conditions: tuple[object, ...]  # under which it stands for the weight
+    weight: "weakref.ref[Tensor]"  # whose callback drops this entry
+
+
+class Settings(threading.local):
+    def __init__(self) -> None:
+        self.enabled: set[str] = set()  # types of device
+        self.dtypes = {"cpu": bfloat16}  # float16 on any other
+        self.keeps_casts = True
+        self.is_inside_a_call = False  # whose steps a profiler may show
+        self.depth = 0
+        self.outer: list[tuple[Any, ...]] = []  # what each open block puts back
+        self.casts: dict[int, _KeptCast] = {}  # by the id of the weight
+
+
+settings = Settings()
+
+
+def _call(op: Any, args: Arguments, kwargs: Keywords) -> Any:
+    before, settings.is_inside_a_call = settings.is_inside_a_call, True
+    try:
+        return call_below_modes(op, args, kwargs)
+    finally:
+        settings.is_inside_a_call = before
+
+
+def hide_calls(hides: bool) -> bool:
+    """Sets whether this thread's calls count as steps of an operator, which are not cast. Returns whether they did."""
+    before = settings.is_inside_a_call or is_handled(Flag.MODE)
+    settings.is_inside_a_call = hides
+    set_handled(Flag.MODE, hides)
+    return before
+
+
+def _converted(tensor: Tensor, kind: dtype) -> Tensor:
+    return _call(METHODS["to"], (tensor, kind), {})  # type: ignore[no-any-return]
+
+
+def _conditions(weight: Tensor, cast: Tensor) -> tuple[object, ...]:
+    place = weight._storage, weight.shape, weight.stride(), weight.storage_offset()
+    return place, weight._version, cast._storage.version, is_inference_mode_enabled()
+
+
+def _lowered(tensor: Tensor, kind: dtype) -> Tensor:
+    """A weight is cast once for all its uses, so that a loop does not save a copy at each step."""
+    is_weight = tensor.dtype is float32 and tensor.requires_grad and tensor._node is None and tensor._base is None
+    if not (is_weight and settings.keeps_casts) or tensor._flags & Flag.NOT_STRIDED:
+        return _converted(tensor, kind)
+    casts, key = settings.casts, id(tensor)
+    if (kept := casts.get(key)) is not None and kept.cast.dtype is kind:
+        if kept.conditions == _conditions(tensor, kept.cast) and (kept.cast.requires_grad or not is_grad_enabled()):
+            return kept.cast
+    cast = _converted(tensor, kind)
+    reference = weakref.ref(tensor, lambda _: casts.pop(key, None))
+    casts[key] = _KeptCast(cast, _conditions(tensor, cast), reference)
+    return cast
+
+
+def is_eligible(tensor: Tensor, device_type: str) -> bool:
+    return tensor.dtype.is_floating_point and tensor.dtype is not float64 and tensor.device.type == device_type
+
+
+@cache
+def _with_steps_cast(op: Any) -> Operator:
+    """A twin of a `composite`, which goes to its device as usual, and then lets autocast see the calls inside."""
+
+    def implementation(*args: Any, **kwargs: Any) -> Any:
+        hide_calls(False)  # until `_call` returns
+        return op.implementation(*args, **kwargs)
+
+    twin = describe(Operator(implementation), op.__name__, op.__wrapped__, True)
+    twin.ignored_flags = op.ignored_flags
+    return twin
+
+
+def _device_type(args: Arguments, kwargs: Keywords) -> str:
+    """A number on the CPU may go along with tensors on a GPU."""
+    return next((each.device.type for each in tensors_in((args, kwargs)) if each._storage.backend is not None), "cpu")
+
+
+def _cast(value: Any, kind: dtype, device_type: str) -> Any:
+    def cast(tensor: Tensor) -> Tensor:
+        return _lowered(tensor, kind) if tensor.dtype is not kind and is_eligible(tensor, device_type) else tensor
+
+    return map_tensors(cast, value)
+
+
+def with_casts(op: Any, args: Arguments, kwargs: Keywords) -> Any:
+    is_exempt = op.__name__ not in NAMES_WITH_A_POLICY or settings.is_inside_a_call
+    if is_exempt or kwargs.get("out") is not None or kwargs.get("dtype") is not None:
+        return _call(op, args, kwargs)
+    device_type = _device_type(args, kwargs)
+    policy = policy_for(device_type, op, args, kwargs) if device_type in settings.enabled else None
+    lower = settings.dtypes.get(device_type, float16)
+    if policy is Policy.LOWER:
+        args, kwargs = _cast((args, kwargs), lower, device_type)
+    elif policy in (Policy.FLOAT32, Policy.FLOAT32_STEPS) or (
+        policy is Policy.WIDEST and any(each.dtype is float32 for each in tensors_in((args, kwargs)))
+    ):
+        args, kwargs = _cast((args, kwargs), float32, device_type)
+    elif policy is Policy.REFUSE:
+        raise bad_call(RuntimeError, f"has gradients beyond float16, so under autocast use {op.__name__}_with_logits")
+    if policy in (Policy.STEPS, Policy.FLOAT32_STEPS) and op.ignored_flags:
+        op = _with_steps_cast(op)
+    result = _call(op, args, kwargs)
+    return _cast(result, lower, device_type) if policy is Policy.LOWER_RESULT else result
