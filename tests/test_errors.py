@@ -127,9 +127,13 @@ def test_a_bad_call_is_explained_and_changes_nothing(call, error, message):
 @pytest.mark.parametrize("write", WRITES)
 def test_read_only_memory_is_never_written(write):
     array = np.frombuffer(bytes(12), np.float32)
-    with pytest.raises(RuntimeError, match="read-only"):
-        exec(write, {"rl": rl, "x": rl.from_numpy(array)})
+    lent, plain = rl.from_numpy(array), rl.zeros(3)
+    view = lent[1:]
+    for x in (lent, plain):
+        rl.manual_seed(0)
+        exec(write, {"rl": rl, "x": x})
     assert not array.any()
+    assert (lent.tolist(), view.tolist()) == (plain.tolist(), plain[1:].tolist())
 
 
 def test_resizing_an_out_that_holds_elements_warns():

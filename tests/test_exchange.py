@@ -105,13 +105,12 @@ def test_python_exits_with_loans_outstanding():
 def test_read_only_memory_stays_read_only():
     source = np.frombuffer(bytes(8))
     tensor = rl.from_dlpack(source)
-    with pytest.raises(RuntimeError, match="read-only"):
-        tensor.fill_(1)
     assert not np.from_dlpack(tensor).flags.writeable
     rl.from_dlpack(rl.to_dlpack(tensor)).fill_(1)  # an old capsule cannot say so, and holds a copy
     assert source[0] == 0
     with pytest.raises(BufferError, match="read-only"):
         tensor.__dlpack__(copy=False)
+    assert (tensor.fill_(1).item(), source[0]) == (1, 0)
 
 
 def test_copies_are_made_only_on_request():
@@ -176,8 +175,7 @@ def test_frombuffer_shares_memory_and_holds_it_in_place():
 def test_frombuffer_takes_unaligned_and_read_only_memory():
     tensor = rl.frombuffer(b"x" + np.arange(40, dtype=np.float32).tobytes(), dtype=rl.float32, offset=1)
     assert (tensor + 1).tolist() == list(range(1, 41))
-    with pytest.raises(RuntimeError, match="read-only"):
-        tensor.zero_()
+    assert tensor.neg_()[-1] == -39
 
 
 @pytest.mark.parametrize(

@@ -208,8 +208,6 @@ def test_threads_share_out_one_stream():
 
 @pytest.mark.parametrize("name", ["uniform_", "normal_", "random_", "bernoulli_"])
 def test_a_target_that_cannot_be_written_is_refused(name):
-    with pytest.raises(RuntimeError, match=f"{name}.*read-only"):
-        getattr(rl.frombuffer(bytes(80), dtype=rl.float32), name)()
     with pytest.raises(RuntimeError, match="share one memory location"):
         getattr(rl.zeros(1).expand(20), name)()
 

@@ -3,6 +3,7 @@
 import cython
 from cython import address, cast
 from cython.cimports.cpython.buffer import PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cython.cimports.libc.string import memcpy
 from cython.cimports.rushlight._core.dtypes import dtype
 from cython.cimports.rushlight._core.geometry import checked_product, read_integers, span
 from cython.cimports.rushlight._core.native import Dims
@@ -27,3 +28,16 @@ def over_array(array: object, kind: dtype) -> object:
     PyBuffer_Release(address(view))
     nbytes = checked_product(span(rank, sizes, strides), kind.itemsize)
     return new_tensor(Storage.borrow(start, nbytes, array, read_only), kind, rank, sizes, strides, 0)
+
+
+def made_writable(storage: Storage) -> bool:
+    """Moves a storage from the read-only memory of an array or a buffer to a copy. False for any other."""
+    if storage.owner is None or storage.flags:
+        return False
+    copy: Storage = Storage.__new__(Storage)
+    copy.grow(storage.nbytes)
+    if storage.nbytes:
+        memcpy(copy.data, storage.data, storage.nbytes)
+    # The lender stays, since an export or a loop may still be reading from it.
+    storage.data, storage.owner, storage.read_only = copy.data, (copy, storage.owner), False
+    return True

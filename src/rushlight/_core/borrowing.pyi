@@ -1,4 +1,5 @@
-from rushlight._core import dtype
+from rushlight._core import Storage, dtype
 from rushlight._tensor import Tensor
 
 def over_array(array: object, kind: dtype) -> Tensor | None: ...
+def made_writable(storage: Storage) -> bool: ...

@@ -40,6 +40,7 @@ from cython.cimports.rushlight._core.overlap import Overlap, begin_write, check_
 from cython.cimports.rushlight._core.storage import running_backend, runs_elsewhere
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, is_tensor, new_empty, packing_of
 
+from rushlight._core.borrowing import made_writable
 from rushlight._core.dtypes import ALL
 from rushlight._core.errors import bad_argument, bad_call
 
@@ -422,7 +423,7 @@ def check_update(kernel: Kernel, names: tuple, slots: Arguments, places: list) -
         if not isinstance(cast(object, slots[place]), TensorBase):
             raise bad_argument(TypeError, names[place], "must be a tensor, not a number")
         target = cast(TensorBase, slots[place])
-        if target._storage.read_only:
+        if target._storage.read_only and not made_writable(target._storage):
             raise bad_argument(RuntimeError, names[place], "is read-only; clone() it to get one that can be written")
         shared: cython.bint = packing_of(target) > Packing.GAPPED
         for earlier in targets:

@@ -7,6 +7,7 @@ from cython.cimports.rushlight._core.storage import is_device_run, runs_elsewher
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, data_of, packing_of
 
 from rushlight._core import hooks
+from rushlight._core.borrowing import made_writable
 from rushlight._core.errors import bad_argument
 
 
@@ -40,7 +41,7 @@ def overlap(a: TensorBase, b: TensorBase) -> cython.int:
 
 def check_target(target: TensorBase, name: str, allow_expanded: cython.bint = False) -> cython.int:
     """Refuses a target that cannot be written, and copies what the write must spare. Returns how it is packed."""
-    if target._storage.read_only:
+    if target._storage.read_only and not made_writable(target._storage):
         raise bad_argument(RuntimeError, name, "is read-only; clone() it to get a tensor that can be written")
     if target._base is not None and target._base._flags & ~target._flags & Flag.REQUIRES_GRAD and hooks.is_recording():
         raise bad_argument(

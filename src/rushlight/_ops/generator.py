@@ -106,8 +106,8 @@ class Generator:
     def __reduce__(self) -> tuple[Any, ...]:
         return Generator, (), self.get_state()
 
-    def __setstate__(self, state: Tensor) -> None:
-        self.set_state(state)
+    def __setstate__(self, state: Tensor | tuple[int, int | None, Tensor]) -> None:
+        self.set_state(state[2] if isinstance(state, tuple) else state)  # PyTorch's repeats the seed and the offset
 
     def _restore(self, saved: memoryview) -> None:
         seed, left, is_seeded, _, *words, spare, has_spare = _SAVED.unpack(saved)
