@@ -78,8 +78,17 @@ def check_indices(kernel: Kernel, index: TensorBase, size: object) -> object:
 
 
 @cython.cfunc
+@cython.exceptval(-1, check=False)
+def check_still_has(table: TensorBase, dim: cython.int) -> cython.int:
+    if dim >= max(table.ndim, 1):
+        raise bad_argument(RuntimeError, "input", "was given another shape during the call")
+    return 0
+
+
+@cython.cfunc
 def along(table: TensorBase, dim: cython.int, index: TensorBase) -> Iterator:
     """The geometry of `gather` and `scatter`: the shape is the index's."""
+    check_still_has(table, dim)
     check_covers(table, index, dim, "input")
     iterator = new_iterator()
     iterator.declare_shape(index.ndim, index.sizes)
@@ -102,6 +111,7 @@ def at(table: TensorBase, dims: object, indices: object) -> Iterator:
     index: TensorBase
     count: cython.int = len(indices)
     joint_rank: cython.int = 0
+    check_still_has(table, dims[count - 1])
     for index in indices:
         for d in range(index.ndim):
             size = index.sizes[index.ndim - 1 - d]
@@ -235,6 +245,7 @@ def scatter_along(
         check_indices(check, index, table.sizes[dim] if table.ndim else 1)
     iterator = along(table, dim, index)
     if isinstance(values, TensorBase):
+        check_covers(values, index, -1, "src")  # again, since other threads run during a long check
         iterator.add_squashed(values, -1)
     else:
         add_fill_value(iterator, table, values)

@@ -14,7 +14,14 @@ from cython.cimports.rushlight._core.kernel import CALL_BYTE, Access, Kernel, Lo
 from cython.cimports.rushlight._core.native import MAX_OPERANDS, MAX_PARAMETERS, Borrowed, Dims, Integers, Key, i64
 from cython.cimports.rushlight._core.numbers import store_number
 from cython.cimports.rushlight._core.schedule import is_long, run_nest
-from cython.cimports.rushlight._core.storage import Storage, is_device_run, is_dry_run, running_backend, runs_elsewhere
+from cython.cimports.rushlight._core.storage import (
+    Storage,
+    is_device_run,
+    is_dry_run,
+    running_backend,
+    runs_elsewhere,
+    shrunk_storages,
+)
 from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
 
 from rushlight._core.dtypes import ALL
@@ -297,6 +304,10 @@ class Iterator:
         return 0
 
     def run(self, loop: Loop) -> cython.int:
+        if shrunk_storages:
+            for k in range(self.count):
+                if self.operands[k].storage:
+                    cast(Storage, self.operands[k].storage).check_allocated()
         if runs_elsewhere and running_backend():
             kernel, self.device_kernel = self.device_kernel, None
             return 0 if is_dry_run() else self.run_on_device(kernel, self.device_mode)
@@ -304,6 +315,7 @@ class Iterator:
             self.nest.data[k] = self.address_of(k)
         if not is_long(address(self.nest), loop):
             return run_nest(address(self.nest), loop)
+        self.nest.writes_in_sight |= self.first_output != 0
         self.pin(1)
         try:
             return run_nest(address(self.nest), loop)

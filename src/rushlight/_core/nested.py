@@ -6,8 +6,8 @@ from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.rushlight._core.dtypes import default_floating, dtype
 from cython.cimports.rushlight._core.native import MAX_DIMS, Dims, i64
 from cython.cimports.rushlight._core.numbers import load_number, store_number
-from cython.cimports.rushlight._core.storage import is_device_run, running_backend
-from cython.cimports.rushlight._core.tensor import TensorBase, data_of, new_empty
+from cython.cimports.rushlight._core.storage import running_backend
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, detached, new_empty
 
 from rushlight._core.errors import bad_argument
 from rushlight._core.storage import run_on
@@ -75,7 +75,7 @@ class Reader:
 
 def from_nested(data: object, wanted: dtype | None, simplify: object, choose_dtype: object) -> TensorBase:
     """Unless a dtype is `wanted`, `choose_dtype` is given the default one and what the reader has seen."""
-    if is_device_run():
+    if running_backend():
         on_cpu = run_on(None, from_nested, data, wanted, simplify, choose_dtype)
         return cast(object, running_backend()).from_cpu(on_cpu)
     reader: Reader = Reader.__new__(Reader)
@@ -114,6 +114,8 @@ def nest(tensor: TensorBase, depth: cython.int, offset: i64) -> object:
 
 
 def to_nested(tensor: TensorBase) -> object:
-    if tensor._storage.on_device:
+    if tensor._storage.on_device or tensor._storage.reserved:
         tensor = tensor._storage.backend.to_cpu(tensor)
+    if tensor.ndim:
+        tensor = detached(tensor)  # a signal handler may rebind the tensor half way
     return nest(tensor, 0, tensor.offset)

@@ -85,8 +85,9 @@ def _older_cholesky(input: Tensor, upper: bool = False, *, out: Tensor | None = 
 def _solved(factor: Tensor, sides: Tensor, shape: Sequence[int], upper: bool) -> Tensor:
     result = _core.copy_into(column_major(shape, factor.dtype), sides)
     if has_elements(result):
-        solve_in_place(factor.mH if upper else factor, result, False)
-        solve_in_place(factor if upper else factor.mH, result, True)
+        adjoint = factor.mH.resolve_conj()
+        solve_in_place(adjoint if upper else factor, result, False)
+        solve_in_place(factor if upper else adjoint, result, True)
     return result
 
 

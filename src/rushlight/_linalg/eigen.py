@@ -22,7 +22,7 @@ def _in_lower_triangle(input: Tensor, UPLO: str) -> Tensor:
     check_matrices(input, "input", True, NotImplementedError)
     if UPLO not in ("L", "U", "l", "u"):
         raise bad_argument(RuntimeError, "UPLO", f"must be 'L' or 'U', but is {UPLO!r}")
-    lower = precise(input if UPLO in "Ll" else input.mH)
+    lower = precise(input if UPLO in "Ll" else input.mH.resolve_conj())
     return lower.tril() if has_elements(lower) and not has_finite_sum(lower) else lower  # the rest may hold anything
 
 

@@ -135,7 +135,7 @@ def from_half(input: Tensor, dims: Sequence[int], forward: bool, scale: float, l
     dims = [*_by_stride(input, dims[:-1]), dims[-1]]
     result = _empty(input, dims, length, real_of(input.dtype))
     if has_elements(input):
-        source = _source(input.conj() if forward else input, dims)
+        source = _source(input.conj_physical() if forward else input, dims)
         if dims[:-1]:
             halfway = array_of(_empty(input, dims, input.size(dims[-1]), input.dtype))
             _complex_passes(source, dims[:-1], False, 1, halfway)

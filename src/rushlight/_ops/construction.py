@@ -6,13 +6,14 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._core import dtype, hooks, int64
-from rushlight._core.errors import bad_argument
+from rushlight._core.errors import bad_argument, bad_call
 from rushlight._devices import DeviceLike, check_device, layout
 from rushlight._exchange.arrays import array_dtype, copy_of_array, shared
 from rushlight._ops.factories import made
 from rushlight._ops.promotion import category_of, default_for, promote_types
 from rushlight._ops.recording import composite, without_gradient
 from rushlight._ops.registry import function, method
+from rushlight._storage.common import StorageBase
 from rushlight._tensor import Tensor
 
 _NUMBER_TYPES: tuple[Any, ...] = (bool, int, float, complex)
@@ -114,9 +115,13 @@ def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None =
 
 
 def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
-    """What `Tensor(...)` makes: an alias of a tensor or an array, a copy of data, or an empty tensor of some sizes."""
+    """What `Tensor(...)` makes: an alias of a tensor, storage or array, a copy of data, or an empty tensor."""
     if len(args) == 1 and isinstance(args[0], Tensor):
         return args[0].as_subclass(Tensor)
+    if len(args) == 1 and isinstance(args[0], StorageBase):
+        if (theirs := getattr(args[0], "dtype", kind)) is not kind:
+            raise bad_call(RuntimeError, f"needs a storage of {kind._name} or an untyped one, not of {theirs._name}")
+        return _core.empty(0, kind).set_(args[0].untyped())
     if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], _core.Size):
         is_writable_array = _is_numpy(args[0]) and args[0].flags.writeable
         return as_tensor(args[0], kind) if is_writable_array else _from_data(args[0], kind)

@@ -169,8 +169,9 @@ def _plan(inputs: str, output: str | None, *shapes: Sequence[int]) -> list[_Step
     terms = [_term(steps, each, shapes[slot], slot) for slot, each in enumerate(subscripts)]
     sizes = _sizes(terms)
     result = _result_labels(inputs, output, sizes)
-    # A dimension that broadcasts is as good as absent.
-    terms = [_summed(steps, term, {label for label, _ in term.sizes.items() & sizes.items()}) for term in terms]
+    # A dimension that broadcasts is as good as absent, and so is a sum of one term.
+    present = {(label, size) for label, size in sizes.items() if size != 1 or label in result or len(terms) == 1}
+    terms = [_summed(steps, term, {label for label, _ in term.sizes.items() & present}) for term in terms]
     last = _contracted_all(steps, terms, result, sizes)
     if summed := [d for d, label in enumerate(last.sizes) if label not in result]:
         steps.append((methodcaller("sum", summed), 0, None))

@@ -29,6 +29,16 @@ def _plain(value: Any) -> Any:
     return value
 
 
+def beside_array(input: Any, other: Any, divides: bool = False) -> tuple[Any, Any]:
+    """The operands of a Python operator. PyTorch leaves an array on the right to NumPy, whose dtypes differ."""
+    numpy = sys.modules.get("numpy")
+    if not (numpy and isinstance(other, numpy.ndarray) and isinstance(input, Tensor)):
+        return input, other
+    from rushlight._exchange.arrays import promoted_as_in_numpy
+
+    return promoted_as_in_numpy(input, other, divides)
+
+
 class _UserTrace(threading.local):
     # While this thread traces a user's kernel, what takes the calls `(op, args, kwargs)` that have no tensor.
     call: Callable[[Any, tuple[Any, ...], dict[str, Any]], Any] | None = None
@@ -101,6 +111,8 @@ def _within_int64(definition: Definition, given: dict[str, Any]) -> dict[str, An
 def _convert_or_refuse(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """Takes the calls that the compiled front does not understand."""
     definition: Definition = op.definition
+    if len(args) == 2 and op.__name__.startswith("__") and not (op.reflected or op.in_place):
+        args = beside_array(*args, op.__name__ == "__truediv__")
     named = by_name(op, args, kwargs)
     if any(isinstance(value, Value) for value in named.values()):
         return definition.inline(named)

@@ -11,6 +11,7 @@ from rushlight._core import Size, bool_, check_rank, check_same_dtype, check_sam
 from rushlight._core.errors import bad_argument
 from rushlight._core.multiplying import multiply_matrices
 from rushlight._ops.arguments import as_number, check_broadcasts_to
+from rushlight._ops.elementwise import beside_array
 from rushlight._ops.outputs import delivered, write_out
 from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._ops.promotion import Number, check_castable, promote_types
@@ -31,7 +32,8 @@ def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor
 def __matmul__(input: Tensor, other: Tensor) -> Tensor:
     """input @ other."""
     if not isinstance(other, Tensor):
-        return NotImplemented
+        input, other = (input, other) if input.requires_grad else beside_array(input, other)
+        return matmul(input, other) if isinstance(other, Tensor) else NotImplemented
     check_same_dtype(other, "other", input, "input")
     return multiply_matrices(PRODUCTS, add_parts, input, other)
 
