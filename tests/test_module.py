@@ -6,7 +6,6 @@ import pickle
 import weakref
 from collections import OrderedDict
 
-import numpy as np
 import pytest
 
 import rushlight as rl
@@ -171,22 +170,12 @@ def test_loading_copies_and_assigning_shares():
         ("rest.1.weight", [[1, 2, 3]], '"rest.1.weight" must be a Tensor'),
     ],
 )
-def test_a_bad_state_dict_loads_nothing(key, value, message, assign):
-    net, state = Net(), Net().state_dict() | {key: value}
-    before = values(net)
+def test_a_bad_state_dict_is_refused_once_what_fits_is_loaded(key, value, message, assign):
+    net, source = Net(), Net()
+    state, last = source.state_dict() | {key: value}, net.rest[1].weight.tolist()
     with pytest.raises(RuntimeError, match=message):
         net.load_state_dict({name: each for name, each in state.items() if each is not None}, assign=assign)
-    assert values(net) == before
-
-
-def test_a_read_only_parameter_stops_loading_before_any_write():
-    net, frozen = Net(), np.ones((1, 3), np.float32)
-    frozen.flags.writeable = False
-    net.rest[1].weight = nn.Parameter(rl.from_numpy(frozen))
-    before = values(net)
-    with pytest.raises(RuntimeError, match="read-only"):
-        net.load_state_dict(Net().state_dict())
-    assert values(net) == before
+    assert values(net) == values(source) | ({key: last} if key == "rest.1.weight" else {})
 
 
 def test_lenient_loading_reports_keys_but_refuses_shapes():

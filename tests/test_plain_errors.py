@@ -75,7 +75,7 @@ def test_errors_from_the_users_code_keep_their_words(function, message):
 
 def test_what_is_explained_is_otherwise_as_it_was():
     assert list(inspect.signature(nn.Conv2d).parameters)[:3] == ["in_channels", "out_channels", "kernel_size"]
-    assert "__init__" not in vars(nn.Conv2d)  # or it would come before that of another base
+    assert "__init__" not in vars(nn.MaxPool2d)  # or it would come before that of another base
     for each in (nn.init.uniform_, nn.utils.clip_grad_norm_, rl.manual_seed, rl.autograd.gradcheck, optim.SGD):
         assert pickle.loads(pickle.dumps(each)) is each
 

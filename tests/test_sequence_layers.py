@@ -99,7 +99,7 @@ def test_a_cell(kind):
     cell, x = kind(2, 3), rl.randn(1, 2)
     w, h, c, state = arrays(cell), np.zeros(3), np.zeros(3), None
     for _ in range(2):
-        state, (h, c) = cell(x, state), plain_step(cell.mode, w, "", x[0].numpy(), h, c)
+        state, (h, c) = cell(x, state), plain_step(cell._cell_kind, w, "", x[0].numpy(), h, c)
     assert_close(rl.cat(state) if kind is nn.LSTMCell else state, [h, c] if kind is nn.LSTMCell else [h])
 
 
@@ -220,5 +220,5 @@ def test_an_encoder_gives_zeros_for_trailing_padding_only_in_inference():
     with rl.no_grad():
         rl.testing.assert_close(encoder(x, None, padding), recorded.masked_fill(padding[..., None], 0))
         assert recorded.all() and encoder(x, None, padding.flip(1)).all()
-        encoder.enable_nested_tensor = False
+        encoder.use_nested_tensor = False
         rl.testing.assert_close(encoder(x, None, padding), recorded)

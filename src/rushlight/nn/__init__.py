@@ -103,7 +103,7 @@ from rushlight.nn._pooling import (
     MaxPool2d,
     MaxPool3d,
 )
-from rushlight.nn._recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNBase, RNNCell
+from rushlight.nn._recurrent import GRU, LSTM, RNN, GRUCell, LSTMCell, RNNBase, RNNCell, RNNCellBase
 from rushlight.nn._transformer import (
     Transformer,
     TransformerDecoder,
@@ -282,6 +282,7 @@ __all__ = [
     "RMSNorm",
     "RNNBase",
     "RNNCell",
+    "RNNCellBase",
     "RReLU",
     "ReLU",
     "ReLU6",

@@ -1,5 +1,7 @@
 """Activation functions as layers. With `inplace`, a layer overwrites its input."""
 
+from typing import ClassVar
+
 from rushlight import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn import init
@@ -21,13 +23,6 @@ class ReLU(_Activation):
 
     def forward(self, input: Tensor) -> Tensor:
         return F.relu(input, self.inplace)
-
-
-class ReLU6(_Activation):
-    """The input clamped to [0, 6]."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return F.relu6(input, self.inplace)
 
 
 class LeakyReLU(_Activation):
@@ -93,14 +88,32 @@ class Mish(_Activation):
 class Hardtanh(_Activation):
     """The input clamped to [`min_val`, `max_val`]."""
 
-    _repr_attributes = ("min_val", "max_val")
+    _repr_attributes: ClassVar[tuple[str, ...]] = ("min_val", "max_val")
 
-    def __init__(self, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> None:
+    def __init__(
+        self,
+        min_val: float = -1.0,
+        max_val: float = 1.0,
+        inplace: bool = False,
+        min_value: float | None = None,  # the older names
+        max_value: float | None = None,
+    ) -> None:
         super().__init__(inplace)
-        self.min_val, self.max_val = min_val, max_val
+        self.min_val = min_val if min_value is None else min_value
+        self.max_val = max_val if max_value is None else max_value
 
     def forward(self, input: Tensor) -> Tensor:
         return F.hardtanh(input, self.min_val, self.max_val, self.inplace)
+
+
+class ReLU6(Hardtanh):
+    """The input clamped to [0, 6]."""
+
+    _repr_attributes = ()
+    min_val, max_val = 0.0, 6.0  # for a pickle that lacks them
+
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__(0.0, 6.0, inplace)
 
 
 class Hardsigmoid(_Activation):
@@ -134,6 +147,7 @@ class GELU(Module):
     """The input times the normal distribution function of it. `approximate` is "none" or "tanh"."""
 
     _repr_attributes = ("approximate",)
+    approximate = "none"  # for a pickle that lacks it
 
     def __init__(self, approximate: str = "none") -> None:
         super().__init__()

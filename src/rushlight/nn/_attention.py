@@ -1,11 +1,14 @@
 """Attention as a layer."""
 
-from rushlight import Tensor
-from rushlight._nn.multi_head import multi_head_attention_forward
+from typing import Any
+
+from rushlight import Tensor, empty
+from rushlight.nn import functional as F
 from rushlight.nn import init
-from rushlight.nn._linear import Linear
+from rushlight.nn._linear import NonDynamicallyQuantizableLinear
 from rushlight.nn._making import Device, Dtype, add_parameter, refuse
 from rushlight.nn._module import Module
+from rushlight.nn.parameter import Parameter
 
 
 class MultiheadAttention(Module):
@@ -37,15 +40,19 @@ class MultiheadAttention(Module):
         self.embed_dim, self.num_heads, self.head_dim = embed_dim, num_heads, embed_dim // num_heads
         self.kdim, self.vdim = embed_dim if kdim is None else kdim, embed_dim if vdim is None else vdim
         self.dropout, self.add_zero_attn, self.batch_first = dropout, add_zero_attn, batch_first
-        is_joint = self.kdim == self.vdim == embed_dim
+        self._qkv_same_embed_dim = is_joint = self.kdim == self.vdim == embed_dim
         add_parameter(self, "in_proj_weight", (3 * embed_dim, embed_dim), device, dtype, is_joint)
         for letter, features in zip("qkv", (embed_dim, self.kdim, self.vdim), strict=True):
             add_parameter(self, f"{letter}_proj_weight", (embed_dim, features), device, dtype, not is_joint)
         add_parameter(self, "in_proj_bias", (3 * embed_dim,), device, dtype, bias)
         for name in ("bias_k", "bias_v"):
-            add_parameter(self, name, (1, 1, embed_dim), device, dtype, add_bias_kv)
-        self.out_proj = Linear(embed_dim, embed_dim, bias, device, dtype)
+            setattr(self, name, Parameter(empty(1, 1, embed_dim, device=device, dtype=dtype)) if add_bias_kv else None)
+        self.out_proj = NonDynamicallyQuantizableLinear(embed_dim, embed_dim, bias, device, dtype)
         self._reset_parameters()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        is_joint = "kdim" not in state or state["kdim"] == state["vdim"] == state["embed_dim"]
+        super().__setstate__({"_qkv_same_embed_dim": is_joint, "batch_first": False, **state})
 
     def _reset_parameters(self) -> None:
         for fill, tensors in (
@@ -77,10 +84,10 @@ class MultiheadAttention(Module):
             query = key = value = query.transpose(0, 1)
         elif swaps:
             query, key, value = (each.transpose(0, 1) for each in (query, key, value))
-        output, weights = multi_head_attention_forward(
+        output, weights = F.multi_head_attention_forward(
             query, key, value, self.embed_dim, self.num_heads, self.in_proj_weight, self.in_proj_bias,
             self.bias_k, self.bias_v, self.add_zero_attn, self.dropout, self.out_proj.weight, self.out_proj.bias,
-            self.training, key_padding_mask, need_weights, attn_mask, self.in_proj_weight is None,
+            self.training, key_padding_mask, need_weights, attn_mask, not self._qkv_same_embed_dim,
             self.q_proj_weight, self.k_proj_weight, self.v_proj_weight, None, None, average_attn_weights, is_causal,
         )  # fmt: skip
         if swaps:

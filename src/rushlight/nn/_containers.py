@@ -34,10 +34,15 @@ class _ModuleSequence(Module):
         return iter(self._modules.values())
 
     def _name_at(self, index: int) -> str:
-        return next(itertools.islice(self._modules, _position(self, index), None))
+        raise NotImplementedError
+
+    def _next_name(self) -> str:
+        """A slice of a Sequential keeps its names, so the next number may be taken."""
+        return next(name for name in map(str, itertools.count(len(self))) if name not in self._modules)
 
     def _renumber(self, modules: list[Module]) -> None:
-        self._modules = {str(position): module for position, module in enumerate(modules)}
+        self._modules.clear()
+        self._modules.update({str(position): module for position, module in enumerate(modules)})
 
     def __setitem__(self, index: int, module: Module) -> None:
         setattr(self, self._name_at(index), module)
@@ -52,13 +57,13 @@ class _ModuleSequence(Module):
 
     def append(self, module: Module) -> Self:
         """Adds a module at the end."""
-        self.add_module(str(len(self)), module)
+        self.add_module(self._next_name(), module)
         return self
 
     def extend(self, modules: Iterable[Module]) -> Self:
         """Adds modules at the end."""
         for module in list(modules):
-            self.append(module)
+            self.add_module(self._next_name(), module)
         return self
 
     def insert(self, index: int, module: Module) -> Self:
@@ -90,13 +95,11 @@ class Sequential(_ModuleSequence):
             return type(self)(OrderedDict(list(self._modules.items())[index]))
         return self._modules[self._name_at(index)]
 
-    def append(self, module: Module) -> Self:
-        """Adds a module at the end."""
-        # A slice keeps its names, so the next number may be taken.
-        self.add_module(
-            next(name for name in map(str, itertools.count(len(self))) if name not in self._modules), module
-        )
-        return self
+    def _name_at(self, index: int) -> str:
+        return self._get_item_by_idx(self._modules, index)
+
+    def _get_item_by_idx(self, iterator: Iterable[Any], idx: int) -> Any:
+        return next(itertools.islice(iterator, _position(self, idx), None))
 
     def __add__(self, other: "Sequential") -> "Sequential":
         if not isinstance(other, Sequential):
@@ -110,8 +113,11 @@ class Sequential(_ModuleSequence):
 
     __rmul__ = __mul__
 
+    def __imul__(self, count: int) -> Self:
+        return self.extend(list(self * count)[len(self) :])
+
     def forward(self, input: Any) -> Any:
-        for module in self._modules.values():
+        for module in self:
             input = module(input)
         return input
 
@@ -127,7 +133,12 @@ class ModuleList(_ModuleSequence):
     def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return type(self)(list(self)[index])
-        return self._modules[str(_position(self, index))]
+        return self._modules[self._get_abs_string_index(index)]
+
+    def _get_abs_string_index(self, idx: int) -> str:
+        return str(_position(self, idx))
+
+    _name_at = _get_abs_string_index  # type: ignore[assignment]
 
     def __add__(self, other: Iterable[Module]) -> "ModuleList":
         return ModuleList([*self, *other])
@@ -265,6 +276,10 @@ class ParameterList(Module):
         return _summary(enumerate(self))
 
 
+class _AbsentKeyError(KeyError, AttributeError):
+    """PyTorch raises the second, where a dictionary is expected to raise the first."""
+
+
 class ParameterDict(_Keyed):
     """A dictionary whose tensors become parameters. As in PyTorch, a plain dict is taken in the order of its keys."""
 
@@ -277,17 +292,51 @@ class ParameterDict(_Keyed):
     def _entries(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in self._keys}
 
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __reversed__(self) -> Iterator[str]:
+        return reversed(self._keys)
+
     def __contains__(self, key: str) -> bool:
         return key in self._keys
 
+    def __or__(self, other: "ParameterDict") -> "ParameterDict":
+        return self.copy().__ior__(other)
+
+    def __ror__(self, other: "ParameterDict") -> "ParameterDict":
+        return ParameterDict(_pairs(self, other)).__ior__(self)
+
+    def __ior__(self, other: Any) -> Self:
+        self.update(other)
+        return self
+
+    def copy(self) -> "ParameterDict":
+        """Another dictionary of the same parameters."""
+        return ParameterDict(self.items())
+
+    def fromkeys(self, keys: Iterable[str], default: Any = None) -> "ParameterDict":
+        """Another dictionary, with `default` for each key."""
+        return ParameterDict((key, default) for key in keys)
+
+    def popitem(self) -> tuple[str, Any]:
+        """Removes and returns the last entry, with its key."""
+        if not self._keys:
+            raise KeyError("ParameterDict.popitem: it is empty")
+        return (key := next(reversed(self))), self.pop(key)
+
     def __getitem__(self, key: str) -> Any:
         if key not in self._keys:
-            raise KeyError(key)
+            raise _AbsentKeyError(key)
         return getattr(self, key)
 
     def __setitem__(self, key: str, value: Any) -> None:
-        self._check_member("_parameters", key, None)
-        if key not in self._keys and hasattr(self, key):
+        if not isinstance(key, str):
+            raise TypeError(f"ParameterDict: a key must be a string, not {type(key).__name__}")
+        if key not in self._keys and key not in self._parameters and hasattr(self, key):
             raise KeyError(f"attribute '{key}' already exists")
         setattr(self, key, _as_parameter(value))
         self._keys[key] = None

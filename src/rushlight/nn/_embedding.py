@@ -5,7 +5,7 @@ from typing import Self
 from rushlight import Tensor
 from rushlight.nn import functional as F
 from rushlight.nn import init
-from rushlight.nn._making import Device, Dtype, add_parameter, refuse
+from rushlight.nn._making import Device, Dtype, add_parameter, constructor, refuse
 from rushlight.nn._module import Module
 from rushlight.nn.parameter import Parameter
 
@@ -17,7 +17,8 @@ def _table_shape(embeddings: Tensor) -> tuple[int, int]:
 
 
 class _Table(Module):
-    def __init__(
+    @constructor
+    def _set_up(
         self,
         num_embeddings: int,
         embedding_dim: int,
@@ -40,20 +41,26 @@ class _Table(Module):
         self.scale_grad_by_freq, self.sparse = scale_grad_by_freq, sparse
         if _weight is None:
             add_parameter(self, "weight", (num_embeddings, embedding_dim), device, dtype)
-            self.requires_grad_(not _freeze).reset_parameters()
+            self.weight.requires_grad_(not _freeze)
+            self.reset_parameters()
         elif _weight.shape != (num_embeddings, embedding_dim):
             raise refuse(self, "_weight", f"must have shape {[num_embeddings, embedding_dim]}", AssertionError)
         else:
-            self.register_parameter("weight", Parameter(_weight, not _freeze))
+            self.weight = Parameter(_weight, not _freeze)
 
     def reset_parameters(self) -> None:
         init.normal_(self.weight)
+        self._fill_padding_idx_with_zero()
+
+    def _fill_padding_idx_with_zero(self) -> None:
         if self.padding_idx is not None:
             self.weight.detach()[self.padding_idx] = 0
 
 
 class Embedding(_Table):
     """Looks up a vector for each index. The one at `padding_idx` starts at zero and gets no gradient."""
+
+    __init__ = _Table._set_up
 
     @classmethod
     def from_pretrained(
@@ -68,7 +75,10 @@ class Embedding(_Table):
     ) -> Self:
         """A table that shares the memory of the matrix `embeddings`."""
         rows, width = _table_shape(embeddings)
-        return cls(rows, width, padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse, embeddings, freeze)
+        return cls(
+            num_embeddings=rows, embedding_dim=width, _weight=embeddings, _freeze=freeze, padding_idx=padding_idx,
+            max_norm=max_norm, norm_type=norm_type, scale_grad_by_freq=scale_grad_by_freq, sparse=sparse,
+        )  # fmt: skip
 
     def forward(self, input: Tensor) -> Tensor:
         return F.embedding(
@@ -77,7 +87,9 @@ class Embedding(_Table):
 
     def extra_repr(self) -> str:
         changed = self._changed_settings(padding_idx=None, max_norm=None, norm_type=2, scale_grad_by_freq=False)
-        return ", ".join([f"{self.num_embeddings}, {self.embedding_dim}", *changed])
+        return ", ".join(
+            [f"{self.num_embeddings}, {self.embedding_dim}", *changed, *self._changed_settings(sparse=False)]
+        )
 
 
 class EmbeddingBag(_Table):
@@ -99,7 +111,7 @@ class EmbeddingBag(_Table):
         dtype: Dtype = None,
     ) -> None:
         settings = (padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse)
-        super().__init__(num_embeddings, embedding_dim, *settings, _weight, False, device, dtype)
+        self._set_up(num_embeddings, embedding_dim, *settings, _weight, False, device, dtype)
         self.mode, self.include_last_offset = mode, include_last_offset
 
     @classmethod

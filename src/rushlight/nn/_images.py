@@ -13,6 +13,8 @@ Factors = float | Sequence[float]
 class Upsample(Module):
     """Resizes to `size` or by `scale_factor`, as `functional.interpolate` does."""
 
+    recompute_scale_factor: bool | None = None  # for a pickle that lacks it
+
     def __init__(
         self,
         size: Sizes | None = None,
@@ -26,6 +28,7 @@ class Upsample(Module):
             scale_factor = tuple(map(float, scale_factor))
         elif isinstance(scale_factor, int):
             scale_factor = float(scale_factor)
+        self.name = type(self).__name__
         self.size, self.scale_factor, self.mode = size, scale_factor, mode
         self.align_corners, self.recompute_scale_factor = align_corners, recompute_scale_factor
 

@@ -17,6 +17,7 @@ class LazyModuleMixin(Module):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self._load_hook = self.register_load_state_dict_pre_hook(_lazy_load_hook)
         self._initialize_hook = self.register_forward_pre_hook(_infer_parameters, with_kwargs=True)
 
     def initialize_parameters(self, *args: Any, **kwargs: Any) -> None:
@@ -27,25 +28,40 @@ class LazyModuleMixin(Module):
         """Whether any of the module's own parameters and buffers has no shape yet."""
         return any(map(is_lazy, (*self._parameters.values(), *self._buffers.values())))
 
+    def _lazy_load_hook(self, state_dict: dict[str, Any], prefix: str, *_: Any) -> None:
+        for name, tensor in (*self._parameters.items(), *self._buffers.items()):
+            value = state_dict.get(prefix + name)
+            if is_lazy(tensor) and isinstance(value, Tensor) and not is_lazy(value):
+                tensor.materialize(value.shape)
+
+    def _infer_parameters(self, module: Any, args: tuple[Any, ...], kwargs: dict[str, Any] | None = None) -> None:
+        module.initialize_parameters(*args, **kwargs or {})
+        if module.has_uninitialized_params():
+            problem = "initialize_parameters left a parameter or buffer without a shape"
+            raise RuntimeError(f"{type(module).__name__}: {problem}")
+        for name in "_initialize_hook", "_load_hook":
+            if hasattr(module, name):
+                getattr(module, name).remove()
+                delattr(module, name)
+        if module.cls_to_become is not None:
+            module.__class__ = module.cls_to_become
+
+
+# The hooks are functions, since a bound method would keep its module from being freed.
+
 
 def _infer_parameters(module: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-    module.initialize_parameters(*args, **kwargs)
-    if module.has_uninitialized_params():
-        raise RuntimeError(f"{type(module).__name__}: initialize_parameters left a parameter or buffer without a shape")
-    vars(module).pop("_initialize_hook").remove()
-    if module.cls_to_become is not None:
-        module.__class__ = module.cls_to_become
+    module._infer_parameters(module, args, kwargs)
+
+
+def _lazy_load_hook(module: Any, *args: Any) -> None:
+    module._lazy_load_hook(*args)
 
 
 class _LazyLayer(LazyModuleMixin):
     """Takes the arguments of the layer that it becomes, but for the first."""
 
     _size_attribute: ClassVar[str]  # the first
-
-    def __init_subclass__(cls) -> None:
-        base: Any = cls.__bases__[-1]
-        if not issubclass(base, LazyModuleMixin):
-            cls.cls_to_become = base
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(0, *args, **kwargs)
@@ -82,6 +98,7 @@ class _LazyLayer(LazyModuleMixin):
 class LazyLinear(_LazyLayer, Linear):
     """`Linear` without `in_features`."""
 
+    cls_to_become = Linear
     _size_attribute = "in_features"
 
     def _size_of(self, input: Tensor) -> int:
@@ -91,11 +108,20 @@ class LazyLinear(_LazyLayer, Linear):
         return (self.out_features, size) if name == "weight" else (self.out_features,)
 
 
-class _LazyConv(_LazyLayer):
+class _LazyConvXdMixin(_LazyLayer):
     _size_attribute = "in_channels"
 
+    def _get_num_spatial_dims(self) -> int:
+        return len(self.kernel_size)
+
+    def _get_in_channels(self, input: Tensor) -> int:
+        if input.ndim - (rank := self._get_num_spatial_dims()) not in (1, 2):
+            problem = f"must have {rank + 1} or {rank + 2} dimensions, but has shape {list(input.shape)}"
+            raise refuse(self, "input", problem, RuntimeError)
+        return input.size(-1 - rank)
+
     def _size_of(self, input: Tensor) -> int:
-        if (channels := input.size(-1 - len(self.kernel_size))) % self.groups:
+        if (channels := self._get_in_channels(input)) % self.groups:
             raise refuse(self, "input", f"has {channels} channels, which do not make {self.groups} groups")
         return channels
 
@@ -104,7 +130,7 @@ class _LazyConv(_LazyLayer):
         return (rows, columns // self.groups, *self.kernel_size) if name == "weight" else (self.out_channels,)
 
 
-class _LazyNorm(_LazyLayer):
+class _LazyNormBase(_LazyLayer):
     _size_attribute = "num_features"
 
     def __init__(
@@ -118,6 +144,10 @@ class _LazyNorm(_LazyLayer):
     ) -> None:
         super().__init__(eps, momentum, affine, track_running_stats, *args, **kwargs)
 
+    @property
+    def _input_ranks(self) -> tuple[int, ...]:
+        return self.cls_to_become._input_ranks  # type: ignore[union-attr]
+
     def _size_of(self, input: Tensor) -> int:
         self._check_input_dim(input)
         return input.size(1)
@@ -126,49 +156,73 @@ class _LazyNorm(_LazyLayer):
         return (size,)
 
 
-class LazyConv1d(_LazyConv, _convolution.Conv1d):
+class LazyConv1d(_LazyConvXdMixin, _convolution.Conv1d):
     """`Conv1d` without `in_channels`."""
 
+    cls_to_become = _convolution.Conv1d
 
-class LazyConv2d(_LazyConv, _convolution.Conv2d):
+
+class LazyConv2d(_LazyConvXdMixin, _convolution.Conv2d):
     """`Conv2d` without `in_channels`."""
 
+    cls_to_become = _convolution.Conv2d
 
-class LazyConv3d(_LazyConv, _convolution.Conv3d):
+
+class LazyConv3d(_LazyConvXdMixin, _convolution.Conv3d):
     """`Conv3d` without `in_channels`."""
 
+    cls_to_become = _convolution.Conv3d
 
-class LazyConvTranspose1d(_LazyConv, _convolution.ConvTranspose1d):
+
+class LazyConvTranspose1d(_LazyConvXdMixin, _convolution.ConvTranspose1d):
     """`ConvTranspose1d` without `in_channels`."""
 
+    cls_to_become = _convolution.ConvTranspose1d
 
-class LazyConvTranspose2d(_LazyConv, _convolution.ConvTranspose2d):
+
+class LazyConvTranspose2d(_LazyConvXdMixin, _convolution.ConvTranspose2d):
     """`ConvTranspose2d` without `in_channels`."""
 
+    cls_to_become = _convolution.ConvTranspose2d
 
-class LazyConvTranspose3d(_LazyConv, _convolution.ConvTranspose3d):
+
+class LazyConvTranspose3d(_LazyConvXdMixin, _convolution.ConvTranspose3d):
     """`ConvTranspose3d` without `in_channels`."""
 
+    cls_to_become = _convolution.ConvTranspose3d
 
-class LazyBatchNorm1d(_LazyNorm, _normalization.BatchNorm1d):
+
+class LazyBatchNorm1d(_LazyNormBase, _normalization._BatchNorm):
     """`BatchNorm1d` without `num_features`."""
 
+    cls_to_become = _normalization.BatchNorm1d
 
-class LazyBatchNorm2d(_LazyNorm, _normalization.BatchNorm2d):
+
+class LazyBatchNorm2d(_LazyNormBase, _normalization._BatchNorm):
     """`BatchNorm2d` without `num_features`."""
 
+    cls_to_become = _normalization.BatchNorm2d
 
-class LazyBatchNorm3d(_LazyNorm, _normalization.BatchNorm3d):
+
+class LazyBatchNorm3d(_LazyNormBase, _normalization._BatchNorm):
     """`BatchNorm3d` without `num_features`."""
 
+    cls_to_become = _normalization.BatchNorm3d
 
-class LazyInstanceNorm1d(_LazyNorm, _normalization.InstanceNorm1d):
+
+class LazyInstanceNorm1d(_LazyNormBase, _normalization._InstanceNorm):
     """`InstanceNorm1d` without `num_features`."""
 
+    cls_to_become = _normalization.InstanceNorm1d
 
-class LazyInstanceNorm2d(_LazyNorm, _normalization.InstanceNorm2d):
+
+class LazyInstanceNorm2d(_LazyNormBase, _normalization._InstanceNorm):
     """`InstanceNorm2d` without `num_features`."""
 
+    cls_to_become = _normalization.InstanceNorm2d
 
-class LazyInstanceNorm3d(_LazyNorm, _normalization.InstanceNorm3d):
+
+class LazyInstanceNorm3d(_LazyNormBase, _normalization._InstanceNorm):
     """`InstanceNorm3d` without `num_features`."""
+
+    cls_to_become = _normalization.InstanceNorm3d

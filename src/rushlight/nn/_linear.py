@@ -67,6 +67,12 @@ class Linear(Module):
         return f"in_features={self.in_features}, out_features={self.out_features}, bias={self.bias is not None}"
 
 
+class NonDynamicallyQuantizableLinear(Linear):
+    """The output layer of an attention. Programs that look for exactly `Linear` pass it by, as they do in PyTorch."""
+
+    __module__ = "rushlight.nn.modules.linear"
+
+
 class Bilinear(Module):
     """input1 @ weight[k] @ input2 + bias[k], for each output feature k."""
 

@@ -1,8 +1,12 @@
-"""What the constructors of layers share."""
+"""What the constructors of layers share.
+
+A private base that PyTorch lacks has no `__init__`, so that `super(Conv2d, self).__init__` reaches the one that it does
+there. Its subclasses take its `_set_up` for theirs.
+"""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import rushlight
 from rushlight import Tensor
@@ -14,13 +18,23 @@ from rushlight.nn.parameter import Parameter
 Device: TypeAlias = DeviceLike | None
 Dtype: TypeAlias = rushlight.dtype | None
 Sizes: TypeAlias = int | Sequence[int]
+Function = TypeVar("Function", bound=Callable[..., None])
+
+
+def constructor(set_up: Function) -> Function:
+    """Names a `_set_up` as what it serves as, so that its errors name the layer."""
+    set_up.__name__ = "__init__"
+    return set_up
 
 
 def add_parameter(
     module: Module, name: str, shape: tuple[int, ...], device: Device, dtype: Dtype, wanted: bool = True
 ) -> None:
     """Adds a parameter that is yet to be filled, or None in its place if it is not `wanted`."""
-    module.register_parameter(name, Parameter(rushlight.empty(shape, device=device, dtype=dtype)) if wanted else None)
+    if wanted:
+        setattr(module, name, Parameter(rushlight.empty(shape, device=device, dtype=dtype)))
+    else:
+        module.register_parameter(name, None)
 
 
 def per_dimension(value: Sizes, rank: int) -> tuple[Any, ...]:

@@ -13,7 +13,7 @@ from rushlight.nn._module import Module
 class _Affine(Module):
     """Has a scale, which starts at 1, and a shift, which starts at 0. Either may be None."""
 
-    def __init__(self, shape: tuple[int, ...], affine: bool, bias: bool, device: Device, dtype: Dtype) -> None:
+    def _set_up(self, shape: tuple[int, ...], affine: bool, bias: bool, device: Device, dtype: Dtype) -> None:
         super().__init__()
         add_parameter(self, "weight", shape, device, dtype, affine)
         add_parameter(self, "bias", shape, device, dtype, affine and bias)
@@ -38,7 +38,7 @@ class LayerNorm(_Affine):
         dtype: Dtype = None,
     ) -> None:
         shape = per_dimension(normalized_shape, 1)
-        super().__init__(shape, elementwise_affine, bias, device, dtype)
+        self._set_up(shape, elementwise_affine, bias, device, dtype)
         self.normalized_shape, self.eps, self.elementwise_affine = shape, eps, elementwise_affine
         self.reset_parameters()
 
@@ -98,7 +98,7 @@ class GroupNorm(_Affine):
     ) -> None:
         if num_groups <= 0 or num_channels % num_groups:
             raise refuse(self, "num_groups", f"must divide the {num_channels} channels, but is {num_groups}")
-        super().__init__((num_channels,), affine, bias, device, dtype)
+        self._set_up((num_channels,), affine, bias, device, dtype)
         self.num_groups, self.num_channels, self.eps, self.affine = num_groups, num_channels, eps, affine
         self.reset_parameters()
 
@@ -114,7 +114,7 @@ class _NormBase(_Affine):
 
     _version = 2  # which added `num_batches_tracked`
     _repr_attributes = ("eps", "momentum", "affine")
-    _ranks: ClassVar[tuple[int, ...]]
+    _input_ranks: ClassVar[tuple[int, ...]]
 
     def __init__(
         self,
@@ -128,7 +128,7 @@ class _NormBase(_Affine):
         *,
         bias: bool = True,
     ) -> None:
-        super().__init__((num_features,), affine, bias, device, dtype)
+        self._set_up((num_features,), affine, bias, device, dtype)
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
         for name in ("running_mean", "running_var"):
@@ -149,16 +149,16 @@ class _NormBase(_Affine):
         super().reset_parameters()
 
     def _check_input_dim(self, input: Tensor) -> None:
-        if input.ndim not in self._ranks:
-            wanted = " or ".join(map(str, self._ranks))
+        if input.ndim not in self._input_ranks:
+            wanted = " or ".join(map(str, self._input_ranks))
             raise refuse(self, "input", f"must have {wanted} dimensions, but has shape {list(input.shape)}")
 
     def _load_from_state_dict(
-        self, state_dict: dict[str, Any], prefix: str, local_metadata: dict[str, Any], *rest: Any
+        self, state_dict: dict[str, Any], prefix: str, local_metadata: dict[str, Any], *args: Any, **kwargs: Any
     ) -> None:
-        if local_metadata.get("version", 1) < 2 and self.num_batches_tracked is not None:
-            state_dict.setdefault(prefix + "num_batches_tracked", self.num_batches_tracked)
-        super()._load_from_state_dict(state_dict, prefix, local_metadata, *rest)
+        if (local_metadata.get("version") or 1) < 2 and (count := self._buffers.get("num_batches_tracked")) is not None:
+            state_dict.setdefault(prefix + "num_batches_tracked", rushlight.tensor(0) if count.is_meta else count)
+        super()._load_from_state_dict(state_dict, prefix, local_metadata, *args, **kwargs)
 
     def extra_repr(self) -> str:
         tracks = f"track_running_stats={self.track_running_stats}"
@@ -185,19 +185,19 @@ class _BatchNorm(_NormBase):
 class BatchNorm1d(_BatchNorm):
     """Brings each channel to mean 0 and variance 1: over the batch in training, and by running averages after."""
 
-    _ranks = (2, 3)
+    _input_ranks = (2, 3)
 
 
 class BatchNorm2d(_BatchNorm):
     """`BatchNorm1d` for images."""
 
-    _ranks = (4,)
+    _input_ranks = (4,)
 
 
 class BatchNorm3d(_BatchNorm):
     """`BatchNorm1d` for volumes."""
 
-    _ranks = (5,)
+    _input_ranks = (5,)
 
 
 class _InstanceNorm(_NormBase):
@@ -215,42 +215,42 @@ class _InstanceNorm(_NormBase):
     ) -> None:
         super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
 
+    def _get_no_batch_dim(self) -> int:
+        return self._input_ranks[0]
+
+    def _apply_instance_norm(self, input: Tensor) -> Tensor:
+        from_input, momentum = self.training or not self.track_running_stats, self.momentum or 0.0
+        return F.instance_norm(
+            input, self.running_mean, self.running_var, self.weight, self.bias, from_input, momentum, self.eps
+        )
+
+    def _handle_no_batch_input(self, input: Tensor) -> Tensor:
+        return self._apply_instance_norm(input.unsqueeze(0)).squeeze(0)
+
     def forward(self, input: Tensor) -> Tensor:
         self._check_input_dim(input)
-        is_single = input.ndim == self._ranks[0]
-        batch = input.unsqueeze(0) if is_single else input
-        if self.affine and batch.shape[1] != self.num_features:
-            raise refuse(self, "input", f"must have {self.num_features} channels, but has {batch.shape[1]}")
-        from_input = self.training or not self.track_running_stats
-        result = F.instance_norm(
-            batch,
-            self.running_mean,
-            self.running_var,
-            self.weight,
-            self.bias,
-            from_input,
-            self.momentum or 0.0,
-            self.eps,
-        )
-        return result.squeeze(0) if is_single else result
+        rank = self._get_no_batch_dim()
+        if self.affine and input.shape[-rank] != self.num_features:
+            raise refuse(self, "input", f"must have {self.num_features} channels, but has {input.shape[-rank]}")
+        return self._handle_no_batch_input(input) if input.ndim == rank else self._apply_instance_norm(input)
 
 
 class InstanceNorm1d(_InstanceNorm):
     """Brings each channel of each sequence to mean 0 and variance 1."""
 
-    _ranks = (2, 3)
+    _input_ranks = (2, 3)
 
 
 class InstanceNorm2d(_InstanceNorm):
     """Brings each channel of each image to mean 0 and variance 1."""
 
-    _ranks = (3, 4)
+    _input_ranks = (3, 4)
 
 
 class InstanceNorm3d(_InstanceNorm):
     """Brings each channel of each volume to mean 0 and variance 1."""
 
-    _ranks = (4, 5)
+    _input_ranks = (4, 5)
 
 
 class LocalResponseNorm(Module):

@@ -11,21 +11,21 @@ from rushlight.nn._module import Module
 class _Pad(Module):
     """`padding` is one width for every side, or a pair for each dimension, starting from the last."""
 
-    _rank: ClassVar[int]
-    _mode: ClassVar[str] = "constant"
+    _spatial_dims: ClassVar[int]
+    _padding_mode: ClassVar[str]
 
     def __init__(self, padding: Sizes) -> None:
         super().__init__()
-        self.padding = per_dimension(padding, 2 * self._rank)
+        self.padding = per_dimension(padding, 2 * self._spatial_dims)
 
     def forward(self, input: Tensor) -> Tensor:
-        return F.pad(input, self.padding, self._mode)
+        return F.pad(input, self.padding, self._padding_mode)
 
     def extra_repr(self) -> str:
         return str(self.padding)
 
 
-class _ConstantPad(_Pad):
+class _ConstantPadNd(_Pad):
     def __init__(self, padding: Sizes, value: float) -> None:
         super().__init__(padding)
         self.value = value
@@ -37,91 +37,105 @@ class _ConstantPad(_Pad):
         return f"padding={self.padding}, value={self.value}"
 
 
-class ConstantPad1d(_ConstantPad):
+class ConstantPad1d(_ConstantPadNd):
     """Pads a sequence with `value`."""
 
-    _rank = 1
+    _spatial_dims = 1
 
 
-class ConstantPad2d(_ConstantPad):
+class ConstantPad2d(_ConstantPadNd):
     """Pads an image with `value`."""
 
-    _rank = 2
+    _spatial_dims = 2
 
 
-class ConstantPad3d(_ConstantPad):
+class ConstantPad3d(_ConstantPadNd):
     """Pads a volume with `value`."""
 
-    _rank = 3
+    _spatial_dims = 3
 
 
-class ZeroPad1d(_Pad):
+class _ZeroPad(_ConstantPadNd):
+    value = 0.0  # for a pickle that lacks it
+    extra_repr = _Pad.extra_repr
+
+    def __init__(self, padding: Sizes) -> None:
+        super().__init__(padding, 0.0)
+
+
+class ZeroPad1d(_ZeroPad, ConstantPad1d):
     """Pads a sequence with zeros."""
 
-    _rank = 1
 
-
-class ZeroPad2d(_Pad):
+class ZeroPad2d(_ZeroPad, ConstantPad2d):
     """Pads an image with zeros."""
 
-    _rank = 2
 
-
-class ZeroPad3d(_Pad):
+class ZeroPad3d(_ZeroPad, ConstantPad3d):
     """Pads a volume with zeros."""
 
-    _rank = 3
+
+class _ReflectionPadNd(_Pad):
+    _padding_mode = "reflect"
 
 
-class ReflectionPad1d(_Pad):
+class ReflectionPad1d(_ReflectionPadNd):
     """Pads a sequence with its mirror image."""
 
-    _rank, _mode = 1, "reflect"
+    _spatial_dims = 1
 
 
-class ReflectionPad2d(_Pad):
+class ReflectionPad2d(_ReflectionPadNd):
     """Pads an image with its mirror image."""
 
-    _rank, _mode = 2, "reflect"
+    _spatial_dims = 2
 
 
-class ReflectionPad3d(_Pad):
+class ReflectionPad3d(_ReflectionPadNd):
     """Pads a volume with its mirror image."""
 
-    _rank, _mode = 3, "reflect"
+    _spatial_dims = 3
 
 
-class ReplicationPad1d(_Pad):
+class _ReplicationPadNd(_Pad):
+    _padding_mode = "replicate"
+
+
+class ReplicationPad1d(_ReplicationPadNd):
     """Pads a sequence by repeating its edges."""
 
-    _rank, _mode = 1, "replicate"
+    _spatial_dims = 1
 
 
-class ReplicationPad2d(_Pad):
+class ReplicationPad2d(_ReplicationPadNd):
     """Pads an image by repeating its edges."""
 
-    _rank, _mode = 2, "replicate"
+    _spatial_dims = 2
 
 
-class ReplicationPad3d(_Pad):
+class ReplicationPad3d(_ReplicationPadNd):
     """Pads a volume by repeating its edges."""
 
-    _rank, _mode = 3, "replicate"
+    _spatial_dims = 3
 
 
-class CircularPad1d(_Pad):
+class _CircularPadNd(_Pad):
+    _padding_mode = "circular"
+
+
+class CircularPad1d(_CircularPadNd):
     """Pads a sequence by wrapping around."""
 
-    _rank, _mode = 1, "circular"
+    _spatial_dims = 1
 
 
-class CircularPad2d(_Pad):
+class CircularPad2d(_CircularPadNd):
     """Pads an image by wrapping around."""
 
-    _rank, _mode = 2, "circular"
+    _spatial_dims = 2
 
 
-class CircularPad3d(_Pad):
+class CircularPad3d(_CircularPadNd):
     """Pads a volume by wrapping around."""
 
-    _rank, _mode = 3, "circular"
+    _spatial_dims = 3

@@ -8,9 +8,9 @@ from rushlight.nn._making import Sizes, per_dimension
 from rushlight.nn._module import Module
 
 
-class _MaxPool(Module):
+class _MaxPoolNd(Module):
     _repr_attributes = ("kernel_size", "stride", "padding", "dilation", "ceil_mode")
-    _function: ClassVar[Any]
+    _functional_name: ClassVar[str]
 
     def __init__(
         self,
@@ -26,33 +26,35 @@ class _MaxPool(Module):
         self.padding, self.dilation, self.return_indices, self.ceil_mode = padding, dilation, return_indices, ceil_mode
 
     def forward(self, input: Tensor) -> Any:
-        return self._function(
+        return getattr(F, self._functional_name)(
             input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
         )
 
 
-class MaxPool1d(_MaxPool):
+class MaxPool1d(_MaxPoolNd):
     """The largest element in each window of a sequence."""
 
-    _function = staticmethod(F.max_pool1d)
+    _functional_name = "max_pool1d"
 
 
-class MaxPool2d(_MaxPool):
+class MaxPool2d(_MaxPoolNd):
     """The largest element in each window of an image."""
 
-    _function = staticmethod(F.max_pool2d)
+    _functional_name = "max_pool2d"
 
 
-class MaxPool3d(_MaxPool):
+class MaxPool3d(_MaxPoolNd):
     """The largest element in each window of a volume."""
 
-    _function = staticmethod(F.max_pool3d)
+    _functional_name = "max_pool3d"
 
 
-class AvgPool1d(Module):
-    """The mean of each window of a sequence."""
-
+class _AvgPoolNd(Module):
     _repr_attributes = ("kernel_size", "stride", "padding")
+
+
+class AvgPool1d(_AvgPoolNd):
+    """The mean of each window of a sequence."""
 
     def __init__(
         self,
@@ -71,9 +73,9 @@ class AvgPool1d(Module):
         return F.avg_pool1d(input, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.count_include_pad)
 
 
-class _AvgPool(Module):
-    _repr_attributes = ("kernel_size", "stride", "padding")
-    _function: ClassVar[Any]
+class _AvgPool(_AvgPoolNd):
+    divisor_override: int | None = None  # for a pickle that lacks it
+    _functional_name: ClassVar[str]
 
     def __init__(
         self,
@@ -89,7 +91,7 @@ class _AvgPool(Module):
         self.ceil_mode, self.count_include_pad, self.divisor_override = ceil_mode, count_include_pad, divisor_override
 
     def forward(self, input: Tensor) -> Tensor:
-        return self._function(
+        return getattr(F, self._functional_name)(
             input,
             self.kernel_size,
             self.stride,
@@ -103,78 +105,78 @@ class _AvgPool(Module):
 class AvgPool2d(_AvgPool):
     """The mean of each window of an image."""
 
-    _function = staticmethod(F.avg_pool2d)
+    _functional_name = "avg_pool2d"
 
 
 class AvgPool3d(_AvgPool):
     """The mean of each window of a volume."""
 
-    _function = staticmethod(F.avg_pool3d)
+    _functional_name = "avg_pool3d"
 
 
-class _AdaptiveAvgPool(Module):
+class _AdaptiveAvgPoolNd(Module):
     _repr_attributes = ("output_size",)
-    _function: ClassVar[Any]
+    _functional_name: ClassVar[str]
 
     def __init__(self, output_size: Any) -> None:
         super().__init__()
         self.output_size = output_size
 
     def forward(self, input: Tensor) -> Tensor:
-        return self._function(input, self.output_size)
+        return getattr(F, self._functional_name)(input, self.output_size)
 
 
-class _AdaptiveMaxPool(Module):
+class _AdaptiveMaxPoolNd(Module):
     _repr_attributes = ("output_size",)
-    _function: ClassVar[Any]
+    _functional_name: ClassVar[str]
 
     def __init__(self, output_size: Any, return_indices: bool = False) -> None:
         super().__init__()
         self.output_size, self.return_indices = output_size, return_indices
 
     def forward(self, input: Tensor) -> Any:
-        return self._function(input, self.output_size, self.return_indices)
+        return getattr(F, self._functional_name)(input, self.output_size, self.return_indices)
 
 
-class AdaptiveAvgPool1d(_AdaptiveAvgPool):
+class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
     """The mean of each of `output_size` windows that cover a sequence."""
 
-    _function = staticmethod(F.adaptive_avg_pool1d)
+    _functional_name = "adaptive_avg_pool1d"
 
 
-class AdaptiveAvgPool2d(_AdaptiveAvgPool):
+class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
     """The mean of each of `output_size` windows that cover an image."""
 
-    _function = staticmethod(F.adaptive_avg_pool2d)
+    _functional_name = "adaptive_avg_pool2d"
 
 
-class AdaptiveAvgPool3d(_AdaptiveAvgPool):
+class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
     """The mean of each of `output_size` windows that cover a volume."""
 
-    _function = staticmethod(F.adaptive_avg_pool3d)
+    _functional_name = "adaptive_avg_pool3d"
 
 
-class AdaptiveMaxPool1d(_AdaptiveMaxPool):
+class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
     """The largest element in each of `output_size` windows that cover a sequence."""
 
-    _function = staticmethod(F.adaptive_max_pool1d)
+    _functional_name = "adaptive_max_pool1d"
 
 
-class AdaptiveMaxPool2d(_AdaptiveMaxPool):
+class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
     """The largest element in each of `output_size` windows that cover an image."""
 
-    _function = staticmethod(F.adaptive_max_pool2d)
+    _functional_name = "adaptive_max_pool2d"
 
 
-class AdaptiveMaxPool3d(_AdaptiveMaxPool):
+class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
     """The largest element in each of `output_size` windows that cover a volume."""
 
-    _function = staticmethod(F.adaptive_max_pool3d)
+    _functional_name = "adaptive_max_pool3d"
 
 
-class _LPPool(Module):
+class _LPPoolNd(Module):
     _repr_attributes = ("norm_type", "kernel_size", "stride", "ceil_mode")
-    _function: ClassVar[Any]
+    _functional_name: ClassVar[str]
 
     def __init__(
         self, norm_type: float, kernel_size: Sizes, stride: Sizes | None = None, ceil_mode: bool = False
@@ -183,22 +185,24 @@ class _LPPool(Module):
         self.norm_type, self.kernel_size, self.stride, self.ceil_mode = norm_type, kernel_size, stride, ceil_mode
 
     def forward(self, input: Tensor) -> Tensor:
-        return self._function(input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode)
+        return getattr(F, self._functional_name)(
+            input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode
+        )
 
 
-class LPPool1d(_LPPool):
+class LPPool1d(_LPPoolNd):
     """The `norm_type`th root of the sum of those powers in each window of a sequence."""
 
-    _function = staticmethod(F.lp_pool1d)
+    _functional_name = "lp_pool1d"
 
 
-class LPPool2d(_LPPool):
+class LPPool2d(_LPPoolNd):
     """The `norm_type`th root of the sum of those powers in each window of an image."""
 
-    _function = staticmethod(F.lp_pool2d)
+    _functional_name = "lp_pool2d"
 
 
-class LPPool3d(_LPPool):
+class LPPool3d(_LPPoolNd):
     """The `norm_type`th root of the sum of those powers in each window of a volume."""
 
-    _function = staticmethod(F.lp_pool3d)
+    _functional_name = "lp_pool3d"

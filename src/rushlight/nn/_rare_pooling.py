@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from rushlight import Tensor
-from rushlight._nn import fractional_pooling, unpooling
+from rushlight.nn import functional as F
 from rushlight.nn._making import Sizes, per_dimension, refuse
 from rushlight.nn._module import Module
 
 
 class _FractionalMaxPool(Module):
-    _rank: ClassVar[int]
-    _function: ClassVar[Any]
+    _spatial_dims: ClassVar[int]
+    _functional_name: ClassVar[str]
 
     def __init__(
         self,
@@ -24,16 +24,16 @@ class _FractionalMaxPool(Module):
         super().__init__()
         if (output_size is None) == (output_ratio is None):
             raise refuse(self, "output_size", "or 'output_ratio' must be given, but not both")
-        self.kernel_size, self.return_indices = per_dimension(kernel_size, self._rank), return_indices
+        self.kernel_size, self.return_indices = per_dimension(kernel_size, self._spatial_dims), return_indices
         self.output_size, self.output_ratio = (
-            None if each is None else per_dimension(each, self._rank) for each in (output_size, output_ratio)
+            None if each is None else per_dimension(each, self._spatial_dims) for each in (output_size, output_ratio)
         )
         if not all(0 < ratio < 1 for ratio in self.output_ratio or ()):
             raise refuse(self, "output_ratio", f"must be between 0 and 1, but is {output_ratio}")
         self.register_buffer("_random_samples", _random_samples)
 
     def forward(self, input: Tensor) -> Any:
-        return self._function(
+        return getattr(F, self._functional_name)(
             input, self.kernel_size, self.output_size, self.output_ratio, self.return_indices, self._random_samples
         )
 
@@ -41,44 +41,46 @@ class _FractionalMaxPool(Module):
 class FractionalMaxPool2d(_FractionalMaxPool):
     """The largest element in each of some windows of an image, which start at random steps."""
 
-    _rank, _function = 2, staticmethod(fractional_pooling.fractional_max_pool2d)
+    _spatial_dims, _functional_name = 2, "fractional_max_pool2d"
 
 
 class FractionalMaxPool3d(_FractionalMaxPool):
     """The largest element in each of some windows of a volume, which start at random steps."""
 
-    _rank, _function = 3, staticmethod(fractional_pooling.fractional_max_pool3d)
+    _spatial_dims, _functional_name = 3, "fractional_max_pool3d"
 
 
-class _MaxUnpool(Module):
+class _MaxUnpoolNd(Module):
     _repr_attributes = ("kernel_size", "stride", "padding")
-    _rank: ClassVar[int]
-    _function: ClassVar[Any]
+    _spatial_dims: ClassVar[int]
+    _functional_name: ClassVar[str]
 
     def __init__(self, kernel_size: Sizes, stride: Sizes | None = None, padding: Sizes = 0) -> None:
         super().__init__()
         self.kernel_size, self.stride, self.padding = (
-            per_dimension(each, self._rank)
+            per_dimension(each, self._spatial_dims)
             for each in (kernel_size, kernel_size if stride is None else stride, padding)
         )
 
     def forward(self, input: Tensor, indices: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        return self._function(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+        return getattr(F, self._functional_name)(
+            input, indices, self.kernel_size, self.stride, self.padding, output_size
+        )
 
 
-class MaxUnpool1d(_MaxUnpool):
+class MaxUnpool1d(_MaxUnpoolNd):
     """Puts the results of `MaxPool1d` back in their places in a sequence of zeros."""
 
-    _rank, _function = 1, staticmethod(unpooling.max_unpool1d)
+    _spatial_dims, _functional_name = 1, "max_unpool1d"
 
 
-class MaxUnpool2d(_MaxUnpool):
+class MaxUnpool2d(_MaxUnpoolNd):
     """Puts the results of `MaxPool2d` back in their places in an image of zeros."""
 
-    _rank, _function = 2, staticmethod(unpooling.max_unpool2d)
+    _spatial_dims, _functional_name = 2, "max_unpool2d"
 
 
-class MaxUnpool3d(_MaxUnpool):
+class MaxUnpool3d(_MaxUnpoolNd):
     """Puts the results of `MaxPool3d` back in their places in a volume of zeros."""
 
-    _rank, _function = 3, staticmethod(unpooling.max_unpool3d)
+    _spatial_dims, _functional_name = 3, "max_unpool3d"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, TypeGuard
 
 import rushlight
 from rushlight import Tensor
@@ -15,7 +15,7 @@ from rushlight.nn._attention import MultiheadAttention
 from rushlight.nn._containers import ModuleList
 from rushlight.nn._dropout import Dropout
 from rushlight.nn._linear import Linear
-from rushlight.nn._making import Device, Dtype, refuse
+from rushlight.nn._making import Device, Dtype, constructor, refuse
 from rushlight.nn._module import Module
 from rushlight.nn._normalization import LayerNorm
 
@@ -23,10 +23,39 @@ Activation: TypeAlias = str | Callable[[Tensor], Tensor]
 Mask: TypeAlias = Tensor | None
 
 
-class _Layer(Module):
-    _attentions: ClassVar[tuple[str, ...]]
+def _get_activation_fn(activation: str) -> Callable[[Tensor], Tensor]:
+    if activation not in ("relu", "gelu"):
+        raise RuntimeError(f"a transformer's 'activation' must be 'relu', 'gelu' or a function, not {activation!r}")
+    return getattr(F, activation)
 
-    def __init__(
+
+def _get_clones(module: Module, N: int) -> ModuleList:
+    from copy import deepcopy
+
+    return ModuleList(deepcopy(module) for _ in range(checked_count(N, "layers")))
+
+
+def _additive(mask: Mask, like: Tensor) -> Mask:
+    """A mask as what is added to the scores, which is how layers and blocks of other classes expect it."""
+    if mask is None or mask.dtype is not rushlight.bool:
+        return mask
+    return rushlight.zeros_like(mask, dtype=like.dtype).masked_fill_(mask, -math.inf)
+
+
+def _is_causal(mask: Mask, hint: bool | None) -> bool:
+    if hint is not None or mask is None:
+        return bool(hint)
+    if mask.ndim != 2 or not mask.is_floating_point() or mask.is_meta:
+        return False
+    return mask.equal(Transformer.generate_square_subsequent_mask(len(mask), mask.device, mask.dtype))
+
+
+class _Layer(Module):
+    _attention_names: ClassVar[tuple[str, ...]]
+    norm_first = False  # for a pickle that lacks it
+
+    @constructor
+    def _set_up(
         self,
         d_model: int,
         nhead: int,
@@ -41,41 +70,43 @@ class _Layer(Module):
         dtype: Dtype = None,
     ) -> None:
         super().__init__()
-        if isinstance(activation, str) and activation not in ("relu", "gelu"):
-            raise refuse(self, "activation", f"must be 'relu', 'gelu' or a function, not {activation!r}", RuntimeError)
         place: dict[str, Any] = {"bias": bias, "device": device, "dtype": dtype}
-        for name in self._attentions:
+        for name in self._attention_names:
             self.add_module(name, MultiheadAttention(d_model, nhead, dropout, batch_first=batch_first, **place))
         self.linear1 = Linear(d_model, dim_feedforward, **place)
         self.dropout = Dropout(dropout)
         self.linear2 = Linear(dim_feedforward, d_model, **place)
-        blocks = range(1, len(self._attentions) + 2)
+        blocks = range(1, len(self._attention_names) + 2)
         for block in blocks:
             self.add_module(f"norm{block}", LayerNorm(d_model, layer_norm_eps, **place))
         for block in blocks:
             self.add_module(f"dropout{block}", Dropout(dropout))
         self.norm_first = norm_first
-        self.activation = getattr(F, activation) if isinstance(activation, str) else activation
+        self.activation = _get_activation_fn(activation) if isinstance(activation, str) else activation
 
     def __getstate__(self) -> dict[str, Any]:
         """A built-in activation is pickled by its name, which does not move."""
         names = [name for name in ("relu", "gelu") if self.activation is getattr(F, name)]
-        return vars(self) | ({"activation": names[0]} if names else {})
+        return super().__getstate__() | ({"activation": names[0]} if names else {})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        if isinstance(self.activation, str):
-            self.activation = getattr(F, self.activation)
+        if isinstance(activation := getattr(self, "activation", "relu"), str):
+            self.activation = getattr(F, activation)
 
-    def _residual(self, x: Tensor, norm: Module, block: Callable[..., Tensor], *args: Any) -> Tensor:
-        return x + block(norm(x), *args) if self.norm_first else norm(x + block(x, *args))
+    def _with_residual(
+        self, x: Tensor, norm: Module, block: Callable[..., Tensor], *args: Any, **kwargs: Any
+    ) -> Tensor:
+        if self.norm_first:
+            return x + block(norm(x), *args, **kwargs)
+        return norm(x + block(x, *args, **kwargs))
 
     # The blocks have PyTorch's names, since subclasses call and override them.
 
     def _sa_block(self, x: Tensor, attn_mask: Mask, key_padding_mask: Mask, is_causal: bool = False) -> Tensor:
         return self.dropout1(_attend(self.self_attn, x, x, attn_mask, key_padding_mask, is_causal))
 
-    def _feed_forward(self, x: Tensor) -> Tensor:
+    def _through_linear_layers(self, x: Tensor) -> Tensor:
         return self.linear2(self.dropout(self.activation(self.linear1(x))))
 
 
@@ -88,22 +119,25 @@ def _attend(attention: Module, x: Tensor, source: Tensor, mask: Mask, padding: M
 class TransformerEncoderLayer(_Layer):
     """Self-attention and a feed-forward network, each added to its input and normalised after, or before."""
 
-    _attentions = ("self_attn",)
+    __init__ = _Layer._set_up
+    _attention_names = ("self_attn",)
 
     def _ff_block(self, x: Tensor) -> Tensor:
-        return self.dropout2(self._feed_forward(x))
+        return self.dropout2(self._through_linear_layers(x))
 
     def forward(
         self, src: Tensor, src_mask: Mask = None, src_key_padding_mask: Mask = None, is_causal: bool = False
     ) -> Tensor:
-        x = self._residual(src, self.norm1, self._sa_block, src_mask, src_key_padding_mask, is_causal)
-        return self._residual(x, self.norm2, self._ff_block)
+        masks = _additive(src_mask, src), _additive(src_key_padding_mask, src)
+        x = self._with_residual(src, self.norm1, self._sa_block, *masks, is_causal=is_causal)
+        return self._with_residual(x, self.norm2, self._ff_block)
 
 
 class TransformerDecoderLayer(_Layer):
     """An encoder layer that also attends to `memory`, between its two blocks."""
 
-    _attentions = ("self_attn", "multihead_attn")
+    __init__ = _Layer._set_up
+    _attention_names = ("self_attn", "multihead_attn")
 
     def _mha_block(
         self, x: Tensor, mem: Tensor, attn_mask: Mask, key_padding_mask: Mask, is_causal: bool = False
@@ -111,7 +145,7 @@ class TransformerDecoderLayer(_Layer):
         return self.dropout2(_attend(self.multihead_attn, x, mem, attn_mask, key_padding_mask, is_causal))
 
     def _ff_block(self, x: Tensor) -> Tensor:
-        return self.dropout3(self._feed_forward(x))
+        return self.dropout3(self._through_linear_layers(x))
 
     def forward(
         self,
@@ -124,19 +158,17 @@ class TransformerDecoderLayer(_Layer):
         tgt_is_causal: bool = False,
         memory_is_causal: bool = False,
     ) -> Tensor:
-        x = self._residual(tgt, self.norm1, self._sa_block, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
-        x = self._residual(
+        x = self._with_residual(tgt, self.norm1, self._sa_block, tgt_mask, tgt_key_padding_mask, tgt_is_causal)
+        x = self._with_residual(
             x, self.norm2, self._mha_block, memory, memory_mask, memory_key_padding_mask, memory_is_causal
         )
-        return self._residual(x, self.norm3, self._ff_block)
+        return self._with_residual(x, self.norm3, self._ff_block)
 
 
 class _Stack(Module):
-    def __init__(self, layer: Module, num_layers: int, norm: Module | None) -> None:
-        from copy import deepcopy
-
+    def _set_up(self, layer: Module, num_layers: int, norm: Module | None) -> None:
         super().__init__()
-        self.layers = ModuleList(deepcopy(layer) for _ in range(checked_count(num_layers, "layers")))
+        self.layers = _get_clones(layer, num_layers)
         self.num_layers, self.norm = num_layers, norm
 
     def _through_layers(self, x: Tensor, *args: Tensor, zeroed: Mask = None, **kwargs: Any) -> Tensor:
@@ -146,6 +178,18 @@ class _Stack(Module):
         return x if self.norm is None else self.norm(x)
 
 
+def _is_usual(layer: Any) -> TypeGuard[TransformerEncoderLayer]:
+    return (
+        isinstance(layer, TransformerEncoderLayer)
+        and isinstance(attention := getattr(layer, "self_attn", None), MultiheadAttention)
+        and attention.batch_first
+        and attention.num_heads % 2 == 0
+        and attention.in_proj_bias is not None
+        and not layer.norm_first
+        and (layer.activation in (F.relu, F.gelu) or isinstance(layer.activation, (ReLU, GELU)))
+    )
+
+
 class TransformerEncoder(_Stack):
     """Copies of an encoder layer, and then `norm`.
 
@@ -153,7 +197,7 @@ class TransformerEncoder(_Stack):
     inference. Whether it is at the ends is checked, whatever `mask_check` says.
     """
 
-    enable_nested_tensor = True  # for a pickle that lacks it
+    enable_nested_tensor = mask_check = True  # for a pickle that lacks them
 
     def __init__(
         self,
@@ -163,36 +207,30 @@ class TransformerEncoder(_Stack):
         enable_nested_tensor: bool = True,
         mask_check: bool = True,
     ) -> None:
-        super().__init__(encoder_layer, num_layers, norm)
-        self.enable_nested_tensor = enable_nested_tensor
+        self._set_up(encoder_layer, num_layers, norm)
+        self.enable_nested_tensor, self.mask_check = enable_nested_tensor, mask_check
+        self.use_nested_tensor = enable_nested_tensor and _is_usual(encoder_layer)
 
     def _zeroed(self, src: Tensor, padding: Tensor) -> Mask:
         """The positions that PyTorch would leave out and then fill with zeros, which a mean over them shows."""
         layer = next(iter(self.layers), None)
-        if not isinstance(layer, TransformerEncoderLayer) or layer.training or is_recorded(src, *layer.parameters()):
+        if not getattr(self, "use_nested_tensor", self.enable_nested_tensor) or not _is_usual(layer):
             return None
-        attention, activation = layer.self_attn, layer.activation
-        is_usual = (
-            isinstance(attention, MultiheadAttention)
-            and attention.batch_first
-            and attention.num_heads % 2 == 0
-            and attention.in_proj_bias is not None
-            and not layer.norm_first
-            and (activation in (F.relu, F.gelu) or isinstance(activation, (ReLU, GELU)))
-        )
-        if not is_usual or src.ndim != 3 or padding.ndim != 2 or src.is_meta:
+        if layer.training or is_recorded(src, *layer.parameters()) or rushlight.is_autocast_enabled():
             return None
-        padded = padding.isneginf() if padding.is_floating_point() else padding
+        if src.ndim != 3 or padding.ndim != 2 or src.is_meta:
+            return None
+        padded = padding != 0
         return None if (padded[:, :-1] > padded[:, 1:]).any() else padded
 
     def forward(
         self, src: Tensor, mask: Mask = None, src_key_padding_mask: Mask = None, is_causal: bool | None = None
     ) -> Tensor:
-        padding, zeroed = src_key_padding_mask, None
-        if padding is not None and mask is None and self.enable_nested_tensor:
-            zeroed = self._zeroed(src, padding)
+        padding, mask = src_key_padding_mask, _additive(mask, src)
+        zeroed = self._zeroed(src, padding) if padding is not None and mask is None else None
+        padding = _additive(padding if zeroed is None else zeroed, src)
         return self._through_layers(
-            src, zeroed=zeroed, src_mask=mask, src_key_padding_mask=padding, is_causal=bool(is_causal)
+            src, zeroed=zeroed, src_mask=mask, is_causal=_is_causal(mask, is_causal), src_key_padding_mask=padding
         )
 
 
@@ -200,7 +238,7 @@ class TransformerDecoder(_Stack):
     """Copies of a decoder layer, and then `norm`."""
 
     def __init__(self, decoder_layer: Module, num_layers: int, norm: Module | None = None) -> None:
-        super().__init__(decoder_layer, num_layers, norm)
+        self._set_up(decoder_layer, num_layers, norm)
 
     def forward(
         self,
@@ -220,7 +258,7 @@ class TransformerDecoder(_Stack):
             memory_mask=memory_mask,
             tgt_key_padding_mask=tgt_key_padding_mask,
             memory_key_padding_mask=memory_key_padding_mask,
-            tgt_is_causal=bool(tgt_is_causal),
+            tgt_is_causal=_is_causal(tgt_mask, tgt_is_causal),
             memory_is_causal=memory_is_causal,
         )
 

@@ -1,9 +1,13 @@
 """Fills tensors with starting values, in place and unrecorded. For one seed they are the values that PyTorch gives."""
 
 import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
 
 import rushlight
 from rushlight import Generator, Tensor, no_grad
+from rushlight._nn.arguments import overridable
 from rushlight._ops.explanation import explain_all
 
 __all__ = [
@@ -11,9 +15,27 @@ __all__ = [
     "orthogonal_", "sparse_", "trunc_normal_", "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
 ]  # fmt: skip
 
+Fill = TypeVar("Fill", bound=Callable[..., Tensor])
+
 _LINEAR = ("linear", "sigmoid", *(f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3)))
 _GAINS = {**dict.fromkeys(_LINEAR, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
 _NORMAL_DRAWS_FROM = 0.3  # the share of a normal distribution within the bounds, above which it is drawn from directly
+
+
+def _overridable_by_keyword(definition: Fill) -> Fill:
+    """`__torch_function__` is given every argument by name, as in PyTorch, where overrides look for "tensor"."""
+    names = definition.__code__.co_varnames[: definition.__code__.co_argcount]
+    defaults = dict(zip(reversed(names), reversed(definition.__defaults__ or ()), strict=False))
+
+    @wraps(definition)
+    def fill(*args: Any, **kwargs: Any) -> Any:
+        given = defaults | dict(zip(names, args, strict=False)) | kwargs
+        if len(args) > len(names) or given.keys() != set(names) or not kwargs.keys().isdisjoint(names[: len(args)]):
+            return definition(*args, **kwargs)  # which says what is wrong
+        return operator(**{name: given[name] for name in names})
+
+    operator = overridable(definition)
+    return cast(Fill, fill)
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -40,16 +62,34 @@ def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
     return tensor.shape[1] * field, tensor.shape[0] * field
 
 
+# The other fills use these, under PyTorch's names: programs replace the public ones to skip only some initialisation.
+
+
 @no_grad()
-def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
-    """Evenly from [`a`, `b`)."""
+def _no_grad_uniform_(tensor: Tensor, a: float, b: float, generator: Generator | None = None) -> Tensor:
     return tensor.uniform_(a, b, generator=generator)
 
 
 @no_grad()
+def _no_grad_normal_(tensor: Tensor, mean: float, std: float, generator: Generator | None = None) -> Tensor:
+    return tensor.normal_(mean, std, generator=generator)
+
+
+@no_grad()
+def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
+    return tensor.fill_(val)
+
+
+@_overridable_by_keyword
+def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
+    """Evenly from [`a`, `b`)."""
+    return _no_grad_uniform_(tensor, a, b, generator)
+
+
+@_overridable_by_keyword
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
     """From a normal distribution."""
-    return tensor.normal_(mean, std, generator=generator)
+    return _no_grad_normal_(tensor, mean, std, generator)
 
 
 @no_grad()
@@ -82,20 +122,20 @@ def trunc_normal_(
     return tensor.copy_(result)
 
 
-@no_grad()
+@_overridable_by_keyword
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """With one number."""
-    return tensor.fill_(val)
+    return _no_grad_fill_(tensor, val)
 
 
 def ones_(tensor: Tensor) -> Tensor:
     """With 1."""
-    return constant_(tensor, 1)
+    return _no_grad_fill_(tensor, 1)
 
 
 def zeros_(tensor: Tensor) -> Tensor:
     """With 0."""
-    return constant_(tensor, 0)
+    return _no_grad_fill_(tensor, 0)
 
 
 @no_grad()
@@ -140,14 +180,15 @@ def _kaiming_std(tensor: Tensor, a: float, mode: str, nonlinearity: str) -> floa
 def xavier_uniform_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Evenly, with a variance of 2 gain² / (fan in + fan out)."""
     bound = math.sqrt(3) * _xavier_std(tensor, gain)
-    return uniform_(tensor, -bound, bound, generator)
+    return _no_grad_uniform_(tensor, -bound, bound, generator)
 
 
 def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Normally, with a variance of 2 gain² / (fan in + fan out)."""
-    return normal_(tensor, 0, _xavier_std(tensor, gain), generator)
+    return _no_grad_normal_(tensor, 0, _xavier_std(tensor, gain), generator)
 
 
+@_overridable_by_keyword
 def kaiming_uniform_(
     tensor: Tensor,
     a: float = 0,
@@ -157,7 +198,7 @@ def kaiming_uniform_(
 ) -> Tensor:
     """Evenly, with a variance of gain² / fan. `a` is the slope of a leaky rectifier."""
     bound = math.sqrt(3) * _kaiming_std(tensor, a, mode, nonlinearity)
-    return uniform_(tensor, -bound, bound, generator)
+    return _no_grad_uniform_(tensor, -bound, bound, generator)
 
 
 def kaiming_normal_(
@@ -168,7 +209,7 @@ def kaiming_normal_(
     generator: Generator | None = None,
 ) -> Tensor:
     """Normally, with a variance of gain² / fan. `a` is the slope of a leaky rectifier."""
-    return normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
+    return _no_grad_normal_(tensor, 0, _kaiming_std(tensor, a, mode, nonlinearity), generator)
 
 
 @no_grad()
@@ -196,9 +237,6 @@ def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Gener
     for column in tensor.normal_(0, std, generator=generator).unbind(1):
         column[rushlight.randperm(len(column), generator=generator)[:zeros]] = 0
     return tensor
-
-
-_no_grad_uniform_ = uniform_  # the name under which some libraries call it
 
 
 # The older names.

@@ -21,7 +21,10 @@ __all__ = [
 
 
 # What can be done to a tensor that has no shape yet.
-_WITHOUT_SHAPE = frozenset("to cpu cuda type half bfloat16 float double detach requires_grad_".split())
+_WITHOUT_SHAPE = frozenset(
+    "to cpu cuda type half bfloat16 float double char short int long detach requires_grad_ size copy_ "
+    "is_floating_point is_complex get_device".split()
+)
 
 
 class UninitializedTensorMixin(Tensor):

@@ -1,5 +1,15 @@
-"""The handle that registering a hook returns."""
+"""What packages need to keep hooks of their own."""
 
-from rushlight._ops.gradients import RemovableHandle
+from collections.abc import Callable
+from typing import Any
 
-__all__ = ["RemovableHandle"]
+from rushlight._autograd.handles import RemovableHandle
+from rushlight._nn.backward_hooks import BackwardHook
+
+__all__ = ["BackwardHook", "RemovableHandle", "unserializable_hook"]
+
+
+def unserializable_hook(f: Callable[..., Any]) -> Callable[..., Any]:
+    """Marks a tensor's hook as one that is not meant to be saved. None ever is."""
+    f.__torch_unserializable__ = True  # type: ignore[attr-defined]
+    return f

@@ -6,10 +6,13 @@ from rushlight.nn._exports import publish as _publish
 from rushlight.nn.utils import rnn
 from rushlight.nn.utils._clipping import clip_grad_norm_, clip_grad_value_, clip_grads_with_norm_, get_total_norm
 
+# Not loaded late, since importing either module afterwards would hide the function of its name.
+from rushlight.nn.utils.spectral_norm import remove_spectral_norm, spectral_norm
+from rushlight.nn.utils.weight_norm import remove_weight_norm, weight_norm
+
 if _typing.TYPE_CHECKING:
     from rushlight.nn.utils import parametrizations, parametrize
     from rushlight.nn.utils._parameters import parameters_to_vector, skip_init, vector_to_parameters
-    from rushlight.nn.utils._weight_norms import remove_spectral_norm, remove_weight_norm, spectral_norm, weight_norm
 
 __all__ = [
     "clip_grad_norm_",
@@ -28,5 +31,5 @@ __all__ = [
     "weight_norm",
 ]
 
-_publish(globals(), __name__, "_parameters _weight_norms", "parametrize parametrizations")
+_publish(globals(), __name__, "_parameters", "parametrize parametrizations")
 clip_grad_norm = clip_grad_norm_  # its older name

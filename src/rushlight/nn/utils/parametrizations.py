@@ -6,12 +6,24 @@ from typing import Any
 from rushlight import Tensor
 from rushlight.nn._module import Module
 from rushlight.nn.functional import normalize
-from rushlight.nn.utils._weight_norms import PowerIteration, WeightNorm, weight_of
+from rushlight.nn.utils import _weight_norms as norms
 from rushlight.nn.utils.parametrize import register_parametrization
 
 __all__ = ["spectral_norm", "weight_norm"]
 
 _FIRST_STEPS = 15  # of the power iteration
+
+
+class _WeightNorm(Module):
+    def __init__(self, dim: int | None = 0) -> None:
+        super().__init__()
+        self.dim = -1 if dim is None else dim
+
+    def forward(self, weight_g: Tensor, weight_v: Tensor) -> Tensor:
+        return norms.with_lengths(weight_v, weight_g, self.dim)
+
+    def right_inverse(self, weight: Tensor) -> tuple[Tensor, Tensor]:
+        return norms.lengths_of(weight, self.dim), weight.detach()
 
 
 def _rename_older_keys(name: str, module: Module, state_dict: dict[str, Any], prefix: str, *_: Any) -> None:
@@ -25,31 +37,39 @@ def weight_norm(module: Module, name: str = "weight", dim: int | None = 0) -> Mo
 
     The module also loads the state dicts of the older `nn.utils.weight_norm`.
     """
-    register_parametrization(module, name, WeightNorm(dim), unsafe=True)
+    register_parametrization(module, name, _WeightNorm(dim), unsafe=True)
     module.register_load_state_dict_pre_hook(partial(_rename_older_keys, name))
     return module
 
 
 class _SpectralNorm(Module):
-    def __init__(self, weight: Tensor, method: PowerIteration) -> None:
+    def __init__(self, weight: Tensor, n_power_iterations: int = 1, dim: int = 0, eps: float = 1e-12) -> None:
         super().__init__()
-        self.method = method
+        self.n_power_iterations, self.dim, self.eps = n_power_iterations, dim, eps
+        matrix = self._reshape_weight_to_matrix(weight)
         if weight.ndim > 1:
-            for name, vector in zip(("_u", "_v"), method.first_guess(weight), strict=True):
+            for name, vector in zip(("_u", "_v"), norms.first_guess(matrix, eps), strict=True):
                 self.register_buffer(name, vector)
-            method.improve(weight, self._u, self._v, _FIRST_STEPS, v_first=False)
+            self._power_method(matrix, _FIRST_STEPS)
+
+    def _reshape_weight_to_matrix(self, weight: Tensor) -> Tensor:
+        return norms.as_matrix(weight, self.dim)
+
+    def _power_method(self, weight_mat: Tensor, n_power_iterations: int) -> None:
+        norms.improve(weight_mat, self._u, self._v, n_power_iterations, self.eps, v_first=False)
 
     def forward(self, weight: Tensor) -> Tensor:
         if weight.ndim == 1:
-            return normalize(weight, 2, 0, self.method.eps)
+            return normalize(weight, 2, 0, self.eps)
+        matrix = self._reshape_weight_to_matrix(weight)
         if self.training:
-            self.method.improve(weight, self._u, self._v, self.method.steps, v_first=False)
-        return self.method.divided(weight, self._u, self._v)
+            self._power_method(matrix, self.n_power_iterations)
+        return weight / norms.largest_singular_value(matrix, self._u, self._v)
 
 
 def spectral_norm(
     module: Module, name: str = "weight", n_power_iterations: int = 1, eps: float = 1e-12, dim: int | None = None
 ) -> Module:
     """Divides a weight by its largest singular value, whose estimate each use in training refines."""
-    method = PowerIteration(module, n_power_iterations, eps, dim)
-    return register_parametrization(module, name, _SpectralNorm(weight_of(module, name, "spectral_norm"), method))
+    weight, dim = norms.weight_of(module, name, "spectral_norm"), norms.rows_dimension(module, n_power_iterations, dim)
+    return register_parametrization(module, name, _SpectralNorm(weight, n_power_iterations, dim, eps))

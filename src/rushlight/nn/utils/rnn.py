@@ -2,7 +2,8 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from functools import partialmethod
+from typing import Any, NamedTuple, Self
 
 import rushlight
 from rushlight import Tensor
@@ -10,6 +11,7 @@ from rushlight._ops.explanation import explain_all
 
 __all__ = [
     "PackedSequence",
+    "invert_permutation",
     "pack_padded_sequence",
     "pack_sequence",
     "pad_packed_sequence",
@@ -19,23 +21,76 @@ __all__ = [
 ]
 
 
-class PackedSequence(NamedTuple):
+def invert_permutation(permutation: Tensor | None) -> Tensor | None:
+    """The indices that undo these."""
+    return None if permutation is None else permutation.argsort()
+
+
+class _Packed(NamedTuple):
+    data: Tensor
+    batch_sizes: Tensor
+    sorted_indices: Tensor | None
+    unsorted_indices: Tensor | None
+
+
+class PackedSequence(_Packed):
     """The first step of every sequence, then the second of those that have one, and so on, longest first.
 
     `batch_sizes` counts the sequences at each step. The indices lead to that order and back, if it was not given.
     """
 
-    data: Tensor
-    batch_sizes: Tensor
-    sorted_indices: Tensor | None = None
-    unsorted_indices: Tensor | None = None
+    def __new__(
+        cls,
+        data: Any,
+        batch_sizes: Any = None,
+        sorted_indices: Tensor | None = None,
+        unsorted_indices: Tensor | None = None,
+    ) -> Self:
+        if batch_sizes is None:
+            if not isinstance(data, (tuple, list)) or len(data) != 2:
+                raise TypeError("PackedSequence: needs 'data' and 'batch_sizes'")
+            data, batch_sizes = data
+        if isinstance(batch_sizes, Tensor) and batch_sizes.device.type != "cpu":
+            raise ValueError(f"PackedSequence: argument 'batch_sizes' must be on the CPU, not {batch_sizes.device}")
+        if unsorted_indices is None:
+            unsorted_indices = invert_permutation(sorted_indices)
+        return super().__new__(cls, data, batch_sizes, sorted_indices, unsorted_indices)
 
-    def to(self, *args: Any, **kwargs: Any) -> "PackedSequence":
+    def to(self, *args: Any, **kwargs: Any) -> Self:
         """The same with `data.to(...)`. The indices follow it to its device, and `batch_sizes` stays on the CPU."""
-        data = self.data.to(*args, **kwargs)
-        return PackedSequence(
+        if (data := self.data.to(*args, **kwargs)) is self.data:
+            return self
+        return type(self)(
             data, self.batch_sizes, *[each if each is None else each.to(data.device) for each in self[2:]]
         )
+
+    def cuda(self, device: Any = None, non_blocking: bool = False) -> Self:
+        """The same on a GPU."""
+        return self.to("cuda" if device is None else device, non_blocking=non_blocking)
+
+    cpu = partialmethod(to, "cpu")
+    double = partialmethod(to, rushlight.float64)
+    float = partialmethod(to, rushlight.float32)
+    half = partialmethod(to, rushlight.float16)
+    long = partialmethod(to, rushlight.int64)
+    int = partialmethod(to, rushlight.int32)
+    short = partialmethod(to, rushlight.int16)
+    char = partialmethod(to, rushlight.int8)
+    byte = partialmethod(to, rushlight.uint8)
+
+    def pin_memory(self) -> Self:
+        """The same with the data and the indices in pinned memory."""
+        indices = [each if each is None else each.pin_memory() for each in self[2:]]
+        return type(self)(self.data.pin_memory(), self.batch_sizes, *indices)
+
+    def is_pinned(self) -> bool:
+        """Whether the data is in pinned memory."""
+        return self.data.is_pinned()
+
+    @property
+    def is_cuda(self) -> bool:
+        """Whether the data is on a GPU."""
+        return self.data.is_cuda
 
 
 def _is_present(batch_sizes: Tensor) -> Tensor:
