@@ -11,7 +11,8 @@ def kernel(function: Callable[..., Any], /) -> Callable[..., Any]:
     """Turns a function of single elements into one fused loop over tensors, which can be differentiated.
 
     The function may use elementwise operators, other kernels, and Python's own branches. The kernel
-    takes tensors and numbers, broadcasts them, and has the keyword `out`.
+    takes tensors and numbers, broadcasts them, and has the keyword `out`. Whatever else the function reads
+    has the value that it has at the call.
     """
     from rushlight._user.kernels import make_kernel
 

@@ -10,17 +10,17 @@ from typing import Any, NamedTuple
 
 from rushlight import _core
 from rushlight._compiler.casts import cast, computed_in
-from rushlight._compiler.control import require
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Number, Value, constant, select, tracing
 from rushlight._compiler.target import host
-from rushlight._core import Category, Kind, bool_, dtype, float64, int64
-from rushlight._core.errors import bad_argument
+from rushlight._core import Kind, bool_, float64, int64
 from rushlight._ops.element_functions import Definition
 from rushlight._ops.promotion import Argument, category_of, common_dtype
 from rushlight._user.tape import Tape
 
 NUMBER_DTYPES = (bool_, int64, float64)  # by category
+# The types of a built-in operator's results, and whether it may fail, by the types of its operands.
+_rehearsed: dict[Hashable, tuple[list[Argument], bool]] = {}
 
 
 class Node(NamedTuple):
@@ -28,6 +28,7 @@ class Node(NamedTuple):
     type: Argument
     compute: Callable[..., Value] | None  # from the values of its operands; None for an argument
     operands: tuple[int, ...]
+    operation: Hashable = None  # with the operands and the type, it says what `compute` does
     constant: Number | None = None
     may_fail: bool = False
 
@@ -37,11 +38,6 @@ def _differentiable(converted: Value, value: Value) -> Value:
     if converted is value:
         return value
     return with_derivative(converted, (value, lambda change, _: cast(change, converted.dtype)))
-
-
-def _check_number(value: Value, kind: dtype, name: str) -> None:
-    problem = f"cannot be converted to {kind._name} without overflow"
-    require(cast(cast(value, kind), int64) == value, lambda *_: bad_argument(RuntimeError, name, problem))
 
 
 class Graph:
@@ -57,7 +53,7 @@ class Graph:
     ) -> Node:
         numbers = tuple(each.number for each in operands)
         if (key, numbers) not in self._known:
-            self.nodes.append(Node(len(self.nodes), type, compute, numbers, **details))
+            self.nodes.append(Node(len(self.nodes), type, compute, numbers, key, **details))
             self._known[key, numbers] = self.nodes[-1]
         return self._known[key, numbers]
 
@@ -116,6 +112,13 @@ class Graph:
             for place, type in enumerate(application.types)
         ]
 
+    def constants(self) -> list[Node]:
+        return [node for node in self.nodes if node.constant is not None]
+
+    def outline(self) -> Hashable:
+        """Equal for graphs that compute the same, but for the values of their constants."""
+        return tuple((node.type, node.operands, node.constant is None and node.operation) for node in self.nodes)
+
     def needed_for(self, results: Sequence[Node]) -> list[Node]:
         needed = {each.number for each in results}
         for node in reversed(self.nodes):
@@ -123,15 +126,15 @@ class Graph:
                 needed.update(node.operands)
         return [self.nodes[number] for number in sorted(needed)]
 
-    def emit(self, results: Sequence[Node], arguments: Sequence[Value]) -> tuple[Value, ...]:
-        """Writes the results' instructions into the loop that is being traced."""
+    def emit(self, results: Sequence[Node], sources: Sequence[Node], given: Sequence[Value]) -> tuple[Value, ...]:
+        """Writes the results' instructions into the loop that is being traced, given the values of the `sources`."""
         tape, needed = Tape(), self.needed_for(results)
         values = {
             node.number: tape.start(value, cast(value, computed_in(node.type.dtype)))
-            for node, value in zip(self.arguments, arguments, strict=True)
+            for node, value in zip(sources, given, strict=True)
         }
         for node in needed:
-            if node.compute is not None:
+            if node.compute is not None and node.number not in values:
                 values[node.number] = tape.step(node.compute, [values[each] for each in node.operands])
         # A gradient's loop repeats every check, so it must see the real arguments even if it has no other use for them.
         may_fail = any(node.may_fail for node in needed)
@@ -156,12 +159,15 @@ class _Application:
         if kind == Kind.NUMBER:
             self.common = NUMBER_DTYPES[self.common._category]
         for name, node in operands.items():
-            if node.constant is not None and (limit := definition.limit(name, self.common)):
-                _core.check_fits(node.constant, limit, name)
-        with tracing(host()) as rehearsal:
-            results = self._results([constant(0, computed_in(node.type.dtype)) for node in operands.values()])
-        self.types = [Argument(kind, bool_ if each.dtype is bool_ else self.common) for each in results]
-        self.may_fail = bool(rehearsal.errors)
+            if node.constant is not None:
+                definition.check_number(name, node.constant, self.common)
+        described = tuple((name, node.type, node.constant is None) for name, node in operands.items())
+        if (key := (definition, described, self.common, *options.items())) not in _rehearsed:
+            with tracing(host()) as rehearsal:
+                results = self._results([constant(0, computed_in(node.type.dtype)) for node in operands.values()])
+            types = [Argument(kind, bool_ if each.dtype is bool_ else self.common) for each in results]
+            _rehearsed[key] = types, bool(rehearsal.errors)
+        self.types, self.may_fail = _rehearsed[key]
 
     def _results(self, values: Sequence[Value]) -> tuple[Value, ...]:
         definition, common, converted = self.definition, self.common, {}
@@ -169,9 +175,8 @@ class _Application:
             is_number = node.type.kind == Kind.NUMBER
             # Converted only if need be, so that half precision is not rounded between operators.
             if node.type.dtype is not common or (is_number and name in definition.exponents):
-                narrows = node.type.dtype is int64 and common._category == Category.INTEGER
-                if narrows and is_number and node.constant is None and name in definition.checked:
-                    _check_number(value, common, name)
+                if node.constant is None and node.type.kind != Kind.DIMENSIONED:
+                    definition.require_fit(name, value, common)
                 value = _differentiable(definition.conversion(name, node.type, common)(value), value)
             value.is_number = is_number
             converted[name] = value

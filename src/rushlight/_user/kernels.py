@@ -1,124 +1,137 @@
 """Makes an elementwise operator of a user's function."""
 
-import dis
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import FunctionType
 from typing import Any
 
 from rushlight import _core
-from rushlight._compiler.ir import Value
-from rushlight._core import Kernel, Kind, dtype, float32
+from rushlight._compiler.ir import Number, Value
+from rushlight._core import Kernel, Kind, complex128, dtype, float32
 from rushlight._core.errors import bad_argument
-from rushlight._core.watching import Watcher
+from rushlight._core.guarded import Guarded
 from rushlight._ops.element_functions import Definition
 from rushlight._ops.elementwise import build_form, by_name
 from rushlight._ops.promotion import Argument, category_of, check_castable
 from rushlight._ops.rules import refuse_out
 from rushlight._tensor import Tensor
-from rushlight._user.graph import NUMBER_DTYPES, Node
-from rushlight._user.tracing import Trace, trace
+from rushlight._user.following import Pattern, Snapshot, Traced, Types
+from rushlight._user.graph import NUMBER_DTYPES
+
+Order = tuple[int, ...]  # of a pattern's results
 
 
-def _global_names(code: CodeType) -> Iterator[str]:
-    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _global_names(inner)
+def _type_of(value: Tensor | complex) -> Argument:
+    if isinstance(value, Tensor):
+        return Argument(Kind.DIMENSIONED if value.ndim else Kind.ZERO_DIM, value.dtype)
+    return Argument(Kind.NUMBER, (*NUMBER_DTYPES, complex128)[category_of(value)])
 
 
-def _variables(function: Any, seen: set[Any]) -> Iterator[tuple[Any, str | None, Any]]:
-    """The globals and closure variables that a function reads, itself or through kernels and its module's functions."""
-    seen.add(function)
-    scope = function.__globals__
-    found: list[tuple[Any, str | None, Any]] = [
-        (scope, name, scope[name]) for name in dict.fromkeys(_global_names(function.__code__)) if name in scope
-    ]
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # it is not bound yet
-            found.append((cell, None, cell.cell_contents))
-    for holder, name, value in found:
-        if not isinstance(value, ModuleType):
-            yield holder, name, value
-        if isinstance(value, Watcher):
-            value = vars(value)["definition"].function
-        elif not isinstance(value, FunctionType) or (name is not None and value.__globals__ is not scope):
-            continue
-        if value not in seen:
-            yield from _variables(value, seen)
+def _definition(pattern: Pattern, types: Types, order: Order) -> Definition:
+    names = (*(name for name, _ in types), *(f"number {n}" for n in range(len(pattern.varying))))
+    results = [pattern.results[n] for n in order]
 
-
-def traced(op: Any, arguments: dict[str, Argument]) -> Trace:
-    """The kernel's graph for these types. Every loop for them, forward or backward, is made from this one."""
-    key = (_core.get_default_dtype(), *arguments.items())
-    if (found := op.derived.get(key)) is None:
-        found = op.derived[key] = trace(op.definition.function, arguments)
-        op.watched = list(_variables(op.definition.function, set()))
-    return found
-
-
-def _definition(found: Trace, results: Sequence[Node], names: tuple[str, ...]) -> Definition:
     def element(**values: Value) -> tuple[Value, ...]:
-        return found.graph.emit(results, [values[name] for name in names])
+        return pattern.emit(results, [values[name] for name in names])
 
     # With nothing to convert, the common dtype only limits the width of the vectors.
-    dtypes = [node.type.dtype for node in found.graph.needed_for(results) if node.type.kind != Kind.NUMBER]
+    dtypes = [node.type.dtype for node in pattern.graph.needed_for(results) if node.type.kind != Kind.NUMBER]
     widest = max(dtypes, key=lambda kind: kind.itemsize)
     common = float32 if any(kind.is_floating_point for kind in dtypes) else widest
     return Definition(element, lambda arguments: common, tensors=(), parameters=names, converts=False)
 
 
-def _resolve(op: Any, described: Sequence[tuple[int, Any]], out: dtype | None) -> Kernel:
-    names = op.definition.names
-    arguments = {name: Argument(*each) for name, each in zip(names, described, strict=True) if each[0] != Kind.ABSENT}
-    if all(each.kind == Kind.NUMBER for each in arguments.values()):
-        raise bad_argument(TypeError, names[0], "must be a tensor, not a number")
-    found = traced(op, arguments)
-    if out is not None and len(found.results) > 1:
-        raise bad_argument(TypeError, "out", f"must be a tuple of {len(found.results)} tensors, one for each result")
-    return _definition(found, found.results, tuple(arguments)).resolve(list(arguments.values()), out)
+def _kernel(pattern: Pattern, types: Types, out: dtype | None, order: Order | None = None) -> Kernel:
+    """Its operands are the arguments, and then the numbers that vary."""
+    count = len(pattern.results)
+    if out is not None and count > 1:
+        raise bad_argument(TypeError, "out", f"must be a tuple of {count} tensors, one for each result")
+    order = order or tuple(range(count))
+    described = [*(each for _, each in types), *(node.type for node in pattern.varying)]
+    return pattern.made((_kernel, out, order), lambda: _definition(pattern, types, order).resolve(described, out))
 
 
-def _recorded_form(op: Any, arguments: dict[str, Argument]) -> tuple[Any, list[int]]:
+def _form(pattern: Pattern, types: Types, name: str) -> tuple[Any, list[int]]:
     """An operator for just these types, which records itself like any other, and where its results belong.
 
     Its floating results come first, since the first decides whether a call is recorded.
     """
-    found = traced(op, arguments)
-    order = sorted(range(len(found.results)), key=lambda n: not found.results[n].type.dtype.is_floating_point)
-    definition = _definition(found, [found.results[n] for n in order], tuple(arguments))
-    return build_form(definition, op.__name__, "method"), [order.index(n) for n in range(len(order))]
+    results = pattern.results
+    order = tuple(sorted(range(len(results)), key=lambda n: not results[n].type.dtype.is_floating_point))
+    definition = _definition(pattern, types, order)
+    form = build_form(definition, name, "function", resolve=lambda _, out: _kernel(pattern, types, out, order))
+    return form, [order.index(n) for n in range(len(order))]
+
+
+def _traced(op: Any, snapshot: Snapshot, types: Types) -> Traced:
+    """Where nothing is left for Python to do in later calls, it seals the operator."""
+    traced = snapshot.traced(types)
+    if snapshot.guards is None or not snapshot.has_only_constants():
+        op.unseal()
+    elif op.guards is not snapshot.guards:
+        resolve = partial(_resolve, op, snapshot)
+        op.seal(snapshot.guards, build_form(op.definition, op.__name__, "function", op.implementation, resolve=resolve))
+    return traced
+
+
+def _resolve(op: Any, snapshot: Snapshot, described: Sequence[tuple[int, Any]], out: dtype | None) -> Kernel:
+    pairs = zip(op.definition.names, described, strict=True)
+    types = tuple((name, Argument(*each)) for name, each in pairs if each[0] != Kind.ABSENT)
+    traced = snapshot.traced(types)
+    if snapshot.guards is None or traced.numbers:
+        op.unseal()
+    return _kernel(traced.fixed(), types, out)
+
+
+def kernel_for(op: Any, tensors: Sequence[Tensor]) -> tuple[Kernel, tuple[Number, ...]]:
+    """The kernel for these positional arguments, and the numbers that it takes after them."""
+    by_name(op, tuple(tensors), {})
+    types = tuple(zip(op.definition.names, map(_type_of, tensors), strict=False))
+    snapshot = op.snapshot = op.snapshot.current()
+    traced = _traced(op, snapshot, types)
+    return _kernel(traced.pattern, types, None), traced.numbers
+
+
+def _call(op: Any, given: dict[str, Any]) -> Any:
+    """Gives NotImplemented for arguments that must first be converted, or refused."""
+    values, has_tensor, out = [], False, given.get("out")
+    traits: list[Any] = [_core.get_default_dtype()]  # they decide the types, and are quicker to come by
+    for position, name in enumerate(op.definition.names):
+        value = given.get(name)
+        if value is None and position >= op.required:
+            continue
+        if isinstance(value, Tensor):
+            has_tensor = True
+            traits.append((name, value.dtype, not value.ndim))
+        elif isinstance(value, (float, complex)) or (isinstance(value, int) and -(2**63) <= value < 2**63):
+            traits.append((name, type(value)))
+        else:
+            return NotImplemented
+        values.append(value)
+    if not has_tensor or not (out is None or isinstance(out, Tensor)):
+        return NotImplemented
+    snapshot = op.snapshot = op.snapshot.current()
+    if (known := snapshot.derived.get(key := tuple(traits))) is None:
+        types = tuple((each[0], _type_of(value)) for each, value in zip(traits[1:], values, strict=True))
+        pattern, numbers, *_ = _traced(op, snapshot, types)
+        made = pattern.made((_form, op.__name__), partial(_form, pattern, types, op.__name__))
+        known = snapshot.derived[key] = (*made, numbers)
+    form, places, numbers = known
+    results = form(*values, *numbers) if out is None else form(*values, *numbers, out=out)
+    return results if len(places) == 1 else tuple(results[place] for place in places)
 
 
 def _record(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     given = by_name(op, args, kwargs)
     if given.get("out") is not None:
         raise refuse_out(op)
-    values, types = [], []
-    for position, name in enumerate(op.definition.names):
-        value = given.get(name)
-        if isinstance(value, Tensor):
-            types.append((name, Kind.DIMENSIONED if value.ndim else Kind.ZERO_DIM, value.dtype))
-        elif isinstance(value, float) or (isinstance(value, int) and -(2**63) <= value < 2**63):
-            types.append((name, Kind.NUMBER, NUMBER_DTYPES[category_of(value)]))
-        elif value is None and position >= op.required:
-            continue
-        else:  # the operator converts it and calls itself again, or refuses it
-            return op.implementation(*args, **kwargs)
-        values.append(value)
-    op.refresh()
-    if (known := op.derived.get(key := (_record, _core.get_default_dtype(), *types))) is None:
-        known = op.derived[key] = _recorded_form(op, {name: Argument(kind, each) for name, kind, each in types})
-    form, places = known
-    results = form(*values)
-    return results if len(places) == 1 else tuple(results[place] for place in places)
+    result = _call(op, given)
+    return op.implementation(*args, **kwargs) if result is NotImplemented else result
 
 
-def _with_several_outs(op: Any, *args: Any, **kwargs: Any) -> Any:
-    outs = kwargs.pop("out", None)
-    if not isinstance(outs, (tuple, list)):
-        return NotImplemented
+def _with_several_outs(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    outs = kwargs.pop("out")
     results = op(*args, **kwargs)
     results = results if isinstance(results, tuple) else (results,)
     if len(outs) != len(results) or not all(isinstance(out, Tensor) for out in outs):
@@ -130,7 +143,7 @@ def _with_several_outs(op: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def make_kernel(function: Callable[..., Any]) -> Any:
-    if isinstance(function, Watcher):
+    if isinstance(function, Guarded):
         return function
     if not isinstance(function, FunctionType):
         raise TypeError(f"kernel: expected a function made with def or lambda, not {type(function).__name__}")
@@ -139,13 +152,13 @@ def make_kernel(function: Callable[..., Any]) -> Any:
         raise TypeError(f"kernel: '{function.__name__}' must have parameters, and neither *args nor **kwargs")
     if "out" in definition.names:
         raise TypeError(f"kernel: '{function.__name__}' must not have a parameter 'out'; a kernel adds its own")
-    op: Any = build_form(
-        definition,
-        function.__name__,
-        "function",
-        lambda *args, **kwargs: _with_several_outs(op, *args, **kwargs),
-        Watcher,
-        lambda described, out: _resolve(op, described, out),
-    )
+
+    def unsealed_call(*args: Any, **kwargs: Any) -> Any:
+        if isinstance(kwargs.get("out"), (tuple, list)):
+            return _with_several_outs(op, args, kwargs)
+        return _call(op, by_name(op, args, kwargs))
+
+    op: Any = build_form(definition, function.__name__, "function", unsealed_call, Guarded)
     vars(op).update(record=_record, __module__=function.__module__, __qualname__=function.__qualname__)
+    op.snapshot = Snapshot(function, function.__code__)
     return op

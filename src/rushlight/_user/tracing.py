@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, NoReturn
 from rushlight import _core
 from rushlight._core import Elementwise, Flag, Kind, bool_, call_handling, hooks
 from rushlight._core.errors import bad_argument, bad_call, fault_of
-from rushlight._core.watching import Watcher
+from rushlight._core.guarded import Guarded
 from rushlight._devices import CPU
 from rushlight._ops.backends import Backend
 from rushlight._ops.elementwise import by_name, checked_arguments, user_trace
@@ -33,6 +33,7 @@ _FILLS = {"zeros_like", "ones_like", "full_like"}
 _QUESTIONS = {"is_tensor", "is_floating_point", "is_complex", "element_size", "result_type"}
 # These only call elementwise operators.
 _FRONTS = {"where", "masked_fill", "nan_to_num", "isclose", "positive", "polygamma", "frexp"}
+ON_ELEMENTS = _CASTS | _FILLS | _QUESTIONS | _FRONTS
 _TO_NUMBER = {"__int__", "__float__", "__complex__", "__index__", "tolist"}
 
 
@@ -144,7 +145,7 @@ class _Tracer(Backend):
             raise bad_call(TypeError, "cannot write to an element; use the result instead")
         options = {name: value for name, value in given.items() if isinstance(value, str)}
         operands = {name: self.node_of(value) for name, value in given.items() if name not in options}
-        if isinstance(op, Watcher):
+        if isinstance(op, Guarded):
             results = self.inline(op.definition.function, operands)  # type: ignore[attr-defined]
         else:
             results = self.graph.apply(op.definition, operands, options, self.path.guard)
@@ -257,6 +258,7 @@ def trace(function: Callable[..., Any], arguments: dict[str, Argument]) -> Trace
     nodes = {name: tracer.graph.argument(argument) for name, argument in arguments.items()}
     outer, user_trace.call = user_trace.call, tracer._call
     try:
-        return Trace(tracer.graph, call_handling(Flag.MODE, tracer.inline, (function, nodes), {}))
+        results = _core.run_on(None, call_handling, Flag.MODE, tracer.inline, (function, nodes), {})
+        return Trace(tracer.graph, results)
     finally:
         user_trace.call, tracer.is_running = outer, False

@@ -7,11 +7,13 @@ from typing import Any
 
 from rushlight import _core, _devices
 from rushlight._core import Elementwise, hooks
+from rushlight._core.guarded import Guarded
 from rushlight._core.open_iterator import kernel_of, may_share_memory, run_kernel, run_native
 from rushlight._core.tuning import MAX_OPERANDS
-from rushlight._core.watching import Watcher
+from rushlight._ops.promotion import category_of
 from rushlight._ops.recording import is_recorded
 from rushlight._tensor import Tensor
+from rushlight._user.graph import NUMBER_DTYPES
 from rushlight._user.iteration import (
     DtypeRules,
     Shape,
@@ -24,7 +26,7 @@ from rushlight._user.iteration import (
     strides_in_order,
     view_over,
 )
-from rushlight._user.kernels import make_kernel
+from rushlight._user.kernels import kernel_for, make_kernel
 from rushlight._user.native import native_address
 
 
@@ -263,7 +265,7 @@ class TensorIterator:
         address = native_address(loop)
         if address == 0 or (address is None and not callable(loop)):
             raise refusal(f"can run a kernel, or a function from ctypes, cffi or Numba, but not {loop!r}", TypeError)
-        kernel = self._kernel(loop) if address is None else None
+        kernel, numbers = self._kernel(loop) if address is None else (None, ())
         outputs = self._sources[: self._outputs]
         for k, each in enumerate(outputs):
             _core.begin_write(each, "outputs", self._used[k] is self._given[k])
@@ -272,7 +274,7 @@ class TensorIterator:
         overlaps = self._overlaps()
         if self.numel and self._views:
             if kernel is not None:
-                self._run_kernel(kernel, overlaps, parallel)
+                self._run_kernel(kernel, numbers, overlaps, parallel)
             elif address:
                 run_native(address, self._views, self._outputs, overlaps or not parallel, self._weight)
         for k, each in enumerate(outputs):
@@ -288,23 +290,24 @@ class TensorIterator:
             for output in used[: self._outputs]
         )
 
-    def _kernel(self, function: Any) -> _core.Kernel:
+    def _kernel(self, function: Any) -> tuple[_core.Kernel, Sequence[float]]:
+        """With the numbers that it takes after the inputs."""
         op = function if isinstance(function, Elementwise) else make_kernel(function)
-        if isinstance(op, Watcher):
-            op.refresh()
         arguments = tuple(self._used if self._is_reduction else self._used[self._outputs :])
         try:
-            kernel = kernel_of(op, arguments)
+            kernel, numbers = kernel_for(op, arguments) if isinstance(op, Guarded) else (kernel_of(op, arguments), ())
         except Exception as error:
             hooks.explain(op, error, arguments, {})
             raise
         if len(kernel.results) != self._outputs:
             raise refusal(f"has {self._outputs} outputs, but the kernel returns {len(kernel.results)}", TypeError)
-        return kernel
+        return kernel, numbers
 
-    def _run_kernel(self, kernel: _core.Kernel, overlaps: bool, parallel: bool) -> None:
+    def _run_kernel(self, kernel: _core.Kernel, numbers: Sequence[float], overlaps: bool, parallel: bool) -> None:
         outputs = self._views[: self._outputs]
         inputs = self._views if self._is_reduction else self._views[self._outputs :]
+        shape = self._views[0].shape
+        inputs = inputs + [_core.full((), each, NUMBER_DTYPES[category_of(each)]).expand(shape) for each in numbers]
         # A division by zero half way must not leave half a result.
         written = [_without_repeats(each) for each in outputs] if kernel.may_fail else []
         before = [_core.converted(each, each.dtype) for each in written]

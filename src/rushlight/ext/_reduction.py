@@ -2,21 +2,26 @@
 
 import math
 from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
 from typing import Any
 
 from rushlight import _core
-from rushlight._compiler.casts import cast
-from rushlight._compiler.ir import Number, Value, splat
-from rushlight._core import Kind, check_index_dtype, check_same_dtype, checked_dim, dtype
+from rushlight._compiler.casts import computed_in
+from rushlight._compiler.ir import Number, is_inexact
+from rushlight._core import Kernel, check_index_dtype, check_same_dtype, checked_dim, dtype, float64
 from rushlight._core.errors import bad_call
 from rushlight._ops import combiners
 from rushlight._ops.indexed_loops import Places, scatter_to
-from rushlight._ops.promotion import Argument, can_cast
+from rushlight._ops.promotion import promote_types
 from rushlight._ops.reductions import scan_kernel, total_kernel
 from rushlight._ops.registry import private
 from rushlight._ops.scatter import ALONG
 from rushlight._tensor import Tensor
-from rushlight._user.kernels import make_kernel, traced
+from rushlight._user.combining import combining_kernel
+from rushlight._user.following import Snapshot
+
+_USERS = copy(combiners.SUM)  # stands for the user's reduction in a scatter, whose kernel is made beforehand
 
 
 class Reduction:
@@ -33,10 +38,11 @@ class Reduction:
             raise TypeError(f"Reduction: argument 'identity' must be a number, not {type(identity).__name__}")
         if not callable(combine):
             raise TypeError(f"Reduction: argument 'combine' must be callable, not {type(combine).__name__}")
-        self._identity, self._kernel = identity, make_kernel(lambda a, b: combine(a, b))
+        self._identity = identity
+        self._snapshot = Snapshot(lambda a, b: combine(a, b), getattr(combine, "__code__", None))
 
-    def _identity_in(self, kind: dtype) -> Number:
-        identity = self._identity
+    @staticmethod
+    def _identity_in(identity: float, kind: dtype) -> Number:
         if kind.is_floating_point:
             return float(identity)
         if math.isinf(identity):
@@ -46,22 +52,20 @@ class Reduction:
         _core.check_fits(int(identity), kind, "identity")
         return int(identity)
 
-    def _combine(self, a: Value, b: Value) -> Value:
-        graph, results = traced(self._kernel, dict.fromkeys("ab", Argument(Kind.DIMENSIONED, a.dtype)))
-        if len(results) != 1:
-            raise bad_call(TypeError, f"'combine' must return one result, but returns {len(results)}")
-        if not can_cast(results[0].type.dtype, a.dtype):
-            gives = results[0].type.dtype._name
-            raise bad_call(RuntimeError, f"'combine' gives {gives} for {a.dtype._name} elements; convert the input")
-        return splat(cast(graph.emit(results, (a, b))[0], a.dtype), max(a.lanes, b.lanes))
+    def _kernel(self, cached: Any, x: Tensor, working: dtype, *dtypes: dtype) -> Kernel:
+        """What `cached(reduction, *dtypes)` would make. That would keep it for ever, as suits only built-in ones."""
+        snapshot = self._snapshot = self._snapshot.current()
+        key = (cached, x.dtype, x._storage.on_device, _core.get_default_dtype())
+        if (known := snapshot.derived.get(key)) is not None:
+            return known
+        identity = partial(self._identity_in, self._identity)
 
-    def _combiner(self) -> combiners.Reduction:
-        """Loops are cached by this object, so it is replaced when a variable that `combine` reads has changed."""
-        self._kernel.refresh()
-        derived = self._kernel.derived
-        if Reduction not in derived:
-            derived[Reduction] = combiners.Reduction(self._identity_in, self._combine)
-        return derived[Reduction]
+        def make(combine: Callable[[Any, Any], Any]) -> Kernel:
+            return cached.__wrapped__(combiners.Reduction(identity, combine), *dtypes)
+
+        made_as = (cached, repr(self._identity), dtypes)
+        known = snapshot.derived[key] = combining_kernel(snapshot, working, made_as, make, x._storage.on_device)
+        return known
 
     @private("Reduction.reduce")
     def reduce(self, x: Tensor, dim: int | Sequence[int] | None = None, keepdim: bool = False) -> Tensor:
@@ -69,18 +73,21 @@ class Reduction:
 
         They are grouped and ordered as suits the vectors, so `combine` must be associative and commutative.
         """
-        return _core.reduce(total_kernel(self._combiner(), x.dtype, x.dtype), x, dim, keepdim)
+        return _core.reduce(self._kernel(total_kernel, x, computed_in(x.dtype), x.dtype, x.dtype), x, dim, keepdim)
 
     @private("Reduction.scan")
     def scan(self, x: Tensor, dim: int) -> Tensor:
         """The running result along `dim`, each element included: `combine(so_far, element)`, from first to last."""
-        return _core.scan(scan_kernel(self._combiner(), x.dtype, x.dtype), x, dim)
+        working = promote_types(x.dtype, float64) if is_inexact(x.dtype) else x.dtype
+        return _core.scan(self._kernel(scan_kernel, x, working, x.dtype, x.dtype), x, dim)
 
     @private("Reduction.scatter")
     def scatter(self, input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
         """A copy of `input` in which `src` is combined, in order, as `scatter_add` would add it."""
-        places = Places(ALONG, checked_dim(input, dim), index)
+        dim = checked_dim(input, dim)
         if index.numel():
             check_index_dtype(index, "index")
         check_same_dtype(src, "src", input, "input")
-        return scatter_to(input, places, src, self._combiner(), False)
+        kernel, indexing = self._kernel(ALONG.scatter, input, computed_in(input.dtype)), copy(ALONG)
+        vars(indexing)["scatter"] = lambda reduction: kernel if reduction is _USERS else ALONG.scatter(reduction)
+        return scatter_to(input, Places(indexing, dim, index), src, _USERS, False)
