@@ -6,7 +6,7 @@ The work is cut by the shape and the strides alone, so the bits are the same at 
 from typing import Any
 
 from rushlight._linalg.bridge import pocketfft
-from rushlight._ops.python_threads import map_in_threads
+from rushlight._loops.python_threads import map_in_threads
 
 _PIECE = 1 << 17  # elements: a few times what starting a thread costs
 _LINES = 16  # NumPy transforms several lines at once in the lanes of a vector, and leftover ones singly
