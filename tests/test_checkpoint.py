@@ -2,14 +2,17 @@
 
 import weakref
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
+from test_derivatives import CASES, drawn
 
 import rushlight as rl
 from rushlight import nn
+from rushlight._ops.nested_arguments import tensors_in
 from rushlight.autograd import gradcheck, gradgradcheck
 from rushlight.testing import assert_close
-from rushlight.utils.checkpoint import checkpoint, checkpoint_sequential
+from rushlight.utils.checkpoint import CheckpointError, checkpoint, checkpoint_sequential
 
 
 def plainly(function, *args, **kwargs):
@@ -84,11 +87,100 @@ def test_the_second_call_has_the_first_ones_autocast():
     assert gradient(checkpoint) == gradient(plainly) == [[4, 4], [4, 4]]
 
 
-def test_a_second_call_that_would_differ_is_an_error():
-    x, weights = rl.ones(2, requires_grad=True) * 1, [rl.ones(2, requires_grad=True) for _ in range(2)]
-    with pytest.raises(RuntimeError, match="something else"):
-        checkpoint(lambda x: x * weights.pop(), x).sum().backward()
-    result = checkpoint(rl.exp, x).sum()
-    x.add_(1)
-    with pytest.raises(RuntimeError, match=r"checkpoint.*modified"):
+@pytest.mark.parametrize(
+    ("first", "later", "words"),
+    [
+        (lambda x: (x * 2).tanh(), lambda x: (x * 5).tanh(), "has other values"),
+        (lambda x: x[rl.tensor([0, 1])], lambda x: x[rl.tensor([1, 0])], "has other values"),
+        (lambda x: x.exp(), lambda x: x[:1].exp(), r"shape \[1\] on 'cpu' in place of"),
+        (lambda x: x.exp().exp(), lambda x: x.exp(), "saved 1 tensors, not 2"),
+    ],
+)
+def test_a_second_call_that_differs_is_an_error(first, later, words):
+    x, forms = rl.tensor([1.0, -1.0], requires_grad=True), [later, first]
+    with pytest.raises(CheckpointError, match=words):
+        checkpoint(lambda x: forms.pop()(x), x).sum().backward()
+    assert x.grad is None
+
+
+def test_a_number_that_changed_since_is_the_one_that_was_used():
+    x, total = rl.zeros(1, requires_grad=True), 0
+    for scale in (1.0, 5.0):
+        total = total + checkpoint(lambda x: x.tanh() * scale, x)  # noqa: B023
+    total.backward()
+    assert x.grad.item() == 6
+
+
+def test_a_tensor_that_leaves_by_another_way_is_in_the_graph():
+    caught = []
+
+    def function(x):
+        caught.append(x.tanh())
+        return caught[-1] * 3
+
+    result = checkpoint(function, rl.zeros(1, requires_grad=True))
+    caught[0].retain_grad()
+    result.backward()
+    assert caught[0].grad.item() == 3
+
+
+@pytest.mark.parametrize("use_reentrant", [False, True])
+def test_buffers_and_generators_move_once(use_reentrant):
+    def step(run):
+        rl.manual_seed(0)
+        own = rl.Generator().manual_seed(1)
+        model = nn.Sequential(nn.utils.parametrizations.spectral_norm(nn.Linear(3, 3)), nn.BatchNorm1d(3), nn.Tanh())
+        result = run(lambda x: model(x) * rl.rand(4, 3, generator=own), rl.randn(4, 3)).sum()
+        result.backward(retain_graph=True)
         result.backward()
+        return model.state_dict(), [each.grad for each in model.parameters()], rl.rand(1, generator=own)
+
+    assert_close(step(partial(checkpoint, use_reentrant=use_reentrant)), step(plainly), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("outer", [plainly, checkpoint])
+def test_an_argument_may_be_written_to_inside_and_afterwards(outer):
+    def whole(x):
+        between = x * 2
+        result = checkpoint(lambda y: y.add_(1).sin(), between)
+        return result * between.add_(5)
+
+    x = rl.tensor([0.3, -0.5], dtype=rl.float64, requires_grad=True)
+    assert gradcheck(partial(outer, whole), x)
+
+
+def test_a_gradient_may_be_taken_inside():
+    def force(x):
+        energy = (x.sin() * x).sum()
+        return rl.autograd.grad(energy, x, create_graph=True)[0].exp()
+
+    x = rl.tensor([0.3, -0.5], dtype=rl.float64, requires_grad=True)
+    assert gradcheck(partial(checkpoint, force), x)
+
+
+@pytest.mark.parametrize(("early_stop", "ends"), [(True, 1), (False, 2)])
+def test_the_second_call_ends_at_the_last_saved_tensor(early_stop, ends):
+    reached = []
+    result = checkpoint(
+        lambda x: [x.exp(), reached.append(1)][0], rl.ones(1, requires_grad=True), early_stop=early_stop
+    )
+    result.backward()
+    assert len(reached) == ends
+
+
+def test_a_backward_pass_inside_an_autocast_block_repeats_the_casts():
+    x = rl.full((2, 2), 1.001, requires_grad=True)
+    with rl.autocast("cpu"):
+        checkpoint(rl.mm, x, x).sum().backward()
+    assert x.grad.tolist() == [[4, 4], [4, 4]]
+
+
+@pytest.mark.parametrize(("function", "shapes"), CASES)
+def test_every_operator_saves_the_same_again(function, shapes):
+    def gradients(run):
+        inputs = drawn(shapes)
+        results = [each for each in tensors_in(run(function, *inputs)) if each.requires_grad]
+        seeds = [rl.ones_like(each) for each in results]
+        return rl.autograd.grad(results, inputs, seeds, materialize_grads=True) if results else ()
+
+    assert_close(gradients(checkpoint), gradients(plainly), rtol=0, atol=0, equal_nan=True)

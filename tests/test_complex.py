@@ -125,14 +125,6 @@ def test_a_part_can_be_assigned_before_anything_complex_is_loaded():
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
-def test_a_write_to_a_conjugate_is_not_lost():
-    z = rl.tensor([[1 + 2j]])
-    for conjugate in (z.conj(), z.mH, z.H[0]):
-        with pytest.raises(RuntimeError, match="read-only"):
-            conjugate.zero_()
-    assert z.conj().resolve_conj().add_(1).tolist() == z.conj_physical().add_(1).tolist() == [[2 - 2j]]
-
-
 def test_a_conjugate_does_not_make_a_gradient_read_only():
     (z,) = leaves((2,))
     z.register_hook(rl.conj)

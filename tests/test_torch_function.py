@@ -50,3 +50,86 @@ def test_gradients_flow_through_a_subclass_and_its_views():
     y[0].mul_(5)
     y.sum().backward()
     assert w.grad.tolist() == [10, 3]
+
+
+class Proxy:
+    @classmethod
+    def __torch_function__(cls, func, types, args=(), kwargs=None):
+        return func.__name__, types
+
+
+@pytest.mark.parametrize(
+    ("call", "name"),
+    [
+        (lambda x: rl.add(x, 1), "add"),
+        (lambda x: rl.add(rl.ones(1), other=x), "add"),
+        (lambda x: rl.cat([rl.ones(1), x]), "cat"),
+        (lambda x: rl.ones(1) * x, "mul"),
+        (lambda x: rl.ones(1)[x], "__getitem__"),
+        (lambda x: rl.zeros(x), "zeros"),
+    ],
+)
+def test_an_object_that_is_no_tensor_may_override(call, name):
+    assert call(Proxy()) == (name, (Proxy,))
+
+
+def test_a_python_operator_comes_as_its_method():
+    x = rl.ones(1).as_subclass(Logged)
+    Logged.calls.clear()
+    x += 2 * -x
+    assert [func for func, _ in Logged.calls] == [rl.Tensor.neg, rl.Tensor.mul, rl.Tensor.add_]
+
+
+def test_an_override_sees_attributes_and_plain_methods():
+    class Larger(rl.Tensor):
+        @classmethod
+        def __torch_function__(cls, func, types, args=(), kwargs=None):
+            if func in (rl.Tensor.shape.__get__, rl.Tensor.size):
+                return "larger"
+            return super().__torch_function__(func, types, args, kwargs)
+
+    x = rl.ones(2).as_subclass(Larger)
+    x.requires_grad = True
+    x.sum().backward()
+    assert (x.shape, x.size(), x.numel(), type(x.data), type(x.grad)) == ("larger", "larger", 2, Larger, rl.Tensor)
+
+
+def test_an_override_acts_on_a_parameter_and_after_a_change_of_class():
+    class Own(rl.nn.Parameter):
+        @classmethod
+        def __torch_function__(cls, func, types, args=(), kwargs=None):
+            return "own" if func is rl.exp else super().__torch_function__(func, types, args, kwargs)
+
+    made, changed = Own(rl.ones(1)), rl.nn.Parameter(rl.ones(1))
+    changed.__class__ = Own
+    assert (rl.exp(made), rl.exp(changed), type(made + 1)) == ("own", "own", rl.Tensor)
+    changed.__class__ = rl.nn.Parameter
+    assert type(rl.exp(changed)) is rl.Tensor
+
+
+def test_a_users_function_can_be_overridden():
+    def own(x):
+        if rl.overrides.has_torch_function_unary(x):
+            return rl.overrides.handle_torch_function(own, (x,), x)
+        return "plain"
+
+    class Wrapping(rl.overrides.TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            return [func(*args)]
+
+    assert (own(1), own(Proxy())) == ("plain", ("own", (Proxy,)))
+    with Wrapping():
+        assert own(1) == ["plain"]
+
+
+def test_a_dispatch_hook_that_would_not_be_called_is_refused():
+    class Hooked(rl.Tensor):
+        @classmethod
+        def __torch_dispatch__(cls, func, types, args=(), kwargs=None):
+            raise AssertionError
+
+    x = rl.ones(1)
+    for make in (Hooked, lambda x: x.as_subclass(Hooked), lambda x: setattr(x, "__class__", Hooked)):
+        with pytest.raises(NotImplementedError, match="__torch_dispatch__"):
+            make(x)
+    assert type(x) is rl.Tensor

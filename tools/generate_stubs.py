@@ -14,6 +14,7 @@ import typing
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from inspect import Parameter, Signature
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,16 @@ PUBLIC = {name: getattr(rushlight, name) for name in rushlight.__all__}
 METHODS = registry.METHODS.complete()
 HEADER = "# Written by tools/generate_stubs.py: run `make stubs`, and do not edit.\n"
 EMPTY = Signature.empty
-BOOKKEEPING = {"__module__", "__doc__", "__dict__", "__weakref__", "__firstlineno__", "__static_attributes__"}
+BOOKKEEPING = {
+    "__class__",
+    "__init_subclass__",
+    "__module__",
+    "__doc__",
+    "__dict__",
+    "__weakref__",
+    "__firstlineno__",
+    "__static_attributes__",
+}
 
 
 # Schemas that the table does not hold.
@@ -122,7 +132,7 @@ class Stub:
 
     def name_of(self, thing):
         name, home = thing.__name__, home_of(thing)
-        if home is None or getattr(sys.modules[home], name, None) is not thing:  # made at run time
+        if home is None or getattr(import_module(home), name, None) is not thing:  # made at run time
             return self.name_of(Any)
         if self.scope.get(name, thing) is not thing:
             self.imports[home].add(f"{name} as _{name}")

@@ -242,6 +242,7 @@ __all__ = [
     "_foreach_trunc",
     "_foreach_trunc_",
     "_foreach_zero_",
+    "_neg_view",
     "abs",
     "abs_",
     "absolute",
@@ -1056,6 +1057,8 @@ def _foreach_trunc_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) 
     """`Tensor.trunc_` for each of a list of tensors. Any other argument may be such a list too."""
 def _foreach_zero_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
     """`Tensor.zero_` for each of a list of tensors. Any other argument may be such a list too."""
+def _neg_view(input: Tensor) -> Tensor:
+    """A view of the negatives, such as the imaginary parts of a conjugate are."""
 def abs(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The absolute value."""
 def abs_(input: Tensor) -> Tensor:
@@ -1091,7 +1094,7 @@ def addmv_(input: Tensor, *factors: Tensor, beta: _float = 1, alpha: _float = 1,
 def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: _float = 1, alpha: _float = 1, out: Tensor | None = None) -> Tensor:
     """beta * input + alpha * outer(vec1, vec2)."""
 def adjoint(input: Tensor) -> Tensor:
-    """The conjugate, with the last two dimensions exchanged."""
+    """A view of the conjugates, with the last two dimensions exchanged."""
 def alias_copy(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """A contiguous copy."""
 def all(input: Tensor, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
@@ -1293,12 +1296,9 @@ def concat(tensors: Sequence[Tensor], dim: _int = 0, *, out: Tensor | None = Non
 def concatenate(tensors: Sequence[Tensor], dim: _int = 0, *, out: Tensor | None = None) -> Tensor:
     """Joins tensors along an existing dimension."""
 def conj(input: Tensor) -> Tensor:
-    """The complex conjugate. A real tensor is its own.
-
-    It is a copy. Since a write to it would not reach the input, it is read-only.
-    """
+    """A view of the complex conjugates. A real tensor is its own."""
 def conj_physical(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """The complex conjugate, as a tensor that can be written. A real tensor is its own."""
+    """The complex conjugate, computed. A real tensor is its own."""
 def conj_physical_(input: Tensor) -> Tensor:
     """`conj_physical` in place."""
 def constant_pad_nd(input: Tensor, pad: Sequence[_int], value: _float = 0) -> Tensor:
@@ -1602,11 +1602,11 @@ def inverse(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 def is_complex(input: Tensor) -> _bool:
     """Whether the dtype is a complex one."""
 def is_conj(input: Tensor) -> _bool:
-    """False. No tensor has a conjugation pending."""
+    """Whether this is a view that shows the conjugates of what its memory holds."""
 def is_floating_point(input: Tensor) -> _bool:
     """Whether the dtype is a floating one."""
 def is_neg(input: Tensor) -> _bool:
-    """False. No tensor has a negation pending."""
+    """Whether this is a view that shows the negatives of what its memory holds."""
 def is_tensor(obj: object) -> _bool:
     """Whether `obj` is a tensor."""
 def isclose(input: Tensor, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> Tensor:
@@ -1915,9 +1915,9 @@ def reshape(input: Tensor, shape: Sequence[_int] | _int) -> Tensor:
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     """`resize_` to the shape of another tensor."""
 def resolve_conj(input: Tensor) -> Tensor:
-    """The input, or a copy that can be written if it came from `conj`."""
+    """The input, or a plain copy if it `is_conj`."""
 def resolve_neg(input: Tensor) -> Tensor:
-    """The input. No tensor has a negation pending."""
+    """The input, or a plain copy if it `is_neg`."""
 def result_type(tensor: Tensor | _float, other: Tensor | _float) -> dtype:
     """The dtype of arithmetic on the two."""
 def rms_norm(input: Tensor, normalized_shape: Sequence[_int], weight: Tensor | None = None, eps: _float | None = None) -> Tensor:

@@ -68,8 +68,10 @@ FUNCTIONS: dict[str, str] = {
         "cumulative_trapezoid diff gradient trapezoid trapz "
     ),
     "_math.complex_parts": (
-        "adjoint angle complex conj conj_physical conj_physical_ imag is_conj is_neg isreal polar real "
-        "resolve_conj resolve_neg sgn view_as_complex view_as_real "
+        "angle complex conj_physical conj_physical_ imag isreal polar real sgn view_as_complex view_as_real "
+    ),
+    "_math.conjugates": (
+        "_neg_view adjoint conj is_conj is_neg resolve_conj resolve_neg "
     ),
     "_math.coordinates": (
         "argwhere nonzero_static take_along_dim unravel_index "
@@ -249,9 +251,6 @@ METHODS: dict[str, str] = {
     "_cuda.methods": (
         "cuda is_pinned pin_memory record_stream "
     ),
-    "_interop.accumulation_hooks": (
-        "register_post_accumulate_grad_hook "
-    ),
     "_interop.callbacks": (
         "apply_ map2_ map_ "
     ),
@@ -302,8 +301,10 @@ METHODS: dict[str, str] = {
         "diff "
     ),
     "_math.complex_parts": (
-        "H adjoint angle chalf conj conj_physical conj_physical_ imag is_conj is_neg isreal mH real "
-        "resolve_conj resolve_neg sgn sgn_ "
+        "angle chalf conj_physical conj_physical_ imag isreal real sgn sgn_ "
+    ),
+    "_math.conjugates": (
+        "H _neg_view adjoint conj is_conj is_neg mH resolve_conj resolve_neg "
     ),
     "_math.coordinates": (
         "argwhere nonzero_static take_along_dim "

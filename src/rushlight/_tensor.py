@@ -16,6 +16,7 @@ class Tensor(TensorBase):
     ndim = vars(TensorBase)["_ndim"]  # which, unlike the field, a back end may answer for
     _keeps_class = True  # whether operators on an instance of a subclass return that subclass
     __array_priority__ = 1000  # so that `array + tensor` comes to us
+    __class__ = property(type, lambda input, cls: _set_class(input, cls))  # type: ignore[assignment]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> "Tensor":
         from rushlight._ops.construction import legacy_tensor
@@ -31,12 +32,38 @@ class Tensor(TensorBase):
         return source.as_subclass(cls) if source.requires_grad else instance_of(cls, source)
 
 
+def _flag_for(cls: Any) -> int:
+    """Whether calls on the instances of a class must go to its `__torch_function__`."""
+    if cls is Tensor:
+        return 0
+    override = cls.__torch_function__
+    if hasattr(cls, "__torch_dispatch__") and not hasattr(override, "serves_dispatch"):
+        raise NotImplementedError(
+            f"{cls.__name__}: __torch_dispatch__ is supported only under the name torch, and only for a class "
+            "whose __torch_function__ is torch._C._disabled_torch_function_impl"
+        )
+    is_inherited = getattr(override, "__func__", None) is vars(Tensor)["__torch_function__"].__func__
+    return Flag.SUBCLASS if cls._keeps_class or not is_inherited else 0
+
+
+def _set_class(input: Tensor, cls: type[Tensor]) -> None:
+    if not (isinstance(cls, type) and issubclass(cls, Tensor)):
+        raise TypeError("__class__ of a tensor must be a subclass of Tensor")
+    flag = _flag_for(cls)
+    vars(object)["__class__"].__set__(input, cls)
+    input._flags = input._flags & ~Flag.SUBCLASS | flag
+
+
 def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
     """A new object of class `cls` with the storage and the geometry of `source`."""
+    if cls not in (Tensor, type(source)) and hasattr(source, "__torch_dispatch__"):
+        raise NotImplementedError(
+            f"{cls.__name__}: cannot be made of a {type(source).__name__}, which wraps its elements"
+        )
     tensor = TensorBase.__new__(cls)
     _core.take_place(tensor, source)
-    if cls is not Tensor and cls._keeps_class:
-        tensor._flags |= Flag.SUBCLASS
+    tensor._own_writes = source._own_writes
+    tensor._flags |= _flag_for(cls)
     return tensor
 
 

@@ -13,10 +13,10 @@ from rushlight._math.float_parts import MantissaAndExponent
 from rushlight._math.histograms import Histogram
 from rushlight._math.reductions import MinAndMax
 from rushlight._ops.generator import Generator
-from rushlight._ops.gradients import RemovableHandle
 from rushlight._ops.named_results import ValuesAndIndices
 from rushlight._storage.typed import TypedStorage
 from rushlight._storage.untyped import UntypedStorage
+from rushlight.utils.hooks import RemovableHandle
 from typing import Any, Self
 
 class Tensor(TensorBase):
@@ -26,7 +26,7 @@ class Tensor(TensorBase):
     """
     @property
     def H(self) -> Tensor:
-        """The conjugate transpose of a matrix."""
+        """A view of the conjugate transpose of a matrix."""
     @property
     def T(self) -> Tensor:
         """The dimensions in reverse order."""
@@ -81,6 +81,8 @@ class Tensor(TensorBase):
     def __imul__(self, other: Tensor | _float, /) -> Self:
         """input * other."""
     def __index__(self) -> _int: ...
+    @classmethod
+    def __init_subclass__(cls: _type[Tensor], **kwargs: Any) -> None: ...
     def __int__(self) -> _int: ...
     def __invert__(self) -> Tensor:
         """~input."""
@@ -161,14 +163,32 @@ class Tensor(TensorBase):
         """input / other, rounded toward zero ("trunc") or downward ("floor") if asked."""
     def __xor__(self, other: Tensor | _float, /) -> Tensor:
         """input ^ other."""
+    @property
+    def _backward_hooks(self) -> dict[Any, Any] | None: ...
+    @_backward_hooks.setter
+    def _backward_hooks(self, table: dict[Any, Any] | None) -> None: ...
+    @property
+    def _grad(self) -> Tensor | None:
+        """The sum of the gradients that `backward` has found, or None."""
+    @_grad.setter
+    def _grad(self, grad: Tensor | None) -> None: ...
+    @property
+    def _grad_fn(self) -> Node | None:
+        """The recorded call that made this tensor, or None for a leaf."""
     def _indices(self) -> Tensor:
         """`indices`, whether or not the tensor is coalesced."""
     _keeps_class: _bool
     @staticmethod
     def _make_subclass(cls: _type[Tensor], data: Tensor, require_grad: _bool = False) -> Tensor:
         """A leaf of class `cls` with the memory of `data`. It has an underscore, but is how subclasses are written."""
+    def _neg_view(self) -> Tensor:
+        """A view of the negatives, such as the imaginary parts of a conjugate are."""
     def _nnz(self) -> _int:
         """How many entries a sparse tensor stores."""
+    @property
+    def _post_accumulate_grad_hooks(self) -> dict[Any, Any] | None: ...
+    @_post_accumulate_grad_hooks.setter
+    def _post_accumulate_grad_hooks(self, table: dict[Any, Any] | None) -> None: ...
     def _values(self) -> Tensor:
         """`values`, whether or not the tensor is coalesced, and without a gradient."""
     @property
@@ -219,7 +239,7 @@ class Tensor(TensorBase):
     def addr_(self, *factors: Tensor, beta: _float = 1, alpha: _float = 1, **named: Tensor) -> Self:
         """`addr`, in place."""
     def adjoint(self) -> Tensor:
-        """The conjugate, with the last two dimensions exchanged."""
+        """A view of the conjugates, with the last two dimensions exchanged."""
     def all(self, dim: Sequence[_int] | _int | None = None, keepdim: _bool = False, *, out: Tensor | None = None) -> Tensor:
         """Whether every element along `dim` is non-zero."""
     def allclose(self, other: Tensor, rtol: _float = 1e-05, atol: _float = 1e-08, equal_nan: _bool = False) -> _bool:
@@ -393,12 +413,9 @@ class Tensor(TensorBase):
     def col_indices(self) -> Tensor:
         """The column of each entry of a CSR tensor."""
     def conj(self) -> Tensor:
-        """The complex conjugate. A real tensor is its own.
-
-        It is a copy. Since a write to it would not reach the input, it is read-only.
-        """
+        """A view of the complex conjugates. A real tensor is its own."""
     def conj_physical(self, *, out: Tensor | None = None) -> Tensor:
-        """The complex conjugate, as a tensor that can be written. A real tensor is its own."""
+        """The complex conjugate, computed. A real tensor is its own."""
     def conj_physical_(self) -> Self:
         """`conj_physical` in place."""
     def contiguous(self, *, memory_format: memory_format = ...) -> Tensor:
@@ -603,6 +620,11 @@ class Tensor(TensorBase):
     @grad.setter
     def grad(self, grad: Tensor | None) -> None: ...
     @property
+    def grad_dtype(self) -> Any:
+        """The dtype of a leaf's `.grad`. None lets any be assigned."""
+    @grad_dtype.setter
+    def grad_dtype(self, kind: dtype | None) -> None: ...
+    @property
     def grad_fn(self) -> Node | None:
         """The recorded call that made this tensor, or None for a leaf."""
     def greater(self, other: Tensor | _float) -> Tensor:
@@ -692,7 +714,7 @@ class Tensor(TensorBase):
     def is_complex(self) -> _bool:
         """Whether the dtype is a complex one."""
     def is_conj(self) -> _bool:
-        """False. No tensor has a conjugation pending."""
+        """Whether this is a view that shows the conjugates of what its memory holds."""
     @property
     def is_cpu(self) -> _bool:
         """Whether the elements are in the CPU's memory."""
@@ -719,7 +741,7 @@ class Tensor(TensorBase):
     def is_mtia(self) -> _bool:
         """Whether the elements are on a device of the type mtia."""
     def is_neg(self) -> _bool:
-        """False. No tensor has a negation pending."""
+        """Whether this is a view that shows the negatives of what its memory holds."""
     @property
     def is_nested(self) -> _bool:
         """False, since there are no such tensors."""
@@ -866,7 +888,7 @@ class Tensor(TensorBase):
         """The older form of `linalg.lu_solve(LU_data, LU_pivots, input)`."""
     @property
     def mH(self) -> Tensor:
-        """The conjugate, with the last two dimensions exchanged."""
+        """A view of the conjugates, with the last two dimensions exchanged."""
     @property
     def mT(self) -> Tensor:
         """The last two dimensions exchanged."""
@@ -1059,7 +1081,7 @@ class Tensor(TensorBase):
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Calls `hook` with each gradient of this tensor. A tensor that it returns takes the gradient's place."""
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], object]) -> RemovableHandle:
-        """Calls `hook` with this leaf at the end of each backward pass that adds to its `.grad`."""
+        """Calls `hook` with this leaf, in each backward pass, as soon as its `.grad` has been added to."""
     def relu(self) -> Tensor:
         """The input where it is positive, else 0."""
     def relu_(self) -> Self:
@@ -1090,9 +1112,9 @@ class Tensor(TensorBase):
     def resize_as_(self, the_template: Tensor, *, memory_format: memory_format | None = None) -> Self:
         """`resize_` to the shape of another tensor."""
     def resolve_conj(self) -> Tensor:
-        """The input, or a copy that can be written if it came from `conj`."""
+        """The input, or a plain copy if it `is_conj`."""
     def resolve_neg(self) -> Tensor:
-        """The input. No tensor has a negation pending."""
+        """The input, or a plain copy if it `is_neg`."""
     def retain_grad(self) -> None:
         """Makes `backward` fill in `.grad` for this tensor, though it is not a leaf."""
     @property
@@ -1339,6 +1361,11 @@ class Tensor(TensorBase):
         """input * log(other), and 0 where the input is 0 unless `other` is NaN."""
     def zero_(self) -> Self:
         """Sets every element to 0."""
+
+def _flag_for(cls: Any) -> _int:
+    """Whether calls on the instances of a class must go to its `__torch_function__`."""
+
+def _set_class(input: Tensor, cls: _type[Tensor]) -> None: ...
 
 def instance_of(cls: _type[Tensor], source: Tensor) -> Tensor:
     """A new object of class `cls` with the storage and the geometry of `source`."""

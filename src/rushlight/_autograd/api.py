@@ -5,7 +5,7 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._autograd.engine import run_backward
-from rushlight._autograd.graph import REQUIRES_GRAD, Edge, edge_of, keeper_of
+from rushlight._autograd.graph import REQUIRES_GRAD, Edge, Moment, edge_of, hooks_of, keeper_of
 from rushlight._tensor import Tensor
 
 Tensors = Tensor | Iterable[Tensor]
@@ -13,7 +13,11 @@ OptionalTensors = Tensor | Iterable[Tensor | None] | None
 
 
 def _listed(value: Any) -> list[Any]:
-    return [value] if isinstance(value, Tensor) else list(value)
+    return [value] if isinstance(value, Tensor) else list(value.values() if isinstance(value, dict) else value)
+
+
+def _shaped_like(inputs: Any, grads: Iterable[Tensor | None]) -> Any:
+    return dict(zip(inputs, grads, strict=True)) if isinstance(inputs, dict) else tuple(grads)
 
 
 def _edges(caller: str, name: str, tensors: Sequence[Tensor]) -> list[Edge]:
@@ -83,6 +87,9 @@ def backward(
     if inputs is not None:
         chosen = _listed(inputs)
         keepers = dict(zip(_edges("backward", "inputs", chosen), map(keeper_of, chosen), strict=True))
+        for (node, output), keeper in keepers.items():
+            if node is not keeper:
+                hooks_of(node, Moment.RETAINED)[keeper] = output
     run_backward(roots, seeds, retain_graph, create_graph, keepers)
 
 
@@ -96,7 +103,7 @@ def grad(
     allow_unused: bool | None = None,
     is_grads_batched: bool = False,
     materialize_grads: bool = False,
-) -> tuple[Any, ...]:
+) -> Any:
     """The gradient of `outputs` with respect to each of `inputs`. No leaf's `.grad` changes.
 
     An input that the outputs do not depend on is an error, unless `allow_unused` asks for None
@@ -128,7 +135,8 @@ def grad(
             )
             for n, rows in enumerate(zip(*batches, strict=True), 1)
         ]
-        return tuple(None if rows[0] is None else _stacked(rows) for rows in zip(*passes, strict=True))
+        columns = zip(*passes, strict=True)
+        return _shaped_like(inputs, (None if rows[0] is None else _stacked(rows) for rows in columns))
     seeds = _seeds("grad", results, grad_outputs)
     found = run_backward(roots, seeds, retain_graph, create_graph, dict.fromkeys(wanted))
     for position, (edge, source) in enumerate(zip(wanted, sources, strict=True)):
@@ -138,4 +146,4 @@ def grad(
             raise RuntimeError(
                 f"grad: the outputs do not depend on element {position} of 'inputs'; pass allow_unused=True to get None"
             )
-    return tuple(found.get(edge) for edge in wanted)
+    return _shaped_like(inputs, map(found.get, wanted))

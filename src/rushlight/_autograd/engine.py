@@ -1,41 +1,48 @@
-"""The backward pass: which nodes it visits, how gradients add up, and where they end."""
+"""The backward pass: how gradients add up, which hooks see them, and where they end."""
 
+import threading
 from _thread import RLock
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._autograd.graph import NOT_STRIDED, AccumulateGrad, Edge, Node, Partial
-from rushlight._core.backward_pass import traverse
+from rushlight._autograd.flips import resolved
+from rushlight._autograd.graph import (
+    FLIPPED,
+    NOT_STRIDED,
+    AccumulateGrad,
+    Edge,
+    Gradients,
+    Moment,
+    Node,
+    Partial,
+    hooks_at,
+)
+from rushlight._core import Flag
+from rushlight._core.backward_pass import nodes_behind, traverse, ways_to
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._tensor import Tensor
 
-# Gradients on their way to a `.grad`. They wait for the end of the pass, so that an error changes none.
-Deposits = dict[AccumulateGrad, Tensor]
+Edges = Sequence[Edge | None]
 
-traversal = traverse  # which `detect_anomaly` replaces
 _depositing = RLock()  # loops release the GIL, and threads may share a leaf
+_OVERRIDES = int(Flag.MODE | Flag.SUBCLASS)  # which must not change what a built-in derivative computes
+_NO_NODES: set[Node] = set()
 
 
-def _nodes_leading_to(targets: Collection[Node], roots: Sequence[Edge]) -> set[Node]:
-    """The nodes that have a target somewhere behind them."""
-    seen = {node for node, _ in roots}
-    pending = list(seen)
-    while pending:
-        for edge in pending.pop().edges:
-            if edge is not None and edge[0] not in seen:
-                seen.add(edge[0])
-                pending.append(edge[0])
-    leading: set[Node] = set()
-    for node in sorted(seen, key=lambda each: -each.turn):
-        if any(edge is not None and (edge[0] in targets or edge[0] in leading) for edge in node.edges):
-            leading.add(node)
-    return leading
+class _Thread(threading.local):
+    running: "Pass | None" = None
+    is_in_vmap = False  # whose rows each take a pass, so that none may free the graph
+
+
+thread = _Thread()
 
 
 def conformed(grad: Tensor, edge: Edge, origin: Node | None) -> Tensor:
     """The gradient in the shape and dtype of the tensor it is for, which the forward call may have broadcast."""
     shape, kind = edge[0].outputs[edge[1]]
+    if grad._flags & FLIPPED:
+        grad = resolved(grad)
     if grad.shape != shape:
         try:
             grad = grad.sum_to_size(shape)
@@ -49,6 +56,25 @@ def conformed(grad: Tensor, edge: Edge, origin: Node | None) -> Tensor:
     )
 
 
+def presentable(grad: Any) -> Any:
+    """A gradient for the user, who may view it or write to it. Between nodes, a repeated value is only expanded."""
+    if grad is None or grad._flags & NOT_STRIDED or not _core.may_overlap_itself(grad):
+        return grad
+    return grad.contiguous() if grad.is_cpu or grad.is_cuda else grad
+
+
+def call_users(function: Callable[..., Any], *args: Any) -> Any:
+    """Calls the user's code from inside a pass. Autocast and subclasses act on it as they do outside."""
+    return _core.call_unhandled(_OVERRIDES, function, args)
+
+
+def queue_callback(callback: Callable[[], object]) -> None:
+    """Has `callback` called when the pass that this thread is in has ended, unless that raises."""
+    if thread.running is None:
+        raise RuntimeError("queue_callback: can be called only during a backward pass")
+    thread.running.callbacks.append(callback)
+
+
 class AfterPass:
     """A hook whose `call` comes once, when a pass that met it has written every `.grad`. `grad()` writes none."""
 
@@ -58,38 +84,53 @@ class AfterPass:
         self.call = call
 
     def __call__(self, grad: Tensor) -> None:
-        """Leaves the gradient as it is."""
+        running: Any = thread.running
+        if (running.wanted is None or any(running.wanted.values())) and self.call not in running.callbacks:
+            running.callbacks.append(self.call)
 
 
-def _run_hooks(node: Node, grads: list[Any], deposits: Deposits, afterwards: list[AfterPass]) -> None:
-    for output, hooks in list((node.hooks or {}).items()):
-        if (grad := grads[output]) is None:
-            continue
-        for hook in list(hooks.values()):
-            if isinstance(hook, AfterPass) and getattr(node, "is_of_a_leaf", True):
-                afterwards.append(hook)
-            if hook is not None and (changed := hook(grad)) is not None:
-                if not isinstance(changed, Tensor) or (changed.shape, changed.dtype) != (grad.shape, grad.dtype):
-                    raise RuntimeError(
-                        "backward: a hook must return None, or a tensor of the gradient's shape and dtype"
-                    )
-                grad = grads[output] = changed
-        deposits.update((keeper, grad.clone()) for keeper, hook in hooks.items() if hook is None)
+def _replacement(grad: Tensor | None, changed: Any) -> Any:
+    if changed is not None and (
+        not isinstance(changed, Tensor)
+        or (
+            grad is not None and (changed.shape, changed.dtype, changed.device) != (grad.shape, grad.dtype, grad.device)
+        )
+    ):
+        raise RuntimeError("backward: a hook must return None, or a tensor of the gradient's shape, dtype and device")
+    return None if changed is None else resolved(changed)
 
 
-class _Guide:
+def _through_hooks(hooks: list[Any], grads: list[Any], *more: Any) -> list[Any]:
+    """Each hook of a node gets a tuple of gradients, and may return another."""
+    for hook in hooks:
+        if (changed := call_users(hook, tuple(grads), *more)) is not None:
+            if not isinstance(changed, tuple) or len(changed) != len(grads):
+                raise RuntimeError(f"backward: a node's hook must return None, or a tuple of {len(grads)} gradients")
+            grads = list(map(_replacement, grads, changed))
+    return grads
+
+
+def _deposit(keeper: AccumulateGrad, grads: list[Any]) -> None:
+    """Empties the list, so that the gradient's storage shows whether anyone else has it."""
+    grad = grads.pop().clone() if _core.is_grad_enabled() else _core.detached(grads.pop())
+    with _depositing:
+        keeper.accumulate(grad)
+
+
+class Pass:
     """The state of one pass, and its rarer steps."""
 
-    __slots__ = ("afterwards", "deposits", "found", "leading", "own", "targets")
+    __slots__ = ("callbacks", "found", "own", "targets", "wanted")
 
-    def __init__(self, roots: Sequence[Edge], wanted: Collection[Edge] | None) -> None:
-        self.deposits: Deposits = {}
-        self.afterwards: list[AfterPass] = []
+    def __init__(self, wanted: dict[Edge, AccumulateGrad | None] | None) -> None:
+        self.wanted = wanted
+        self.targets = _NO_NODES if wanted is None else {node for node, _ in wanted}
+        self.callbacks: list[Callable[[], object]] = []
         self.found: dict[Edge, Tensor] = {}
         self.own: set[Edge] = set()  # the edges whose total is a tensor of this pass alone, which may be added to
-        self.targets = None if wanted is None else {node for node, _ in wanted}
-        if self.targets is not None:
-            self.leading = _nodes_leading_to(self.targets, roots)
+
+    def watched(self, order: list[Node]) -> set[Node]:
+        return self.targets
 
     def added(self, total: Tensor | None, grad: Any, edge: Edge, origin: Node | None) -> Tensor:
         if type(grad) is Partial:
@@ -109,21 +150,70 @@ class _Guide:
         self.own.add(edge)
         return total
 
-    def visit(self, node: Node, grads: list[Any]) -> Sequence[Edge | None] | None:
-        """The edges to follow from a node that has all its gradients, or None if the way ends here."""
+    def step(self, node: Node, grads: list[Any], edges: Edges) -> Gradients:
+        """The gradients that a node gives, once it has all of its own."""
+        is_leaf = isinstance(node, AccumulateGrad)
+        if is_leaf and not node.is_of_a_leaf and self.wanted is None:  # type: ignore[attr-defined]
+            return ()
+        if edges and node in self.targets:  # as in PyTorch, which takes these before their hooks
+            self._take(node, grads)
         if node.hooks:
-            _run_hooks(node, grads, self.deposits, self.afterwards)
-        if (targets := self.targets) is None:
-            if not isinstance(node, AccumulateGrad):
-                return node.edges
-            if node.is_of_a_leaf:
-                self.deposits[node] = grads[0]
-            return None
-        if node in targets:
-            self.found.update(((node, output), each) for output, each in enumerate(grads) if each is not None)
-        if node not in self.leading:
-            return None
-        return [edge if edge and (edge[0] in self.leading or edge[0] in targets) else None for edge in node.edges]
+            self._show(node, grads)
+        if is_leaf and (self.wanted is None or self.wanted[node, 0]):
+            return self._finish_leaf(node, grads)
+        if not edges:
+            self._take(node, grads)
+            return ()
+        if not node.hooks:
+            return self.backward(node, grads, edges)
+        grads = _through_hooks(hooks_at(node, Moment.BEFORE), grads)
+        results = self.backward(node, grads, edges)
+        if hooks := hooks_at(node, Moment.AFTER):
+            whole = [
+                None if edge is None or grad is None else presentable(self._alone(grad, edge, node))
+                for edge, grad in zip(edges, results, strict=False)
+            ]
+            return _through_hooks(hooks, whole + [None] * (len(edges) - len(whole)), tuple(grads))
+        return results
+
+    def backward(self, node: Node, grads: list[Any], edges: Edges) -> Gradients:
+        return node.backward(grads, edges)
+
+    def _alone(self, grad: Any, edge: Edge, origin: Node) -> Tensor:
+        return Pass(None).added(None, grad, edge, origin)
+
+    def _take(self, node: Node, grads: list[Any]) -> None:
+        for output, grad in enumerate(grads):
+            if grad is not None and self.wanted and self.wanted.get((node, output), True) is None:
+                self.found[node, output] = grads[output] = presentable(grad)
+
+    def _show(self, node: Node, grads: list[Any]) -> None:
+        """Runs the hooks of the node's outputs, and fills in the `.grad` of those that retain it."""
+        grads[:] = map(presentable, grads)
+        for output in range(len(grads)):
+            for hook in () if grads[output] is None else hooks_at(node, output):
+                if (changed := call_users(hook, grads[output])) is not None:
+                    grads[output] = _replacement(grads[output], changed)
+        for keeper, output in list((node.hooks or {}).get(Moment.RETAINED, {}).items()):
+            if grads[output] is not None:
+                _deposit(keeper, [grads[output]])
+
+    def _finish_leaf(self, keeper: Any, grads: list[Any]) -> Gradients:
+        if not keeper.hooks:
+            _deposit(keeper, grads)
+            return ()
+        grads[:] = _through_hooks(hooks_at(keeper, Moment.BEFORE), grads)
+        after = hooks_at(keeper, Moment.AFTER)
+        given = tuple(grads) if after else ()
+        if grads[0] is not None:
+            _deposit(keeper, grads)
+            for hook in () if (leaf := keeper.variable) is None else hooks_at(keeper, Moment.ACCUMULATED):
+                if call_users(hook, leaf) is not None:
+                    raise RuntimeError("backward: a hook that runs after the accumulation must return None")
+        return _through_hooks(after, [], given)
+
+
+pass_class = Pass  # which `detect_anomaly` replaces
 
 
 def run_backward(
@@ -133,27 +223,21 @@ def run_backward(
     create_graph: bool,
     wanted: dict[Edge, AccumulateGrad | None] | None = None,
 ) -> dict[Edge, Tensor]:
-    """Adds the gradient that reaches each leaf to its `.grad`. No `.grad` changes if this raises.
+    """Adds the gradient of each leaf to its `.grad`, as soon as it is whole.
 
     With `wanted`, only those edges get theirs: added to the keeper given for each, or else returned.
     """
-    guide = _Guide(roots, wanted)
-    deposits, found = guide.deposits, guide.found
-    was_recording = _core.is_grad_enabled()
+    guide = pass_class(wanted)
+    order, ways = (nodes_behind(roots), None) if wanted is None else ways_to(guide.targets, roots)
+    retains = (create_graph if retain_graph is None else retain_graph) or thread.is_in_vmap
+    outer, was_recording = thread.running, _core.is_grad_enabled()
+    thread.running = guide
     _core.set_recording(create_graph)
     try:
-        traversal(roots, seeds, create_graph if retain_graph is None else retain_graph, guide, wanted is not None)
-        if wanted:
-            deposits.update((keeper, found.pop(edge)) for edge, keeper in wanted.items() if keeper and edge in found)
-        with _depositing:
-            while deposits:
-                keeper, grad = deposits.popitem()
-                # With our reference to the gradient gone, its storage shows whether anyone else has one.
-                grad = grad.clone() if create_graph else _core.detached(grad)
-                keeper.accumulate(grad)
-        if guide.afterwards and (wanted is None or any(wanted.values())):
-            for hook in dict.fromkeys(guide.afterwards):
-                hook.call()
+        _core.call_handling(_OVERRIDES, traverse, (order, roots, seeds, retains, guide, ways, guide.watched(order)), {})
+        for callback in guide.callbacks:  # which may queue more
+            call_users(callback)
     finally:
+        thread.running = outer
         _core.set_recording(was_recording)
-    return found
+    return guide.found

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.engine import call_users, presentable, thread
 from rushlight._autograd.graph import Edge, Gradients, Node, Saved, attach, edge_of, freed_error, with_recording
 from rushlight._autograd.writes import check_writable, note_opaque_view, record_write
 from rushlight._compiler.ir import is_inexact
@@ -17,12 +18,14 @@ class FunctionCtx:
 
     needs_input_grad: tuple[bool, ...]
 
-    # The names are mangled so that none can meet an attribute of the user's.
-    __to_save: Sequence[Tensor | None] = ()
-    __dirty: Sequence[Tensor] = ()
-    __constant: Sequence[Tensor] = ()
-    __materializes = True
-    __node: Callable[[], "_FunctionNode | None"] | None = None
+    # The methods set these, and so may `forward` itself.
+    to_save: Sequence[Tensor | None] = ()
+    saved_for_forward: Sequence[Tensor | None] = ()
+    dirty_tensors: Sequence[Tensor] = ()
+    non_differentiable: Sequence[Tensor] = ()
+    materialize_grads = True
+
+    __node: Callable[[], "FunctionNode | None"] | None = None
 
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keeps tensors for `saved_tensors`, which raises if one has been changed since."""
@@ -31,46 +34,60 @@ class FunctionCtx:
                 raise TypeError(
                     f"save_for_backward: argument {position} must be a tensor or None, not {type(tensor).__name__}"
                 )
-        self.__to_save = tensors
+        self.to_save = tensors
+
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Names the tensors that `jvp` needs. A backward pass needs none of them."""
+        self.saved_for_forward = tensors
 
     def mark_dirty(self, *args: Tensor) -> None:
         """Names the inputs that `forward` changed in place. It must return them too."""
-        self.__dirty = args
+        self.dirty_tensors = args
 
     def mark_non_differentiable(self, *args: Tensor) -> None:
         """Names the outputs that need no gradient."""
-        self.__constant = args
+        self.non_differentiable = args
 
     def set_materialize_grads(self, value: bool) -> None:
         """Whether an unused output's gradient reaches `backward` as zeros, the default, or as None."""
-        self.__materializes = value
+        self.materialize_grads = value
+
+    def _node(self, caller: str) -> "FunctionNode":
+        if self.__node is None or (node := self.__node()) is None:
+            raise RuntimeError(f"{caller}: can be used only once 'forward' has returned, while its graph lives")
+        return node
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
         """What `save_for_backward` was given."""
-        if self.__node is None or (node := self.__node()) is None:
-            raise RuntimeError("saved_tensors: can be read only once 'forward' has returned, while its graph lives")
-        if node.saved is None:
+        if (node := self._node("saved_tensors")).saved is None:
             raise freed_error(node)
-        return tuple([each and each.unpack(node) for each in node.saved])
+        tensors = tuple([each and each.unpack(node) for each in node.saved])
+        if node.function.clear_saved_tensors_on_access:
+            node.saved = None
+        return tensors
 
-    def _changed(self) -> Sequence[Tensor]:
-        return self.__dirty
+    saved_variables = saved_tensors
 
-    def _hand_over(self, node: "_FunctionNode") -> tuple[Sequence[Tensor | None], Sequence[Tensor], Sequence[Tensor]]:
+    @property
+    def next_functions(self) -> tuple[Any, ...]:
+        """Those of the result's `grad_fn`."""
+        return self._node("next_functions").next_functions
+
+    def _hand_over(self, node: "FunctionNode") -> tuple[Sequence[Tensor | None], Sequence[Tensor], Sequence[Tensor]]:
         """The tensors to save, the dirty ones and the constant ones. To keep them here could make a cycle."""
-        marked = self.__to_save, self.__dirty, self.__constant
-        self.__to_save = self.__dirty = self.__constant = ()
-        self.__node, node.materializes = weakref.ref(node), self.__materializes
+        marked = self.to_save or (), self.dirty_tensors or (), self.non_differentiable or ()
+        self.to_save = self.saved_for_forward = self.dirty_tensors = self.non_differentiable = ()
+        self.__node = weakref.ref(node)
         return marked
 
 
-class _FunctionNode(Node):
-    __slots__ = ("blanks", "ctx", "function", "is_tensor", "materializes", "saved")
+class FunctionNode(Node):
+    __slots__ = ("blanks", "ctx", "function", "is_tensor", "saved")
 
     views_can_be_retaken = False
+    runs_without_gradient = True
     blanks: list[tuple[Any, ...] | None]  # for each output that is a tensor, its shape, dtype and device
-    materializes: bool
     saved: list[Saved | None] | None
 
     def __init__(self, function: Any, ctx: FunctionCtx, args: Sequence[Any], edges: list[Edge | None]) -> None:
@@ -85,13 +102,17 @@ class _FunctionNode(Node):
         return getattr(self.ctx, name)
 
     def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
-        if self.materializes:
-            model = next(grad for grad in grads if grad is not None)
-            grads = [
-                model.new_zeros(blank[0], dtype=blank[1], device=blank[2]) if grad is None and blank else grad
-                for grad, blank in zip(grads, self.blanks, strict=True)
-            ]
-        returned = self.function.backward(self.ctx, *grads)
+        function, zeros = self.function, _core.hooks.functions["zeros"]
+        given = [
+            zeros(blank[0], dtype=blank[1], device=blank[2])
+            if grad is None and blank and self.ctx.materialize_grads
+            else presentable(grad)
+            for grad, blank in zip(grads, self.blanks, strict=True)
+        ]
+        if function.vjp is not Function.vjp and function.backward is not Function.backward:
+            raise RuntimeError(f"{function.__name__}: must define only one of 'backward' and 'vjp'")
+        rule = function.backward if function.vjp is Function.vjp else function.vjp
+        returned = call_users(rule, self.ctx, *([given] if function.boxed_grads_call else given))
         found, count = returned if isinstance(returned, tuple) else (returned,), len(self.edges)
         if len(found) < count or any(each is not None for each in found[count:]):
             raise RuntimeError(f"{self.name()}: returned {len(found)} gradients, but 'forward' took {count} arguments")
@@ -109,45 +130,44 @@ class _FunctionNode(Node):
             self.saved = None
 
 
-def _place_among(tensor: Any, values: Sequence[Any]) -> int | None:
-    return next((place for place, value in enumerate(values) if value is tensor), None)
-
-
-def _own_result(output: Tensor, args: Sequence[Any], earlier: Sequence[Any]) -> Tensor:
+def _own_result(output: Tensor, is_taken: bool, storages: set[Any]) -> Tensor:
     """An output as a tensor that the node may be attached to, which is a view only if it shows an argument."""
-    is_taken = output.requires_grad or _place_among(output, (*args, *earlier)) is not None
+    is_taken = is_taken or output.requires_grad
     result = with_recording(output.as_subclass, type(output), enabled=False) if is_taken else output
-    if not any(isinstance(each, Tensor) and each._storage is result._storage for each in args):
+    if result._storage not in storages:
         result._base = None
     elif result._base is not None:
         result._history = result._base._history
     return result
 
 
-def _record(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
-    """The outputs as the caller gets them, with the node attached."""
+def _record(node: FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
+    """The outputs as the caller gets them, with the node attached. Tensors are told apart by their ids."""
     name = node.function.__name__
     to_save, dirty, constant = node.ctx._hand_over(node)
+    given, changed, constants = set(map(id, args)), set(map(id, dirty)), set(map(id, constant))
+    places = {id(output): place for place, output in reversed(list(enumerate(outputs)))}
     for tensor in dirty:
-        if _place_among(tensor, args) is None or _place_among(tensor, outputs) is None:
+        if id(tensor) not in given or id(tensor) not in places:
             raise RuntimeError(f"{name}: a tensor given to mark_dirty must be both an argument and an output")
         if tensor._base is not None and len(outputs) > 1:
             raise RuntimeError(f"{name}: changes a view in place, and so must have only one output")
         check_writable(tensor, name)
         _core.begin_write(tensor, "input", True)  # it may have been written through NumPy, unseen
 
+    storages = {each._storage for each in args if isinstance(each, Tensor)}
     node.blanks = [(each.shape, each.dtype, each.device) if isinstance(each, Tensor) else None for each in outputs]
     results: list[Any] = []
     for place, output in enumerate(outputs):
         if not isinstance(output, Tensor) or not is_inexact(output.dtype):
             node.outputs.append(None)
-        elif _place_among(output, constant) is not None:
+        elif id(output) in constants:
             node.outputs.append(None)
             output = output.detach() if output.requires_grad else output
-        elif _place_among(output, dirty) is not None:
+        elif id(output) in changed:
             record_write(output, node, None)
         else:
-            output = _own_result(output, args, results)
+            output = _own_result(output, id(output) in given or places[id(output)] < place, storages)
             if output._base is not None:
                 note_opaque_view(output._base, node)
             node.outputs.append((output.shape, output.dtype))
@@ -155,8 +175,7 @@ def _record(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) ->
         results.append(output)
 
     def saved(tensor: Tensor) -> Saved:
-        is_input = _place_among(tensor, args) is not None and _place_among(tensor, dirty) is None
-        return Saved(tensor, None if is_input else _place_among(tensor, outputs))
+        return Saved(tensor, None if id(tensor) in given and id(tensor) not in changed else places.get(id(tensor)))
 
     node.saved = [None if each is None else saved(each) for each in to_save]
     return results
@@ -168,6 +187,10 @@ class Function:
     It defines `forward(ctx, *args)`, or else `forward(*args)` and `setup_context(ctx, inputs, output)`.
     Its `backward(ctx, *grads)` takes a gradient for each output and returns one, or None, for each argument.
     """
+
+    boxed_grads_call = False  # whether `backward` takes the gradients as one list
+    clear_saved_tensors_on_access = False  # whether `saved_tensors` can be read only once, and is then let go of
+    generate_vmap_rule = False
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
@@ -184,6 +207,21 @@ class Function:
         """Turns the gradients of the outputs into those of the arguments."""
         raise NotImplementedError("Function: a subclass must define 'backward' to be differentiated")
 
+    @staticmethod
+    def vjp(ctx: Any, *grad_outputs: Any) -> Any:
+        """Another name under which a subclass may define `backward`."""
+        raise NotImplementedError("Function: a subclass must define 'backward' or 'vjp' to be differentiated")
+
+    @staticmethod
+    def jvp(ctx: Any, *grad_inputs: Any) -> Any:
+        """The rule for forward mode. A transform that would need it raises."""
+        raise NotImplementedError("Function: this subclass does not define 'jvp'")
+
+    @staticmethod
+    def vmap(info: Any, in_dims: Any, *args: Any) -> Any:
+        """The rule for a batch. `vmap` raises for a subclass that defines it."""
+        raise NotImplementedError("Function: this subclass does not define 'vmap'")
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         raise RuntimeError(f"{type(self).__name__}: is not called through an instance; use {type(self).__name__}.apply")
 
@@ -198,6 +236,10 @@ class Function:
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Runs `forward`, and records it if an argument requires grad."""
+        if cls.vmap is not Function.vmap and thread.is_in_vmap:
+            raise NotImplementedError(
+                f"vmap: calls its function once for each row, and so cannot use the 'vmap' rule of {cls.__name__}"
+            )
         takes_context = cls.setup_context is Function.setup_context
         if kwargs or (not takes_context and getattr(cls.forward, "__defaults__", None)):
             args = _by_position(cls.forward, takes_context, args, kwargs)
@@ -205,22 +247,23 @@ class Function:
         ctx.needs_input_grad = tuple(map(bool, edges))
         returned = with_recording(cls._run, ctx, args, enabled=False)
         if not _core.is_grad_enabled() or not any(edges):
-            return with_recording(_without_history, returned, args, ctx._changed(), enabled=False)
-        node = _FunctionNode(cls, ctx, args, edges)
+            given, changed = set(map(id, args)), set(map(id, ctx.dirty_tensors or ()))
+            return with_recording(_without_history, returned, given, changed, enabled=False)
+        node = FunctionNode(cls, ctx, args, edges)
         if isinstance(returned, tuple):
             return tuple(_record(node, args, returned))
         return _record(node, args, (returned,))[0]
 
 
-def _without_history(returned: Any, args: Sequence[Any], dirty: Sequence[Tensor]) -> Any:
+def _without_history(returned: Any, given: set[int], changed: set[int]) -> Any:
     """The outputs of a call that is not recorded. An argument comes back as itself only if it was changed."""
     if isinstance(returned, tuple):
-        return tuple(_without_history(each, args, dirty) for each in returned)
-    if not isinstance(returned, Tensor) or (dirty and _place_among(returned, dirty) is not None):
+        return tuple(_without_history(each, given, changed) for each in returned)
+    if not isinstance(returned, Tensor) or id(returned) in changed:
         return returned
     if returned.requires_grad:
         return returned.detach()
-    return returned if _place_among(returned, args) is None else returned.as_subclass(type(returned))
+    return returned.as_subclass(type(returned)) if id(returned) in given else returned
 
 
 def _by_position(

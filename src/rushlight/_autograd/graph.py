@@ -1,5 +1,7 @@
 """The graph as the layers above use it: the compiled parts from `_core/graph.py`, leaves, and partial gradients."""
 
+from _weakref import ref
+from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeAlias
@@ -20,10 +22,19 @@ from rushlight._tensor import Tensor
 
 Edge: TypeAlias = tuple[Node, int]  # a node, and which of its outputs
 Gradients: TypeAlias = Sequence[Any]  # each a Tensor, a Partial on its way to an input, or None for zero
-Hooks: TypeAlias = dict[Any, Callable[[Tensor], Tensor | None] | None]
 
 REQUIRES_GRAD = int(Flag.REQUIRES_GRAD)
 NOT_STRIDED = int(Flag.NOT_STRIDED)
+FLIPPED = int(Flag.FLIPPED)
+
+
+class Moment:
+    """The keys of a node's `hooks`, beside the number of each output."""
+
+    RETAINED = -1  # not hooks: each keeper of a `.grad`, with its output
+    BEFORE = -2  # the node runs
+    ACCUMULATED = -3  # a leaf's `.grad` is written
+    AFTER = -4  # the node has run
 
 
 class Partial:
@@ -46,7 +57,7 @@ def in_window(grad: Tensor, window: Callable[[Tensor], Tensor]) -> Partial:
 class AccumulateGrad(Node):
     """Keeps a tensor's `.grad`. For a leaf it is also where the graph ends."""
 
-    __slots__ = ("cut", "first_opaque", "grad", "is_of_a_leaf", "strides")
+    __slots__ = ("cut", "first_opaque", "grad", "grad_dtype", "is_of_a_leaf", "owner", "strides")
 
     def __init__(self, tensor: Tensor) -> None:
         self.edges, self.turn, self.hooks = (), -next_turn(), None
@@ -54,10 +65,17 @@ class AccumulateGrad(Node):
         self.is_of_a_leaf = False  # that requires grad now, and not only when a graph was recorded
         self.cut: tuple[int, int] | None = None  # see `writes.cut_history`
         self.first_opaque: dict[int, int] | None = None  # see `writes.note_opaque_view`
+        self.grad_dtype: Any = ...  # that of the tensor, unless one is chosen; None allows any to be assigned
         self.describe(tensor)
 
+    @property
+    def variable(self) -> Tensor | None:
+        """The tensor, or None if it is gone: the graph does not keep it alive."""
+        return self.owner()
+
     def describe(self, tensor: Tensor) -> None:
-        self.outputs = [(tensor.shape, tensor.dtype)]
+        self.owner = ref(tensor)
+        self.outputs = [(tensor.shape, self.grad_dtype if isinstance(self.grad_dtype, _core.dtype) else tensor.dtype)]
         self.strides = None if tensor.is_contiguous() or not _core.is_dense(tensor) else tensor.stride()
 
     def accumulate(self, grad: Tensor) -> None:
@@ -98,13 +116,13 @@ def keeper_of(tensor: Tensor) -> AccumulateGrad:
 
 
 def count_writes_apart(tensor: Tensor, version: int = 0) -> Tensor:
-    """From now on a write to this tensor or its later views changes no other's version. Its own starts from here."""
-    tensor._own_writes = [version - tensor._storage.version]
+    """From now on this tensor and its later views count only their own writes, from `version`."""
+    tensor._own_writes = [version]
     return tensor
 
 
 def as_pairs(tensor: Tensor) -> Tensor:
-    """A complex tensor as real numbers, and a real one as it is."""
+    """A view of a complex tensor as real numbers, and a real one as it is."""
     return hooks.functions["view_as_real"](tensor) if tensor.dtype.is_complex else tensor
 
 
@@ -112,10 +130,16 @@ def as_complex(pairs: Tensor) -> Tensor:
     return hooks.functions["view_as_complex"](pairs)
 
 
-def hooks_of(node: Node, output: int) -> Hooks:
+def hooks_of(node: Node, key: int) -> dict[Any, Any]:
+    """The table of a node's hooks for one of its outputs, or for a `Moment`."""
     if node.hooks is None:
         node.hooks = {}
-    return node.hooks.setdefault(output, {})
+    return node.hooks.setdefault(key, OrderedDict())
+
+
+def hooks_at(node: Node, key: int) -> list[Any]:
+    """The hooks in such a table now. They may change it as they run."""
+    return list(node.hooks[key].values()) if node.hooks and key in node.hooks else []
 
 
 def with_recording(function: Callable[..., Any], *args: Any, enabled: bool = True) -> Any:

@@ -7,9 +7,12 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._autograd.engine import conformed
+from rushlight._autograd.flips import applied, flipped
 from rushlight._autograd.graph import (
+    FLIPPED,
     Edge,
     Gradients,
+    Moment,
     Node,
     Partial,
     as_complex,
@@ -68,25 +71,30 @@ def check_writable(target: Tensor, operator_name: str) -> None:
         )
 
 
+def _plain_pairs(tensor: Tensor) -> Tensor:
+    return as_pairs(flipped(_core.detached(tensor), tensor._flags))
+
+
 class CopySlices(Node):
     """The new value of a base, after `write` changed the part of it that a view shows."""
 
-    __slots__ = ("base_strides", "crosses", "old_value", "shares_write", "target", "view", "write")
+    __slots__ = ("base_strides", "crosses", "flips", "old_value", "shares_write", "target", "view", "write")
 
     def __init__(self, base: Tensor, view: Tensor, write: Node, old_value: Edge | None) -> None:
         super().__init__([edge_of(base), *write.edges])
         self.write, self.old_value, self.base_strides = write, old_value, base.stride()
         self.shares_write, self.target = False, weakref.ref(view)
         self.outputs.append((base.shape, base.dtype))
+        self.flips = base._flags & FLIPPED  # the view that is written to is always a plain one
         self.crosses = view.dtype is not base.dtype  # between real and complex, so places count real numbers
         if self.crosses:
-            base, view = as_pairs(base.detach()), as_pairs(view.detach())
+            base, view = _plain_pairs(base), _plain_pairs(view)
         self.view = (view.shape, view.stride(), view.storage_offset() - base.storage_offset())
 
     def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
         (grad,) = grads
         self.shares_write |= _core.is_grad_enabled()  # a recorded pass may link its own graph to `write`
-        outside = with_strides(grad, self.base_strides)
+        outside = with_strides(applied(grad, self.flips), self.base_strides)
         window = (as_pairs(outside) if self.crosses else outside).as_strided(*self.view)
         is_paired = self.crosses and not grad.dtype.is_complex
         written = as_complex(window.clone(memory_format=contiguous_format)) if is_paired else window.clone()
@@ -105,7 +113,7 @@ class CopySlices(Node):
                     part = conformed(part, edge, self.write)
                     window.add_(as_pairs(part) if is_paired else part)
                     inside[position] = None
-        return [outside, *inside]
+        return [applied(outside, self.flips), *inside]
 
     def release(self) -> None:
         if not self.shares_write:
@@ -123,11 +131,12 @@ def record_write(target: Tensor, node: Node, old_value: Edge | None) -> None:
 
 
 def _taken_like(base: Tensor, view: Tensor) -> Tensor:
+    plain = flipped(base, base._flags)
     if view.dtype is base.dtype:
-        return base.as_strided(view.shape, view.stride(), view.storage_offset())
-    pairs = as_pairs(_core.detached(view))
-    taken = as_pairs(base).as_strided(pairs.shape, pairs.stride(), pairs.storage_offset())
-    return as_complex(taken) if view.dtype.is_complex else taken
+        return flipped(plain.as_strided(view.shape, view.stride(), view.storage_offset()), view._flags)
+    pairs = _plain_pairs(view)
+    taken = as_pairs(plain).as_strided(pairs.shape, pairs.stride(), pairs.storage_offset())
+    return flipped(as_complex(taken) if view.dtype.is_complex else taken, view._flags)
 
 
 def cut_history(tensor: Tensor) -> None:
@@ -173,8 +182,8 @@ def _retake(view: Tensor) -> None:
 def replace_node(tensor: Tensor, node: Node, output: int) -> None:
     """Attaches a tensor that has been written to. `retain_grad` follows its new value."""
     old, keeper = tensor._node, tensor._leaf
-    if keeper is not None and old is not None and keeper in (held := hooks_of(old, tensor._output)):
-        hooks_of(node, output)[keeper] = held.pop(keeper)
+    if old is not None and old.hooks and old.hooks.get(Moment.RETAINED, {}).pop(keeper, None) is not None:
+        hooks_of(node, Moment.RETAINED)[keeper] = output
     attach(tensor, node, output)
 
 

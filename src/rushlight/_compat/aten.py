@@ -1,7 +1,6 @@
 """`torch.ops.aten`: our operators under ATen's names. An overload is only another name, to be told apart by."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
 from typing import Any
 
 import rushlight
@@ -57,4 +56,13 @@ class _AtenOperator:
         return f"torch.ops.aten.{self.__name__}"
 
 
-aten_operator = cache(_AtenOperator)
+_asked_for: dict[str, _AtenOperator] = {}
+
+
+def aten_operator(name: str) -> _AtenOperator:
+    return _asked_for.setdefault(name, _AtenOperator(name))
+
+
+def was_asked_for(name: str) -> bool:
+    """Whether any code has looked up ATen's operator of this name."""
+    return name in _asked_for

@@ -23,6 +23,11 @@ def _taken(module: str, names: str) -> Names:
     return {name: getattr(import_module(f"rushlight.{module}"), name) for name in names.split()}
 
 
+def _rebuilders(module: str) -> Names:
+    """The functions that a plain pickle of PyTorch's tensors names."""
+    return import_module("rushlight.serialization._recipes").functions_of(module)
+
+
 def _eager(names: str) -> Names:
     return dict.fromkeys(names.split(), unchanged)
 
@@ -87,12 +92,15 @@ def _scatter_shorthands() -> Names:
 _PRESENT: dict[str, Callable[[], Names]] = {
     "torch": _top_level,
     "torch._C": lambda: (
-        answering("cpu", "_get_default_device") | _taken("_compat.wrappers", "_disabled_torch_function_impl")
+        answering("cpu", "_get_default_device")
+        | {"Generator": rushlight.Generator}
+        | _taken("_compat.wrappers", "_disabled_torch_function_impl DisableTorchFunctionSubclass")
     ),
     "torch.__config__": lambda: answering("rushlight, which has neither MKL nor MKL-DNN: USE_MKL=OFF", "show"),
     "torch._dynamo": _compiler,
     "torch._dynamo.eval_frame": lambda: {"OptimizedModule": import_module("torch._dynamo").OptimizedModule},
-    "torch._tensor": lambda: _taken("_tensor", "Tensor"),
+    "torch._tensor": lambda: _taken("_tensor", "Tensor") | _rebuilders("torch._tensor"),
+    "torch._utils": lambda: _rebuilders("torch._utils"),
     "torch._tensor_str": lambda: {
         "PRINT_OPTS": printing._options,
         "_tensor_str": printing._contents,
@@ -143,7 +151,6 @@ _ABSENT = {
     "torch._higher_order_ops": "",
     "torch._higher_order_ops.associative_scan": "associative_scan",
     "torch._subclasses": "FakeTensor",
-    "torch.autograd.graph": "save_on_cpu",
     "torch.autograd.profiler": "EventList profile",
     "torch.cuda": "CUDAGraph graph",
     "torch.distributed._composable": "",

@@ -1,17 +1,18 @@
 """Subclasses that hold their elements in attributes and define `__torch_dispatch__`, as torch_geometric's indices do.
 
 The calls after which such a class usually stays itself reach it under ATen's names. Any other comes as
-rushlight's own operator, which the class does not know, and so calls again on the tensors inside it.
+rushlight's own operator, which the class calls again on the tensors inside it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import rushlight
 from rushlight import Tensor
 from rushlight._compat.absent import refusal
-from rushlight._compat.aten import aten_operator
-from rushlight._core import Flag, call_handling
+from rushlight._compat.aten import aten_operator, was_asked_for
+from rushlight._core import Flag, call_handling, is_handled, set_handled
 from rushlight._ops.backends import plain_form
 from rushlight._ops.nested_arguments import map_tensors
 from rushlight._tensor import instance_of
@@ -23,6 +24,7 @@ _OVERLOADS = {
     **dict.fromkeys(("select", "unbind"), "int"),
 }
 _CONVERSIONS = ("to", "cpu", "cuda", "int", "long", "contiguous")
+_OFFERED = {*_OVERLOADS, *_CONVERSIONS, "flip", "narrow", "matmul", "pin_memory"}
 
 
 def _offer(cls: Any, name: str, *args: Any, **kwargs: Any) -> Any:
@@ -75,7 +77,17 @@ def _in_atens_terms(cls: Any, op: Any, args: tuple[Any, ...], kwargs: dict[str, 
         return _offer(cls, "slice.Tensor", args[0], args[1], args[2], args[2] + args[3])
     if name == "__getitem__":
         return _subscript(cls, *args)
-    return _converted(cls, op, *args, **kwargs) if name in _CONVERSIONS else None
+    if name in _CONVERSIONS:
+        return _converted(cls, op, *args, **kwargs)
+    return None
+
+
+def _in_own_terms(cls: Any, op: Any, types: Sequence[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """A class that looks for ATen's operator of the same name would not know ours, so that call is refused."""
+    name = plain_form(op, args)[0].__name__
+    if name not in _OFFERED and was_asked_for(name):
+        raise refusal(f"{cls.__name__}.__torch_dispatch__ for torch.ops.aten.{name}")
+    return cls.__torch_dispatch__(op, types, args, kwargs)
 
 
 def _disabled_torch_function_impl(
@@ -87,7 +99,21 @@ def _disabled_torch_function_impl(
     if cls is None:
         return call_handling(Flag.SUBCLASS, func, args, kwargs)
     result = _in_atens_terms(cls, func, args, kwargs)
-    return cls.__torch_dispatch__(func, types, args, kwargs) if result is None else result
+    return _in_own_terms(cls, func, types, args, kwargs) if result is None else result
+
+
+vars(_disabled_torch_function_impl)["serves_dispatch"] = True
+
+
+@contextmanager
+def DisableTorchFunctionSubclass() -> Iterator[None]:
+    """Inside a `with` block, this thread's calls go to no argument's `__torch_function__`."""
+    before = is_handled(Flag.SUBCLASS)
+    set_handled(Flag.SUBCLASS, True)
+    try:
+        yield
+    finally:
+        set_handled(Flag.SUBCLASS, before)
 
 
 def _make_wrapper_subclass(

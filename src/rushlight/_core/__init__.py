@@ -26,6 +26,7 @@ from rushlight._core.copying import (
 from rushlight._core.dispatch import (
     Operator,
     call_handling,
+    call_unhandled,
     count_modes,
     is_grad_enabled,
     is_handled,

@@ -1,4 +1,18 @@
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
-def traverse(edges: Sequence[Any], grads: Sequence[Any], retain_graph: bool, guide: Any, is_guided: bool) -> None: ...
+from rushlight._core.graph import Node
+
+_Edges: TypeAlias = Sequence[tuple[Node, int] | None]
+
+def nodes_behind(roots: _Edges, earliest: int = 0) -> list[Node]: ...
+def ways_to(targets: set[Node], roots: _Edges) -> tuple[list[Node], dict[Node, _Edges]]: ...
+def traverse(
+    order: list[Node],
+    edges: _Edges,
+    grads: Sequence[Any],
+    retain_graph: bool,
+    guide: Any,
+    ways: dict[Node, _Edges] | None,
+    watched: set[Node],
+) -> None: ...

@@ -7,6 +7,15 @@ cdef extern from *:
     # Flags that a layer above is already dealing with in this thread. Only dispatch.py uses it.
     unsigned int handled_flags "rl_handled_flags"
 
+cdef extern from *:
+    """
+    static inline int rl_class_has(PyObject* value, PyObject* name) {
+        return PyType_HasFeature(Py_TYPE(value), Py_TPFLAGS_HEAPTYPE) && _PyType_Lookup(Py_TYPE(value), name);
+    }
+    """
+    # Whether a value's class was defined in Python and has this attribute. It runs none of that class's code.
+    bint class_has "rl_class_has"(object value, object name) noexcept
+
 # Answers a common call, or returns None to leave it to the implementation.
 ctypedef object (*Shortcut)(Arguments args, Py_ssize_t count, object detail)
 

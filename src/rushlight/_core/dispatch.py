@@ -3,7 +3,7 @@
 import cython
 from cython import NULL, address, cast
 from cython.cimports.cpython.object import PyObject_Call
-from cython.cimports.rushlight._core.dispatch import Attempt, handled_flags
+from cython.cimports.rushlight._core.dispatch import Attempt, class_has, handled_flags
 from cython.cimports.rushlight._core.native import (
     Arguments,
     Borrowed,
@@ -93,13 +93,26 @@ def call_handling(flags: cython.uint, function: object, args: tuple, kwargs: dic
         place[0] = before
 
 
+def call_unhandled(flags: cython.uint, function: object, args: tuple) -> object:
+    """Calls a function during which, in this thread, `flags` send calls to the slow path again."""
+    place = address(handled_flags)
+    before = place[0]
+    place[0] &= ~flags
+    try:
+        return PyObject_Call(function, args, {})
+    finally:
+        place[0] = place[0] & ~flags | before & flags
+
+
 @cython.cfunc
 @cython.inline
 @cython.nonecheck(False)
 @cython.exceptval(check=False)
 def flags_of(value: object) -> cython.uint:
-    if isinstance(value, (int, slice)) or not is_tensor(value):
+    if isinstance(value, (int, slice)):
         return 0
+    if not is_tensor(value):
+        return Flag.SUBCLASS if class_has(value, "__torch_function__") else 0
     return cast(TensorBase, value)._flags | Flag.REQUIRES_GRAD * is_outdated(cast(TensorBase, value))
 
 
@@ -148,6 +161,8 @@ def names_a_device(values: Arguments, count: cython.Py_ssize_t) -> cython.bint:
 @cython.cfunc
 def slow_path_for(operator: Operator, flags: cython.uint) -> object:
     first = flags & -flags
+    if flags & Flag.FLIPPED and first > Flag.SUBCLASS:
+        return hooks.to_flipped
     if first == Flag.REQUIRES_GRAD:
         if flags & Flag.NOT_ON_CPU:
             return hooks.record_elsewhere

@@ -9,8 +9,8 @@ cdef class Node:
     cdef public object edges
     cdef public i64 turn  # the backward pass goes from the lowest to the highest
     cdef public list outputs  # the shape and dtype of each, or None for one that has no gradient
-    # By output: functions that see its gradient, and may return another; and None for each keeper of it.
-    cdef public dict hooks
+    cdef public dict hooks  # tables of them, by the output whose gradient they see or by a `Moment`
+    cdef dict notes
     cdef object __weakref__
 
 
@@ -19,6 +19,7 @@ cdef class Saved:
     cdef readonly TensorBase tensor
     cdef int output  # -1 if it is not an output of its node
     cdef i64 version
+    cdef object fetch, edge  # if it was put away: what gives it back, and where its gradient goes
     cdef Storage listed_in  # if it is spared: the storage in whose list it lies between these two
     cdef Borrowed previous, next
 

@@ -17,6 +17,7 @@ from rushlight._core import hooks
 
 NO_ARGUMENTS = cython.declare(tuple, ())
 last_turn = cython.declare(i64, 0)
+savers = cython.declare(cython.int, 0)  # in all threads
 
 
 @cython.ccall
@@ -31,6 +32,7 @@ class Node:
     """A recorded call. `backward` turns the gradients of its outputs into one for each edge."""
 
     views_can_be_retaken = True  # whether a result that is a view has the gradient of any such view
+    runs_without_gradient = False  # whether `backward` is called even if no gradient has arrived
 
     def __init__(self, edges: object) -> None:
         self.edges, self.turn, self.outputs = edges, next_turn(), []
@@ -48,6 +50,21 @@ class Node:
     @property
     def next_functions(self) -> tuple:
         return tuple([edge or (None, 0) for edge in self.edges])
+
+    @property
+    def metadata(self) -> dict:
+        """For the user's own notes."""
+        if self.notes is None:
+            self.notes = {}
+        return self.notes
+
+    def register_prehook(self, fn: object) -> object:
+        """Calls `fn(grad_outputs)` before this node runs. A tuple that it returns takes their place."""
+        return hooks.hook_node(self, True, fn)
+
+    def register_hook(self, fn: object) -> object:
+        """Calls `fn(grad_inputs, grad_outputs)` after this node has run. A tuple that it returns replaces the first."""
+        return hooks.hook_node(self, False, fn)
 
     def __repr__(self) -> str:
         return f"<{self.name()} object at {id(self):#x}>"
@@ -104,14 +121,33 @@ class Saved:
 
     def __init__(self, tensor: TensorBase, output: object = None) -> None:
         keep(self, tensor, -1 if output is None else output)
+        if savers:
+            hooks.show_saved(self)
 
     def __dealloc__(self) -> None:
         if self.listed_in is not None:
             unlist(self)
 
+    def put_away(self, fetch: object) -> None:
+        """Lets go of the tensor. From now on `fetch()` gives its elements, and no write is noticed."""
+        if self.listed_in is not None:
+            unlist(self)
+        self.edge = edge_of(self.tensor) if self.output < 0 else None
+        self.tensor, self.fetch = None, fetch
+
+    def outlive_writes(self) -> None:
+        """Has the tensor copied before any write, which then does it no harm."""
+        spare(self)
+
     def unpack(self, node: Node) -> TensorBase:
         tensor = self.tensor
-        if version_of(tensor) != self.version:
+        if tensor is None:
+            tensor = self.fetch()
+            if self.edge is not None or tensor._flags & Flag.REQUIRES_GRAD:
+                tensor = detached(tensor)
+            if self.edge is not None:
+                attach(tensor, self.edge[0], self.edge[1])
+        elif version_of(tensor) != self.version:
             operator = getattr(node, "operator_name", node.name()).strip("_")
             raise RuntimeError(
                 f"{operator}: a tensor of shape {list(tensor.shape)} that its gradient needs has been modified by an "
@@ -125,7 +161,7 @@ class Saved:
 
 @cython.ccall
 def version_of(tensor: TensorBase) -> i64:
-    return tensor._storage.version if tensor._own_writes is None else tensor._storage.version + tensor._own_writes[0]
+    return tensor._storage.version if tensor._own_writes is None else tensor._own_writes[0]
 
 
 @cython.cfunc
@@ -136,7 +172,22 @@ def keep(record: Saved, tensor: TensorBase, output: cython.int) -> Saved:
 
 
 def saved(tensor: TensorBase, output: cython.int) -> Saved:
-    return keep(Saved.__new__(Saved), tensor, output)
+    record = keep(Saved.__new__(Saved), tensor, output)
+    if savers:
+        hooks.show_saved(record)
+    return record
+
+
+def spared(tensor: TensorBase) -> Saved:
+    """Keeps a tensor's elements as they are now, outside any graph. They are copied only if a write comes."""
+    record = keep(Saved.__new__(Saved), detached(tensor), -1)
+    spare(record)
+    return record
+
+
+def count_savers(change: cython.int) -> None:
+    global savers
+    savers += change
 
 
 @cython.cfunc
@@ -158,6 +209,8 @@ def spare(kept: object) -> cython.int:
     """Has the saved tensors among what a node keeps copied before any write, which then does its gradient no harm."""
     if type(kept) is Saved:
         record = cast(Saved, kept)
+        if record.tensor is None or record.listed_in is not None:
+            return 0
         storage = record.listed_in = record.tensor._storage
         record.previous, record.next = NULL, storage.spared
         if record.next:

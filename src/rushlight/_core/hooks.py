@@ -7,9 +7,10 @@ Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
 # The boxed slow path, (op, args, kwargs), for each flag: a profiler or a mode is on, an argument is an
-# instance of a subclass, requires a gradient, or belongs to a back end.
+# instance of a subclass, is a conjugate view, requires a gradient, or belongs to a back end.
 to_mode: Callable[[Any, Arguments, Keywords], Any]
 to_subclass: Callable[[Any, Arguments, Keywords], Any]
+to_flipped: Callable[[Any, Arguments, Keywords], Any]
 record_first: Callable[[Any, Arguments, Keywords], Any]  # gives the operator the `record` that takes later calls
 to_backend: Callable[[Any, Arguments, Keywords], Any]
 record_elsewhere: Callable[[Any, Arguments, Keywords], Any]  # for the last two together
@@ -19,6 +20,12 @@ is_recording: Callable[[], bool]
 
 # Copies the saved tensors that are to be spared a write to this storage. The graph assigns it.
 copy_spared: Callable[[Any], None]
+
+# Is shown each tensor that is saved for a gradient, while some thread has a saver.
+show_saved: Callable[[Any], None]
+
+# Registers a node's hook, and returns its handle: (node, whether it runs before the node, hook).
+hook_node: Callable[[Any, bool, Any], Any]
 
 # Takes a view again, after a recorded write to its base.
 retake: Callable[[Any], None]

@@ -23,6 +23,9 @@ cpdef enum Flag:
     REQUIRES_GRAD = 8
     NOT_ON_CPU = 16
     OWN_GEOMETRY = 32  # its back end supplies the sizes
+    CONJUGATED = 64  # it shows the conjugates of what its memory holds
+    NEGATED = 128  # or their negatives
+    FLIPPED = 192  # either; these two are taken right after SUBCLASS
     FROM_STORAGE = 52  # NOT_STRIDED, NOT_ON_CPU and OWN_GEOMETRY, which a tensor takes from its storage
 
 

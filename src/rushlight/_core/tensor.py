@@ -148,7 +148,10 @@ class TensorBase:
             return self._storage.backend._elements(self, "item").item()
         if self.count != 1:
             raise RuntimeError(f"item: a tensor of {self.count} elements cannot be converted to a number")
-        return load_number(data_of(self), self.dtype)
+        number = load_number(data_of(self), self.dtype)
+        if self._flags & Flag.CONJUGATED:
+            number = number.conjugate()
+        return -number if self._flags & Flag.NEGATED else number
 
     def __len__(self) -> int:
         if self._flags & Flag.OWN_GEOMETRY and self.dim():
@@ -353,9 +356,10 @@ def as_view_of(source: TensorBase, view: TensorBase) -> TensorBase:
 
 
 def detached(source: TensorBase) -> TensorBase:
-    """The same memory and geometry, and nothing else."""
+    """The same elements in the same memory, and nothing else."""
     result = new_tensor(source._storage, source.dtype, source.ndim, source.sizes, source.strides, source.offset)
     result._own_writes = source._own_writes
+    result._flags |= source._flags & Flag.FLIPPED
     return result
 
 
@@ -460,7 +464,9 @@ def place(
 def take_place(tensor: TensorBase, source: TensorBase) -> TensorBase:
     """Points `tensor` at just what `source` shows."""
     sizes, strides = as_tuple(source.ndim, source.sizes), as_tuple(source.ndim, source.strides)
-    return place(tensor, source._storage, source.dtype, sizes, strides, source.offset)
+    place(tensor, source._storage, source.dtype, sizes, strides, source.offset)
+    tensor._flags = tensor._flags & ~Flag.FLIPPED | source._flags & Flag.FLIPPED
+    return tensor
 
 
 def strided_view(source: TensorBase, size: object, stride: object, offset: object) -> TensorBase:

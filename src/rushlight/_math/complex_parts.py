@@ -1,15 +1,16 @@
-"""Complex tensors from their parts and back, and their conjugates."""
+"""Complex tensors from their parts and back."""
 
 import math
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.flips import flipped
 from rushlight._compiler import complex_maths, functions
 from rushlight._compiler.casts import real_of
 from rushlight._compiler.complex_numbers import conjugate, joined
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, constant, select
-from rushlight._core import complex32, dtype, float16, float32, float64
+from rushlight._core import Flag, complex32, dtype, float16, float32, float64
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format, memory_format
 from rushlight._ops.arithmetic import sign
@@ -17,7 +18,7 @@ from rushlight._ops.element_functions import Arguments, to_float
 from rushlight._ops.elementwise import elementwise, private_elementwise
 from rushlight._ops.outputs import delivered
 from rushlight._ops.recording import composite, derivative, outlives_writes
-from rushlight._ops.registry import attribute, function, method, operator, private, publish
+from rushlight._ops.registry import function, method, operator, publish
 from rushlight._tensor import Tensor
 
 _PART_DTYPES = (float16, float32, float64)
@@ -75,18 +76,24 @@ def _split_gradient(grad: Tensor) -> Tensor:
     return view_as_real(grad)
 
 
+def _part(input: Tensor, place: int) -> Tensor:
+    part = view_as_real(flipped(input, input._flags)).select(-1, place)
+    is_negated = bool(input._flags & Flag.NEGATED) != bool(place and input._flags & Flag.CONJUGATED)
+    return flipped(part, Flag.NEGATED) if is_negated else part
+
+
 @composite
 @function()
 def real(input: Tensor) -> Tensor:
     """A view of the real parts. A real tensor is its own."""
-    return view_as_real(input).select(-1, 0) if input.dtype.is_complex else input
+    return _part(input, 0) if input.dtype.is_complex else input
 
 
 @composite
 @function()
 def imag(input: Tensor) -> Tensor:
     """A view of the imaginary parts of a complex tensor."""
-    return view_as_real(input).select(-1, 1)
+    return _part(input, 1)
 
 
 def _define_attribute(part: Any) -> None:
@@ -108,7 +115,7 @@ def _conjugate(input: Value) -> Value:
 @composite
 @operator()
 def conj_physical(input: Tensor, *, out: Tensor | None = None) -> Tensor:
-    """The complex conjugate, as a tensor that can be written. A real tensor is its own."""
+    """The complex conjugate, computed. A real tensor is its own."""
     return _conjugate(input, out=out) if input.dtype.is_complex or out is not None else input
 
 
@@ -119,77 +126,6 @@ def conj_physical_(input: Tensor) -> Tensor:
     if input.dtype.is_complex:
         imag(input).neg_()
     return input
-
-
-@composite
-@operator()
-def conj(input: Tensor) -> Tensor:
-    """The complex conjugate. A real tensor is its own.
-
-    It is a copy. Since a write to it would not reach the input, it is read-only.
-    """
-    if not input.dtype.is_complex:
-        return input
-    result: Tensor = _conjugate(input)
-    result._storage.read_only = True
-    return result
-
-
-@composite
-@operator()
-def resolve_conj(input: Tensor) -> Tensor:
-    """The input, or a copy that can be written if it came from `conj`."""
-    return input.clone() if input._storage.read_only and input.dtype.is_complex else input
-
-
-def _check_is_tensor(input: Tensor) -> None:
-    """For the operators that would otherwise never look."""
-    if not isinstance(input, Tensor):
-        raise bad_argument(TypeError, "input", f"must be Tensor, not {type(input).__name__}")
-
-
-@composite
-@operator()
-def resolve_neg(input: Tensor) -> Tensor:
-    """The input. No tensor has a negation pending."""
-    _check_is_tensor(input)
-    return input
-
-
-@composite
-@operator()
-def is_conj(input: Tensor) -> bool:
-    """False. No tensor has a conjugation pending."""
-    _check_is_tensor(input)
-    return False
-
-
-@composite
-@operator()
-def is_neg(input: Tensor) -> bool:
-    """False. No tensor has a negation pending."""
-    _check_is_tensor(input)
-    return False
-
-
-@composite
-@operator()
-def adjoint(input: Tensor) -> Tensor:
-    """The conjugate, with the last two dimensions exchanged."""
-    return conj(input.mT)
-
-
-attribute("mH")(adjoint)
-
-
-@attribute("H")
-@composite
-@private("H")
-def _hermitian(input: Tensor) -> Tensor:
-    """The conjugate transpose of a matrix."""
-    if input.ndim not in (0, 2):
-        raise bad_argument(RuntimeError, "input", f"must be a matrix, but has {input.ndim} dimensions; use mH")
-    return adjoint(input)
 
 
 @composite

@@ -1,7 +1,8 @@
 """The first step of the slow path, which every call takes while some thread has a mode on or a profiler runs."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rushlight._core import Flag, call_handling, count_modes, hooks, is_handled
@@ -30,6 +31,31 @@ def remove_mode(mode: Handler) -> None:
     place = max(n for n, each in enumerate(_thread.modes) if each == mode)
     _thread.modes = _thread.modes[:place] + _thread.modes[place + 1 :]
     count_modes(-1)
+
+
+@contextmanager
+def in_mode(*modes: Handler) -> Iterator[None]:
+    for mode in modes:
+        add_mode(mode)
+    try:
+        yield
+    finally:
+        for mode in modes:
+            remove_mode(mode)
+
+
+def current_modes() -> tuple[Handler, ...]:
+    return _thread.modes
+
+
+@contextmanager
+def outside_mode(mode: Handler) -> Iterator[None]:
+    modes = _thread.modes
+    _thread.modes = tuple(each for each in modes if each is not mode)
+    try:
+        yield
+    finally:
+        _thread.modes = modes
 
 
 def set_casting(handler: Handler | None) -> None:

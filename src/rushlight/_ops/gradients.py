@@ -1,16 +1,19 @@
 """What a tensor shows of autograd."""
 
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable
 from typing import Any
 
 from rushlight import _core
 from rushlight._autograd import api, modes
 from rushlight._autograd.engine import run_backward
-from rushlight._autograd.graph import REQUIRES_GRAD, Node, edge_of, hooks_of, keeper_of, version_of
+from rushlight._autograd.flips import resolved
+from rushlight._autograd.graph import REQUIRES_GRAD, Moment, Node, edge_of, hooks_of, keeper_of, version_of
+from rushlight._autograd.handles import RemovableHandle, add_hook
 from rushlight._autograd.writes import cut_history
 from rushlight._core.errors import bad_argument
+from rushlight._ops.explanation import explained
 from rushlight._ops.recording import composite, without_gradient
-from rushlight._ops.registry import FUNCTIONS, attribute, export, method, operator, publish
+from rushlight._ops.registry import FUNCTIONS, attribute, export, method, operator, plain_method, publish
 from rushlight._tensor import Tensor
 
 for _each in (
@@ -22,23 +25,6 @@ for _each in (
 ):
     export(_each)
 FUNCTIONS["is_grad_enabled"] = _core.is_grad_enabled
-
-
-class RemovableHandle:
-    """Undoes the registration of a hook, when `remove` is called or a `with` block ends."""
-
-    def __init__(self, hooks: MutableMapping[Any, Any], hook: Any) -> None:
-        self._hooks, self._key = hooks, object()
-        hooks[self._key] = hook
-
-    def remove(self) -> None:
-        self._hooks.pop(self._key, None)
-
-    def __enter__(self) -> "RemovableHandle":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.remove()
 
 
 @attribute("grad_fn")
@@ -69,22 +55,45 @@ def _set_grad(input: Tensor, grad: Tensor | None) -> None:
     if grad is not None:
         if not isinstance(grad, Tensor):
             raise TypeError(f"grad must be a Tensor or None, not {type(grad).__name__}")
-        if grad is input or grad.shape != input.shape or grad.dtype is not input.dtype:
-            raise RuntimeError(
-                f"grad must be another tensor of shape {list(input.shape)} and dtype {input.dtype._name}"
-            )
+        kind = _get_grad_dtype(input) or grad.dtype
+        if grad is input or grad.shape != input.shape or grad.dtype is not kind:
+            raise RuntimeError(f"grad must be another tensor of shape {list(input.shape)} and dtype {kind._name}")
         if grad._storage.backend is not input._storage.backend and grad.device != input.device:
             raise RuntimeError(f"grad must be on '{input.device}', like its tensor, but is on '{grad.device}'")
+        grad = resolved(grad)  # an optimiser reads its memory directly
     keeper_of(input).grad = grad
 
 
-_GRAD = property(
+GRAD = property(
     _get_grad,
     _set_grad,
     lambda input: _set_grad(input, None),
     "The sum of the gradients that `backward` has found, or None.",
 )
-publish(_GRAD, "grad", function=False, method=True)
+publish(GRAD, "grad", function=False, method=True)
+publish(GRAD, "_grad", function=False, method=True)
+
+
+def _get_grad_dtype(input: Tensor) -> Any:
+    return input.dtype if input._leaf is None or input._leaf.grad_dtype is ... else input._leaf.grad_dtype
+
+
+def _set_grad_dtype(input: Tensor, kind: _core.dtype | None) -> None:
+    if kind is not None and not isinstance(kind, _core.dtype):
+        raise TypeError(f"grad_dtype must be a dtype or None, not {type(kind).__name__}")
+    if not _is_leaf(input):
+        raise RuntimeError("grad_dtype can be set only on a leaf")
+    if kind is not None and input.grad is not None and input.grad.dtype is not kind:
+        raise RuntimeError(f"grad_dtype cannot be {kind._name} while grad has dtype {input.grad.dtype._name}")
+    keeper_of(input).grad_dtype = kind
+    input._leaf.describe(input)
+
+
+_GRAD_DTYPE = property(
+    _get_grad_dtype, _set_grad_dtype, doc="The dtype of a leaf's `.grad`. None lets any be assigned."
+)
+publish(_GRAD_DTYPE, "grad_dtype", function=False, method=True)
+publish(property(_grad_fn), "_grad_fn", function=False, method=True)
 
 
 def _stop_requiring_grad(input: Tensor) -> None:
@@ -153,31 +162,72 @@ def backward(
         api.backward(input, gradient, retain_graph, create_graph, inputs=inputs)
 
 
-def _hooks(input: Tensor) -> dict[Any, Any]:
+def _edge(input: Tensor) -> tuple[Node, int]:
     if (edge := edge_of(input)) is None:
         raise bad_argument(RuntimeError, "input", "does not require grad")
-    return hooks_of(*edge)
+    return edge
+
+
+def _registered(node: Node, key: int, hook: Any) -> RemovableHandle:
+    if not callable(hook):
+        raise bad_argument(TypeError, "hook", f"must be callable, not {type(hook).__name__}")
+    return add_hook(hooks_of(node, key), hook)
 
 
 @composite
 @method()
 def register_hook(input: Tensor, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
     """Calls `hook` with each gradient of this tensor. A tensor that it returns takes the gradient's place."""
-    if not callable(hook):
-        raise bad_argument(TypeError, "hook", f"must be callable, not {type(hook).__name__}")
-    return RemovableHandle(_hooks(input), hook)
+    return _registered(*_edge(input), hook)
+
+
+@plain_method
+@explained
+def register_post_accumulate_grad_hook(input: Tensor, hook: Callable[[Tensor], object]) -> RemovableHandle:
+    """Calls `hook` with this leaf, in each backward pass, as soon as its `.grad` has been added to."""
+    if not input.requires_grad or not _is_leaf(input):
+        raise bad_argument(RuntimeError, "input", "must be a leaf that requires grad")
+    return _registered(keeper_of(input), Moment.ACCUMULATED, hook)
+
+
+def _define_table(name: str, moment: int | None) -> None:
+    """Packages read, empty and replace a tensor's table of hooks."""
+
+    def place(input: Tensor) -> tuple[Node, int]:
+        node = _grad_fn(input)
+        return (keeper_of(input), moment or 0) if node is None or moment else (node, input._output)
+
+    def read(input: Tensor) -> dict[Any, Any] | None:
+        node, key = place(input)
+        return (node.hooks or {}).get(key)
+
+    def replace(input: Tensor, table: dict[Any, Any] | None) -> None:
+        if table is not None and not isinstance(table, dict):
+            raise TypeError(f"{name} must be a dict or None, not {type(table).__name__}")
+        node, key = place(input)
+        node.hooks = {each: kept for each, kept in {**(node.hooks or {}), key: table}.items() if kept is not None}
+
+    publish(property(read, replace), name, function=False, method=True)
+
+
+_define_table("_backward_hooks", None)
+_define_table("_post_accumulate_grad_hooks", Moment.ACCUMULATED)
 
 
 @composite
 @method()
 def retain_grad(input: Tensor) -> None:
     """Makes `backward` fill in `.grad` for this tensor, though it is not a leaf."""
-    hooks = _hooks(input)
+    node, output = _edge(input)
     if not _is_leaf(input):
-        hooks[keeper_of(input)] = None
+        hooks_of(node, Moment.RETAINED)[keeper_of(input)] = output
 
 
 @attribute("retains_grad")
 def _retains_grad(input: Tensor) -> bool:
     """Whether `retain_grad` is in force."""
-    return not _is_leaf(input) and input._leaf in _hooks(input)
+    node = _grad_fn(input)
+    return node is not None and input._leaf in (node.hooks or {}).get(Moment.RETAINED, ())
+
+
+_core.hooks.hook_node = lambda node, before, hook: _registered(node, Moment.BEFORE if before else Moment.AFTER, hook)

@@ -17,6 +17,7 @@ from rushlight._ops.recording import composite, derivative
 from rushlight._ops.registry import method, operator, publish
 from rushlight._ops.views import Sizes
 from rushlight._storage import UntypedStorage
+from rushlight._storage.common import StorageBase
 from rushlight._tensor import Tensor, instance_of
 
 
@@ -34,8 +35,7 @@ def _begin_reshaping(input: Tensor) -> None:
 
 
 def become(input: Tensor, source: Tensor) -> Tensor:
-    _core.place(input, source._storage, source.dtype, source.shape, source.stride(), source.storage_offset())
-    return _described(input)
+    return _described(_core.take_place(input, source))
 
 
 @method()
@@ -62,7 +62,7 @@ def _pointed_at(
 ) -> Tensor:
     if source is None:
         return become(input, _core.empty(0, input.dtype))
-    if not isinstance(source, (Tensor, UntypedStorage)):
+    if not isinstance(source, (Tensor, StorageBase)):
         raise bad_argument(TypeError, "source", f"must be a tensor or a storage, not {type(source).__name__}")
     if isinstance(source, Tensor):
         check_same_dtype(source, "source", input, "input")
@@ -71,6 +71,8 @@ def _pointed_at(
         if not source.is_contiguous():
             raise bad_argument(RuntimeError, "source", "must be contiguous when a size is given")
         storage_offset += source.storage_offset()
+    elif getattr(source, "dtype", input.dtype) is not input.dtype:
+        raise bad_argument(RuntimeError, "source", f"must hold elements of the input's dtype, {input.dtype._name}")
     elif size is None:
         storage_offset, size = 0, [source.nbytes() // input.dtype.itemsize]
     return _described(_core.place(input, source._storage, input.dtype, size, stride or None, storage_offset or 0, True))
@@ -169,7 +171,7 @@ derivative(as_subclass, "input")(unchanged_gradient)
 
 
 def _get_data(input: Tensor) -> Tensor:
-    return count_writes_apart(_core.detached(input))
+    return count_writes_apart(input.detach() if input._flags & _core.Flag.SUBCLASS else _core.detached(input))
 
 
 def _set_data(input: Tensor, source: Tensor) -> None:
@@ -177,6 +179,8 @@ def _set_data(input: Tensor, source: Tensor) -> None:
         raise TypeError(f"data must be a Tensor, not {type(source).__name__}")
     if input.requires_grad and not (source.dtype.is_floating_point or source.dtype.is_complex):
         raise RuntimeError(f"data of a tensor that requires grad must be floating, not {source.dtype._name}")
+    if hasattr(source, "__torch_dispatch__"):
+        raise RuntimeError(f"data cannot be a {type(source).__name__}, which wraps its elements")
     copy_spared(input._storage)
     if source._storage is input._storage:
         become(input, source)

@@ -82,7 +82,13 @@ class Rule:
 def _conjugated(value: Any) -> Any:
     if type(value) in (list, tuple):
         return type(value)(map(_conjugated, value))
-    return value.conj() if isinstance(value, Tensor) else value.conjugate() if isinstance(value, complex) else value
+    return (
+        value.conj_physical()
+        if isinstance(value, Tensor)
+        else value.conjugate()
+        if isinstance(value, complex)
+        else value
+    )
 
 
 class _RuleNode(RuleNode):

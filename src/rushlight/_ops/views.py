@@ -32,7 +32,9 @@ def _reinterpreted(input: Tensor, kind: dtype) -> Tensor:
             )
         shape[-1], offset = shape[-1] * old // new, offset * old // new
         strides[:-1] = [each * old // new for each in strides[:-1]]
-    return _core.place(None, input._storage, kind, shape, strides, offset)
+    result: Tensor = _core.place(None, input._storage, kind, shape, strides, offset)
+    result._own_writes = input._own_writes
+    return result
 
 
 @method()

@@ -2,7 +2,7 @@
 
 from rushlight._autograd.api import backward, grad
 from rushlight._autograd.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
-from rushlight.autograd import function, functional
+from rushlight.autograd import function, functional, graph
 from rushlight.autograd._checking import GradcheckError, gradcheck, gradgradcheck
 from rushlight.autograd._older import Variable
 from rushlight.autograd.anomaly_mode import detect_anomaly, set_detect_anomaly
@@ -20,6 +20,7 @@ __all__ = [
     "grad",
     "gradcheck",
     "gradgradcheck",
+    "graph",
     "inference_mode",
     "no_grad",
     "set_detect_anomaly",

@@ -8,6 +8,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, complex128, float64
 from rushlight._autograd.api import grad
+from rushlight._autograd.flips import resolved
 from rushlight._autograd.graph import as_pairs
 from rushlight._autograd.modes import enable_grad
 from rushlight._ops.explanation import explained
@@ -31,13 +32,13 @@ def _varying(values: Sequence[Any]) -> list[Tensor]:
 
 def _joined(tensors: Sequence[Tensor]) -> Tensor:
     return rushlight.cat(
-        [rushlight.empty(0, dtype=float64), *(as_pairs(each.detach()).reshape(-1).cpu() for each in tensors)]
+        [rushlight.empty(0, dtype=float64), *(as_pairs(resolved(each.detach())).reshape(-1).cpu() for each in tensors)]
     )
 
 
 def _elements(tensors: Sequence[Tensor]) -> list[tuple[int, tuple[int, ...]]]:
     """Which tensor and which index each element of the joined tensors has."""
-    shapes = [as_pairs(each.detach()).shape for each in tensors]
+    shapes = [(*each.shape, 2) if each.is_complex() else each.shape for each in tensors]
     return [(n, index) for n, shape in enumerate(shapes) for index in itertools.product(*map(range, shape))]
 
 
@@ -45,7 +46,8 @@ def _by_differences(outputs_now: Callable[[], list[Tensor]], sources: list[Tenso
     """The columns of the Jacobian. Inputs change in place, so that a function may also reach them as globals."""
     columns = []
     for n, index in _elements(sources):
-        element = as_pairs(sources[n].data)[index]
+        data = sources[n].data
+        element = (data.imag if index[-1] else data.real)[index[:-1]] if data.is_complex() else data[index]
         original = element.clone()
         try:
             element.copy_(original + eps)

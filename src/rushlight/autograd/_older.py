@@ -1,7 +1,9 @@
 """What older programs still call."""
 
+from types import SimpleNamespace
 from typing import Any
 
+from rushlight._autograd.engine import queue_callback
 from rushlight._tensor import Tensor
 
 
@@ -17,3 +19,5 @@ class _VariableType(type):
 
 class Variable(metaclass=_VariableType):
     """`Variable(data, requires_grad)` is a leaf with the memory of `data`. Every tensor counts as one."""
+
+    _execution_engine = SimpleNamespace(queue_callback=queue_callback)

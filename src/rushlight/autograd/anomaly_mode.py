@@ -2,15 +2,12 @@
 
 import sys
 import threading
-from collections.abc import Sequence
 from contextlib import ContextDecorator
-from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from rushlight._autograd import engine
-from rushlight._autograd.graph import Edge, Node, Partial, next_turn
-from rushlight._core.backward_pass import traverse
+from rushlight._autograd.graph import Gradients, Node, Partial, next_turn
 from rushlight._devices import strided
 from rushlight._modes.stack import add_mode, remove_mode
 from rushlight._ops.registry import export
@@ -44,17 +41,18 @@ def _noting_origin(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> An
     return result
 
 
-class _Checked(Node):
-    """Stands for a node in one pass, so that the ordinary pass pays nothing for the checks."""
+class _CheckedPass(engine.Pass):
+    """Looks at every node, so that the ordinary pass pays nothing for the checks."""
 
-    def __init__(self, node: Node) -> None:
-        self.node, self.edges, self.turn, self.outputs = node, (), node.turn, node.outputs
+    __slots__ = ()
 
-    def backward(self, grads: Any, needs: Any) -> Any:
-        node = self.node
+    def watched(self, order: list[Node]) -> set[Node]:
+        return set(order)
+
+    def backward(self, node: Node, grads: list[Any], edges: engine.Edges) -> Gradients:
         try:
-            results = node.backward(grads, [edge and (edge[0].node, edge[1]) for edge in needs])
-            for place, (edge, grad) in enumerate(zip(needs, results, strict=False)):
+            results = node.backward(grads, edges)
+            for place, (edge, grad) in enumerate(zip(edges, results, strict=False)):
                 if _checks_nan and edge and _has_nan(grad.values if isinstance(grad, Partial) else grad):
                     raise RuntimeError(f"backward: {node.name()} returned nan values in its gradient number {place}")
         except Exception as error:
@@ -63,9 +61,6 @@ class _Checked(Node):
             raise
         return results
 
-    def release(self) -> None:
-        self.node.release()
-
 
 def _has_nan(grad: Tensor | None) -> bool:
     if grad is None or grad.is_meta:
@@ -73,34 +68,10 @@ def _has_nan(grad: Tensor | None) -> bool:
     return bool((grad if grad.layout is strided else grad.to_sparse().coalesce().values()).isnan().any())
 
 
-class _Checking:
-    """Stands between the loop of a pass, which sees only `_Checked` nodes, and its guide."""
-
-    def __init__(self, guide: Any) -> None:
-        self.guide, self.stand_in = guide, cache(_Checked)
-
-    def wrapped(self, edges: Sequence[Edge | None]) -> list[Edge | None]:
-        return [edge and (self.stand_in(edge[0]), edge[1]) for edge in edges]
-
-    def added(self, total: Tensor | None, grad: Any, edge: Any, origin: _Checked | None) -> Tensor:
-        return self.guide.added(total, grad, (edge[0].node, edge[1]), origin and origin.node)
-
-    def visit(self, checked: _Checked, grads: list[Any]) -> list[Edge | None] | None:
-        edges = self.guide.visit(checked.node, grads)
-        return None if edges is None else self.wrapped(edges)
-
-
-def _checked_traversal(
-    edges: Sequence[Any], grads: Sequence[Any], retain_graph: bool, guide: Any, is_guided: bool
-) -> None:
-    checking = _Checking(guide)
-    traverse(checking.wrapped(edges), grads, retain_graph, checking, True)
-
-
 @export
 def is_anomaly_enabled() -> bool:
     """Whether `autograd.detect_anomaly` is on."""
-    return engine.traversal is not traverse
+    return engine.pass_class is _CheckedPass
 
 
 @export
@@ -113,7 +84,7 @@ def is_anomaly_check_nan_enabled() -> bool:
 def set_anomaly_enabled(enabled: bool, check_nan: bool = True) -> None:
     """`autograd.set_detect_anomaly`, as a plain function."""
     global _checks_nan
-    engine.traversal, _checks_nan = _checked_traversal if enabled else traverse, bool(check_nan)
+    engine.pass_class, _checks_nan = _CheckedPass if enabled else engine.Pass, bool(check_nan)
     if _thread.notes_origins != bool(enabled):
         (add_mode if enabled else remove_mode)(_noting_origin)
         _thread.notes_origins = bool(enabled)

@@ -1,13 +1,17 @@
 """`vmap`, as a loop over the batch."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import wraps
 from typing import Any
 
 import rushlight
 from rushlight import Tensor, stack
+from rushlight._autograd.engine import thread
+from rushlight._modes.stack import in_mode
 from rushlight._ops.explanation import explained
 from rushlight._ops.generator import Generator, default_generator
+from rushlight._ops.nested_arguments import tensors_in
 from rushlight._ops.registry import export
 from rushlight.utils._pytree import TreeSpec, tree_flatten, tree_unflatten
 
@@ -23,7 +27,7 @@ def check_chunk_size(caller: str, chunk_size: int | None) -> None:
 
 
 class RandomStates:
-    """Where the default generators stand now: the CPU's, and those of the tensors' GPUs."""
+    """Where generators stand now: the CPU's default, those of the tensors' GPUs, and any that is added."""
 
     def __init__(self, tensors: Iterable[Tensor]) -> None:
         generators: list[Generator] = [default_generator]
@@ -31,19 +35,57 @@ class RandomStates:
             from rushlight._cuda.generator import default_for
 
             generators += map(default_for, gpus)
-        self.states = [(each, each.get_state()) for each in generators]
+        self.states = {each: each.get_state() for each in generators}
+
+    def note_generators(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """A mode that adds the generators which calls name."""
+        for each in (*args, *kwargs.values()):
+            if isinstance(each, Generator) and each not in self.states:
+                self.states[each] = each.get_state()
+        return op(*args, **kwargs)
 
     def have_moved(self) -> bool:
-        return not all(rushlight.equal(generator.get_state(), state) for generator, state in self.states)
+        return not all(rushlight.equal(generator.get_state(), state) for generator, state in self.states.items())
 
     def restore(self) -> None:
-        for generator, state in self.states:
+        for generator, state in self.states.items():
             generator.set_state(state)
 
     def refuse_draws(self, caller: str) -> None:
         if self.have_moved():
             self.restore()
             raise RuntimeError(f"{caller}: 'func' draws random numbers, so it needs a 'randomness' other than 'error'")
+
+
+class _SharedWrites:
+    """Modes for the first two rows. They refuse a write that is meant for the batch, but would happen for each row."""
+
+    def __init__(self, batches: Iterable[Tensor]) -> None:
+        self.batched = {each._storage for each in batches}
+        self.written: set[Any] = set()
+
+    def note(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        versions = [(each, each._version) for each in tensors_in((args, kwargs)) if each._storage not in self.batched]
+        result = op(*args, **kwargs)
+        self.written.update(each._storage for each, version in versions if each._version != version)
+        return result
+
+    def refuse(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if any(each._storage in self.written for each in tensors_in((args, kwargs))):
+            raise NotImplementedError(
+                "vmap: 'func' writes to a tensor that the rows share, such as a counter or a running statistic; "
+                "write to it outside, or give it a batch dimension"
+            )
+        return op(*args, **kwargs)
+
+
+@contextmanager
+def _in_vmap() -> Iterator[None]:
+    before, thread.is_in_vmap = thread.is_in_vmap, True
+    try:
+        yield
+    finally:
+        thread.is_in_vmap = before
 
 
 def _for_each_leaf(dims: Any, spec: TreeSpec, name: str) -> list[int | None]:
@@ -108,12 +150,20 @@ def vmap(
         if len(sizes := {len(each) for each in batches.values()}) != 1:
             raise ValueError(f"vmap: needs arguments with one size along 'in_dims', but got the sizes {sorted(sizes)}")
         size, random, results = sizes.pop(), RandomStates(batches.values()), list[tuple[list[Any], TreeSpec]]()
-        for row in range(size or 1):  # an empty batch takes one call on zeros, for the shapes of the results
-            if row and randomness == "same":
-                random.restore()
-            for n, batch in batches.items():
-                leaves[n] = batch[row] if size else batch.sum(0, dtype=batch.dtype)
-            results.append(tree_flatten(func(*tree_unflatten(leaves, spec), **kwargs)))
+        writes = _SharedWrites(batches.values())
+        with _in_vmap():
+            for row in range(size or 1):  # an empty batch takes one call on zeros, for the shapes of the results
+                if row and randomness == "same":
+                    random.restore()
+                for n, batch in batches.items():
+                    leaves[n] = batch[row] if size else batch.sum(0, dtype=batch.dtype)
+                is_watched = row == 0 or (row == 1 and writes.written)
+                with (
+                    in_mode(random.note_generators, writes.refuse if row else writes.note)
+                    if is_watched
+                    else nullcontext()
+                ):
+                    results.append(tree_flatten(func(*tree_unflatten(leaves, spec), **kwargs)))
         if randomness == "error":
             random.refuse_draws("vmap")
         structure = results[0][1]

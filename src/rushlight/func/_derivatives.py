@@ -5,52 +5,39 @@ returns a pair, whose second part is handed on. A result requires grad only if s
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any
 
 from rushlight import Tensor, is_grad_enabled, zeros_like
-from rushlight._autograd.graph import AccumulateGrad, Gradients, Node, attach_result, edge_of
+from rushlight._autograd.graph import Gradients, Node, attach_result, edge_of, next_turn
 from rushlight._autograd.modes import inference_mode
 from rushlight._compiler.ir import is_inexact
+from rushlight._modes.stack import in_mode
 from rushlight.autograd._passes import Passes
 from rushlight.func._batching import RandomStates, check_chunk_size, check_randomness
+from rushlight.func._tangents import refuse_own_gradients, refusing_lost_tangents
 from rushlight.utils._pytree import TreeSpec, tree_flatten, tree_map_only, tree_unflatten
 
 Function = Callable[..., Any]
 ArgNums = int | tuple[int, ...]
 
+_FORWARD = ("jvp", "jacfwd", "hessian")
+
 
 class TransformInput(Node):
     """Where a variable enters a transform's graph. Its gradient goes on to the caller's tensor, if that has one."""
 
-    __slots__ = ("is_open",)
-
-    def __init__(self, tensor: Tensor, passes_on: bool) -> None:
-        super().__init__([edge_of(tensor) if passes_on else None])
-        self.is_open = False  # while the transform's function runs, in which other transforms may be called
+    __slots__ = ()
 
     def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
         return grads
 
 
-def _variable(tensor: Tensor, passes_on: bool) -> Tensor:
+def _variable(tensor: Tensor) -> Tensor:
     variable = tensor.detach()
-    attach_result(variable, TransformInput(tensor, passes_on))
+    attach_result(variable, TransformInput([edge_of(tensor)]))
     return variable
-
-
-def _is_followed(tensors: Iterable[Tensor], unfollowed: set[Node]) -> bool:
-    """Whether a leaf, or a transform that is still running, lies behind them. `unfollowed` saves repeated walks."""
-    pending, seen = [edge_of(each) for each in tensors], set()
-    while pending:
-        if (edge := pending.pop()) is None or (node := edge[0]) in seen or node in unfollowed:
-            continue
-        if isinstance(node, AccumulateGrad) or (isinstance(node, TransformInput) and node.is_open):
-            return True
-        seen.add(node)
-        pending.extend(node.edges)
-    unfollowed |= seen
-    return False
 
 
 def _positions(name: str, argnums: ArgNums, count: int) -> list[int]:
@@ -68,27 +55,24 @@ class _Call(Passes):
         self, name: str, func: Function, args: Sequence[Any], kwargs: dict[str, Any], argnums: ArgNums, has_aux: bool
     ) -> None:
         super().__init__(name, False)
-        self.unfollowed: set[Node] = set()
+        self.start = next_turn()
+        self.outside: set[Node] = set()  # those of the vectors, which may be later than the start
         positions = _positions(name, argnums, len(args))
         given, chosen = tree_flatten(tuple(args[n] for n in positions))
         self.input_spec = chosen if isinstance(argnums, tuple) else chosen.children_specs[0]
-        self.inputs = [_variable(each, is_grad_enabled()) for each in self.checked(given, "its inputs", ValueError)]
-        nodes: list[Any] = [each.grad_fn for each in self.inputs]
-        try:
-            for node in nodes:
-                node.is_open = True
-            with inference_mode(False):  # copies, since `func` may write to them
-                copies = tree_unflatten([each.clone() for each in self.inputs], chosen)
-                replaced = dict(enumerate(args)) | dict(zip(positions, copies, strict=True))
+        self.inputs = list(map(_variable, self.checked(given, "its inputs", ValueError)))
+        with inference_mode(False):  # copies, since `func` may write to them
+            copies = tree_unflatten([each.clone() for each in self.inputs], chosen)
+            replaced = dict(enumerate(args)) | dict(zip(positions, copies, strict=True))
+            with refusing_lost_tangents(name, self.inputs) if name in _FORWARD else nullcontext():
                 returned = func(*replaced.values(), **kwargs)
-        finally:
-            for node in nodes:
-                node.is_open = False
         if has_aux and not (isinstance(returned, tuple) and len(returned) == 2):
             raise RuntimeError(f"{name}: with 'has_aux', 'func' must return a pair, not {type(returned).__name__}")
         self.value, self.aux = (returned[0], [returned[1]]) if has_aux else (returned, list[Any]())
         self.outputs, self.output_spec = tree_flatten(self.value)
         self.checked(self.outputs, "what 'func' returns", RuntimeError, takes_integers=True)
+        if name in _FORWARD:
+            refuse_own_gradients(name, self.outputs, self.inputs)
         self.record_if_needed()
 
     def checked(self, values: list[Any], what: str, error: type[Exception], takes_integers: bool = False) -> Any:
@@ -98,8 +82,22 @@ class _Call(Passes):
             raise RuntimeError(f"{self.name}: {what} must be floating or complex")
         return values
 
+    def is_followed(self, tensors: Iterable[Tensor], unfollowed: set[Node]) -> bool:
+        """Whether anything outside this call wants their gradient. `unfollowed` saves repeated walks."""
+        pending, seen = [edge_of(each) for each in tensors], set()
+        while pending:
+            if (edge := pending.pop()) is None or (node := edge[0]) in seen or node in unfollowed:
+                continue
+            if node.turn > self.start or node in self.outside:  # an earlier call, or a leaf
+                return True
+            seen.add(node)
+            pending.extend(node.edges)
+        unfollowed |= seen
+        return False
+
     def record_if_needed(self, vectors: Sequence[Tensor] = ()) -> None:
-        self.create_graph = is_grad_enabled() and _is_followed([*vectors, *self.outputs], self.unfollowed)
+        self.outside = {edge[0] for edge in map(edge_of, vectors) if edge}
+        self.create_graph = is_grad_enabled() and self.is_followed([*vectors, *self.outputs], set())
 
     def vectors(self, given: Any, what: str, models: Sequence[Tensor], spec: TreeSpec) -> list[Tensor]:
         vectors, found = tree_flatten(given)
@@ -113,11 +111,13 @@ class _Call(Passes):
 
     def weight_for(self, output: Tensor) -> Tensor:
         weight = zeros_like(output)
-        return _variable(weight, False) if is_inexact(output.dtype) else weight
+        return _variable(weight) if is_inexact(output.dtype) else weight
 
     def handed_out(self, results: Any) -> Any:
+        unfollowed: set[Node] = set()
+
         def settled(tensor: Tensor) -> Tensor:
-            is_kept = not tensor.requires_grad or (is_grad_enabled() and _is_followed([tensor], self.unfollowed))
+            is_kept = not tensor.requires_grad or (is_grad_enabled() and self.is_followed([tensor], unfollowed))
             return tensor if is_kept else tensor.detach()
 
         return tree_map_only(Tensor, settled, results)
@@ -173,7 +173,7 @@ def vjp(func: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, ...]
             vectors = call.vectors(cotangents, "the cotangents", call.outputs, call.output_spec)
             results = call.handed_out(tree_unflatten(call.pull(call.outputs, call.inputs, vectors), call.input_spec))
         if not retain_graph:
-            call.inputs, call.outputs, call.value, call.aux, call.unfollowed = [], [], None, [], set()
+            call.inputs, call.outputs, call.value, call.aux = [], [], None, []
         return results
 
     return call.handed_out((call.value, product, *call.aux))
@@ -217,7 +217,8 @@ def jacfwd(func: Function, argnums: ArgNums = 0, has_aux: bool = False, *, rando
     @wraps(func, updated=())
     def jacobian(*args: Any) -> Any:
         random = RandomStates(each for each in tree_flatten(args)[0] if isinstance(each, Tensor))
-        call = _Call("jacfwd", func, args, {}, argnums, has_aux)
+        with in_mode(random.note_generators):
+            call = _Call("jacfwd", func, args, {}, argnums, has_aux)
         if randomness == "error":
             random.refuse_draws("jacfwd")
         return call.jacobian(call.by_columns)
@@ -227,4 +228,11 @@ def jacfwd(func: Function, argnums: ArgNums = 0, has_aux: bool = False, *, rando
 
 def hessian(func: Function, argnums: ArgNums = 0) -> Function:
     """The function that gives the Jacobian of the Jacobian of `func`."""
-    return jacrev(jacrev(func, argnums), argnums)
+    first = jacrev(func, argnums)
+
+    @wraps(func, updated=())
+    def second(*args: Any) -> Any:
+        call = _Call("hessian", first, args, {}, argnums, False)
+        return call.jacobian(call.by_rows)
+
+    return second

@@ -42,7 +42,7 @@ def _with_ties(values: dict[str, Any], members: State) -> dict[str, Any]:
 def _table_with(module: "Module", name: str) -> dict[str, Any]:
     if (table := module._table_of(name)) == "_modules":
         raise TypeError(f"functional_call: '{name}' is a module, not a tensor")
-    return vars(module) if table is None else vars(module)[table]
+    return vars(module) if table is None else getattr(module, table)
 
 
 def functional_call(

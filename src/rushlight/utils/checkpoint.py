@@ -1,131 +1,185 @@
-"""Trading time for memory: a stretch of a model keeps nothing for the backward pass, and runs again during it."""
+"""Trading time for memory: a stretch of a model keeps its graph but not its saved tensors, and runs again for them."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from rushlight import Generator, Tensor, _core, default_generator, dtype
-from rushlight._autograd import graph
-from rushlight._autograd.engine import run_backward
-from rushlight._autograd.graph import AccumulateGrad, Edge, Gradients, Node, Saved
-from rushlight._autograd.writes import base_of, replace_node
-from rushlight._cuda.devices import started
-from rushlight._ops.nested_arguments import tensors_in
-from rushlight.amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_enabled
+from rushlight import Tensor, _core, int16, int32, int64, uint8
+from rushlight._autograd import engine
+from rushlight._autograd.flips import resolved
+from rushlight._autograd.graph import NOT_STRIDED, Node, Saved, as_pairs, with_recording
+from rushlight._autograd.savers import saving_with
+from rushlight._core import Flag
+from rushlight._core.graph import spared
+from rushlight.utils._rerun import Surroundings
 
-__all__ = ["checkpoint", "checkpoint_sequential", "noop_context_fn"]
+__all__ = ["CheckpointError", "checkpoint", "checkpoint_sequential", "noop_context_fn"]
 
-
-def _is_inside(node: Node, start: int) -> bool:
-    """Whether a call that was recorded after the turn `start` made this node. A leaf's turn is positive."""
-    return node.turn < start
-
-
-def _made_after(start: int, result: Any) -> list[Tensor]:
-    """The tensors through which a result holds on to the graph since `start`. A view holds its base."""
-    shown = [each for tensor in tensors_in(result) for each in (tensor, base_of(tensor))]
-    distinct = {id(each): each for each in shown}.values()
-    return [each for each in distinct if (edge := graph.edge_of(each)) and _is_inside(edge[0], start)]
+_BITS = {1: uint8, 2: int16, 4: int32, 8: int64}
+_SAMPLED = 32  # elements, which tell a tensor from one with the same values in another order
+_UNSEEN = int(Flag.MODE | Flag.SUBCLASS)
+_NO_NODE = Node(())
 
 
-def _walk(outputs: Sequence[Tensor], start: int) -> tuple[list[Node], list[Edge]]:
-    """The nodes behind the outputs that came after `start`, and the edges that lead out from them."""
-    inside = list(dict.fromkeys(output._node for output in outputs))
-    seen, exits = set(inside), dict[Edge, None]()
-    for node in inside:
-        for edge in filter(None, node.edges):
-            if not _is_inside(edge[0], start):
-                exits[edge] = None
-            elif edge[0] not in seen:
-                seen.add(edge[0])
-                inside.append(edge[0])
-    return inside, list(exits)
+class CheckpointError(RuntimeError):
+    """A checkpointed function did something else when it ran again."""
 
 
-@contextmanager
-def _cut_off(inside: Sequence[Node], exits: Sequence[Edge]) -> Iterator[dict[Edge, Edge]]:
-    """Ends the graph at its exits for a while, so that a pass neither goes beyond them nor runs their hooks."""
-    ends = {node: Node(()) for node, _ in exits}
-    for node, end in ends.items():
-        end.turn, end.outputs = node.turn, node.outputs
-    stand_ins: dict[Any, Edge] = {edge: (ends[edge[0]], edge[1]) for edge in exits}
-    originals = [node.edges for node in inside]
-    try:
-        for node in inside:
-            node.edges = [stand_ins.get(edge, edge) for edge in node.edges]
-        yield stand_ins
-    finally:  # a higher derivative goes through these nodes, and on
-        for node, edges in zip(inside, originals, strict=True):
-            node.edges = edges
+class _HasAll(Exception):
+    """Ends a later run, once it has made the last tensor that is needed."""
 
 
-def _random_states() -> dict[Generator, Tensor]:
-    generators = [default_generator]
-    if started:
-        from rushlight._cuda.generator import default_for
+class _Description(NamedTuple):
+    shape: list[int]
+    dtype: Any
+    device: Any
+    checksum: Any = None
 
-        generators += map(default_for, started)
-    return {generator: generator.get_state() for generator in generators}
-
-
-@contextmanager
-def _drawing_from(states: dict[Generator, Tensor]) -> Iterator[None]:
-    with ExitStack() as afterwards:
-        for generator, state in states.items():
-            afterwards.callback(generator.set_state, generator.get_state())
-            generator.set_state(state)
-        yield
+    def __str__(self) -> str:
+        return f"a {self.dtype._name} tensor of shape {self.shape} on '{self.device}'"
 
 
-def _precisions() -> dict[str, tuple[dtype, bool]]:
-    return {kind: (get_autocast_dtype(kind), is_autocast_enabled(kind)) for kind in ("cpu", "cuda")}
+def _checksum(tensor: Tensor) -> tuple[Any, ...]:
+    real = as_pairs(resolved(_core.detached(tensor)))
+    bits, count = real.view(_BITS[real.dtype.itemsize]), min(_SAMPLED, real.numel())
+    if not count or not _core.is_dense(bits):
+        return (bits.sum().item(),)
+    return bits.sum().item(), bits.as_strided((count,), ((bits.numel() - 1) // max(count - 1, 1),)).tolist()
 
 
-@contextmanager
-def _computing_in(precisions: dict[str, tuple[dtype, bool]]) -> Iterator[None]:
-    """The backward pass is usually outside the `autocast` block that the first call was in."""
-    with ExitStack() as blocks:
-        for kind, now in _precisions().items():
-            if precisions[kind] != now:
-                blocks.enter_context(autocast(kind, *precisions[kind]))
-        yield
+def _can_be_remade(tensor: Tensor) -> bool:
+    """Any other tensor is more than its memory, and stays in the graph."""
+    return not tensor._flags & NOT_STRIDED and not hasattr(type(tensor), "__torch_dispatch__")
 
 
-class CheckpointBackward(Node):
-    """Takes the place of all that a call recorded. Its edges are that graph's exits, parameters included."""
+class _Slot:
+    """Stands for one saved tensor, and lives as long as its node needs it."""
 
-    __slots__ = ("again", "exits", "inputs", "start")
+    __slots__ = ("__weakref__", "kept", "region")
 
-    operator_name = "checkpoint"
+    def __init__(self, region: "_Region") -> None:
+        self.region = region
+        self.kept: Saved | None = None
 
-    def __init__(self, again: Callable[[], Any], inputs: list[Saved], start: int, exits: list[Edge]) -> None:
-        super().__init__(exits)
-        self.again: Callable[[], Any] | None = again
-        self.inputs, self.start = inputs, start
-        self.exits = exits  # an enclosing checkpoint changes `edges`
+    def take(self) -> Tensor:
+        if self.kept is None:
+            engine.call_users(self.region.run_again)
+        kept: Any = self.kept
+        self.kept = None
+        return kept.tensor
 
-    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
-        if self.again is None:
-            raise graph.freed_error(self)
-        for saved in self.inputs:
-            saved.unpack(self)
-        outputs = _made_after(self.start, graph.with_recording(self.again))
-        inside, exits = _walk(outputs, self.start)
-        known = set(self.exits)
-        if [(each.shape, each.dtype) for each in outputs] != self.outputs or not all(
-            edge in known or (isinstance(edge[0], AccumulateGrad) and edge[0].turn > -self.turn) for edge in exits
-        ):  # a leaf that is newer than this node is the function's own
-            raise RuntimeError("checkpoint: the function did something else when it ran again for the backward pass")
-        roots = [(each._node, each._output) for each in outputs]
-        with _cut_off(inside, exits) as stand_ins:
-            wanted: Any = [stand_ins.get(edge) if need else None for edge, need in zip(self.exits, needs, strict=True)]
-            # The graph is retained because the function may have cached a part of it. The rest goes with `outputs`.
-            found = run_backward(roots, grads, True, _core.is_grad_enabled(), dict.fromkeys(filter(None, wanted)))
-        return [found.get(edge) for edge in wanted]
 
-    def release(self) -> None:
-        self.again, self.inputs = None, []
+class _Argument:
+    """A tensor that the function was given, as it was then. An enclosing checkpoint may put it away in turn."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.saved, self.is_written = Saved(tensor), False
+        self.saved.outlive_writes()
+
+    def again(self) -> Tensor:
+        tensor = self.saved.unpack(_NO_NODE)
+        return tensor.clone() if self.is_written else tensor
+
+
+class _Region:
+    """One checkpointed call."""
+
+    def __init__(
+        self,
+        function: Callable[..., Any],
+        later_context: AbstractContextManager[Any],
+        preserves_randomness: bool,
+        is_checked: bool,
+        stops_early: bool,
+        lists_saved: bool,
+    ) -> None:
+        self.function, self.later_context, self.surroundings = (
+            function,
+            later_context,
+            Surroundings(preserves_randomness),
+        )
+        self.is_checked, self.stops_early, self.lists_saved = is_checked, stops_early, lists_saved
+        self.compares_values = is_checked and preserves_randomness
+        self.slots: list[weakref.ref[_Slot]] = []
+        self.descriptions: list[_Description] = []
+        self.has_returned = False
+
+    def described(self, tensor: Tensor) -> _Description:
+        # Only the CPU promises the same bits from every run.
+        checksum = _checksum(tensor) if self.compares_values and tensor._storage.backend is None else None
+        return _Description(list(tensor.shape), tensor.dtype, tensor.device, checksum)
+
+    def _put_away(self, record: Saved) -> None:
+        if _can_be_remade(record.tensor):
+            self.descriptions.append(_core.call_handling(_UNSEEN, self.described, (record.tensor,), {}))
+            self.slots.append(weakref.ref(slot := _Slot(self)))
+            record.put_away(slot.take)
+
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        given = [*args, *kwargs.values()]
+        self.keywords = list(kwargs)
+        self.arguments = [_Argument(each) if type(each) is Tensor and _can_be_remade(each) else each for each in given]
+        before = [
+            (kept, each, each._version) for kept, each in zip(self.arguments, given, strict=True) if kept is not each
+        ]
+        with self.surroundings.noted(), saving_with(self._put_away):
+            result = self.function(*args, **kwargs)
+        for kept, tensor, version in before:
+            kept.is_written = tensor._version != version
+        self.has_returned = True
+        return result
+
+    def run_again(self) -> None:
+        """Fills the slots. The graph that this run records is dropped."""
+        found: list[_Description] = []
+
+        def refill(record: Saved) -> None:
+            if not _can_be_remade(tensor := record.tensor):
+                return
+            place = len(found)
+            found.append(_core.call_handling(_UNSEEN, self.described, (tensor,), {}))
+            if place < len(self.slots):
+                if self.is_checked and found[place] != self.descriptions[place]:
+                    raise self._error(found)
+                if (slot := self.slots[place]()) is not None:
+                    slot.kept = spared(tensor)
+            if len(found) == len(self.slots) and (self.stops_early or not self.has_returned):
+                raise _HasAll
+
+        def call() -> None:
+            values = [each.again() if isinstance(each, _Argument) else each for each in self.arguments]
+            count = len(values) - len(self.keywords)
+            with self.surroundings.restored(), self.later_context, saving_with(refill), suppress(_HasAll):
+                self.function(*values[:count], **dict(zip(self.keywords, values[count:], strict=True)))
+
+        try:
+            with_recording(call)
+            if len(found) != len(self.slots):
+                raise self._error(found)
+        except BaseException:
+            self._empty()
+            raise
+        if engine.thread.running is not None:
+            engine.queue_callback(self._empty)
+
+    def _empty(self) -> None:
+        for reference in self.slots:
+            if (slot := reference()) is not None:
+                slot.kept = None
+
+    def _error(self, found: list[_Description]) -> CheckpointError:
+        problem = f"it saved {len(found)} tensors, not {len(self.slots)}"
+        if 0 < len(found) <= len(self.slots) and (now := found[-1]) != (first := self.descriptions[len(found) - 1]):
+            problem = f"{now} has other values" if str(now) == str(first) else f"it saved {now} in place of {first}"
+        error = CheckpointError(
+            f"checkpoint: the function did something else when it ran again for the backward pass: {problem}. "
+            "It may read a variable, an attribute or a tensor that has changed since, or Python's random numbers"
+        )
+        for run, descriptions in {"first": self.descriptions, "later": found}.items() if self.lists_saved else ():
+            error.add_note("\n  ".join([f"The {run} run saved:", *map(str, descriptions)]))
+        return error
 
 
 def noop_context_fn() -> tuple[AbstractContextManager[Any], AbstractContextManager[Any]]:
@@ -144,35 +198,21 @@ def checkpoint(
     early_stop: bool = True,
     **kwargs: Any,
 ) -> Any:
-    """`function(*args, **kwargs)`, keeping only the arguments for the backward pass, which calls it again.
+    """`function(*args, **kwargs)`, whose saved tensors are dropped. The backward pass calls it again to make them.
 
-    The second call draws the same random numbers, unless `preserve_rng_state` is off. `context_fn` gives a
-    context manager for each call. `use_reentrant`, `determinism_check` and `early_stop` choose among
-    PyTorch's implementations, of which there is one here.
+    That call finds the buffers and, with `preserve_rng_state`, the generators as the first did, and leaves no
+    mark on them. It ends at the last saved tensor, unless `early_stop` is off or `use_reentrant` on.
+    If it saves anything else it raises, unless `determinism_check` is "none"; `debug` then lists what each call saved.
+    `context_fn` gives a context manager for each call.
     """
-    if debug:
-        raise NotImplementedError("checkpoint: argument 'debug' is not supported")
     if determinism_check not in ("default", "none"):
         raise ValueError(f"checkpoint: 'determinism_check' must be 'default' or 'none', but is {determinism_check!r}")
-    first_context, second_context = context_fn()
-    if not _core.is_grad_enabled():
-        with first_context:
-            return function(*args, **kwargs)
-    states, precisions = _random_states() if preserve_rng_state else {}, _precisions()
-
-    def again() -> Any:
-        with _drawing_from(states), _computing_in(precisions), second_context:
-            return function(*args, **kwargs)
-
-    inputs, start = list(map(Saved, tensors_in((args, kwargs)))), graph.next_turn()
+    first_context, later_context = context_fn()
     with first_context:
-        result = function(*args, **kwargs)
-    if outputs := _made_after(start, result):
-        node = CheckpointBackward(again, inputs, start, _walk(outputs, start)[1])
-        for place, output in enumerate(outputs):
-            node.outputs.append((output.shape, output.dtype))
-            replace_node(output, node, place)
-    return result
+        if not _core.is_grad_enabled():
+            return function(*args, **kwargs)
+        is_checked, stops_early = determinism_check == "default", early_stop and not use_reentrant
+        return _Region(function, later_context, preserve_rng_state, is_checked, stops_early, debug).run(args, kwargs)
 
 
 def _in_turn(functions: Sequence[Callable[[Any], Any]], value: Any) -> Any:

@@ -1,0 +1,44 @@
+"""Views that show the conjugates or the negatives of what their memory holds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight import _core
+from rushlight._autograd.graph import FLIPPED, Gradients, Node, attach_result, edge_of
+from rushlight._core import Flag
+from rushlight._tensor import Tensor
+
+
+def applied(tensor: Tensor, flips: int) -> Tensor:
+    """The conjugates, the negatives or both of a plain tensor, computed."""
+    if flips & Flag.CONJUGATED:
+        tensor = tensor.conj_physical()
+    return tensor.neg() if flips & Flag.NEGATED else tensor
+
+
+class ConjBackward0(Node):
+    __slots__ = ("flips",)
+
+    def __init__(self, edges: Sequence[Any], flips: int) -> None:
+        super().__init__(edges)
+        self.flips = flips
+
+    def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
+        return (applied(grads[0], self.flips),)
+
+
+def flipped(tensor: Tensor, flips: int) -> Tensor:
+    """A view with these flags switched. Switching a tensor's own gives a plain view of its memory."""
+    if not (flips := flips & FLIPPED):
+        return tensor
+    edge = edge_of(tensor) if _core.is_grad_enabled() else None
+    view: Tensor = _core.strided_view(tensor, tensor.shape, tensor.stride(), tensor.storage_offset())
+    view._flags |= (tensor._flags ^ flips) & FLIPPED
+    if edge:
+        attach_result(view, ConjBackward0((edge,), flips))
+    return view
+
+
+def resolved(tensor: Tensor) -> Tensor:
+    """A plain tensor with the same elements: a copy, unless it is one already."""
+    return applied(flipped(tensor, tensor._flags), tensor._flags)
