@@ -29,7 +29,7 @@ def _edges(caller: str, name: str, tensors: Sequence[Tensor]) -> list[Edge]:
             raise RuntimeError(f"{caller}: element {position} of '{name}' does not require grad and has no grad_fn")
         edges.append(edge)
     if not edges:
-        raise RuntimeError(f"{caller}: '{name}' must not be empty")
+        raise (ValueError if caller == "grad" else RuntimeError)(f"{caller}: '{name}' must not be empty")
     return edges
 
 

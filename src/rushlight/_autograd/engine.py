@@ -163,6 +163,8 @@ class Pass:
             return self._finish_leaf(node, grads)
         if not edges:
             self._take(node, grads)
+            if node.hooks and self.wanted and any(self.wanted.values()):  # `backward` counts its inputs' nodes as run
+                _through_hooks(hooks_at(node, Moment.BEFORE), grads)
             return ()
         if not node.hooks:
             return self.backward(node, grads, edges)

@@ -24,6 +24,7 @@ class FunctionCtx:
     dirty_tensors: Sequence[Tensor] = ()
     non_differentiable: Sequence[Tensor] = ()
     materialize_grads = True
+    _materialize_non_diff_grads = True
 
     __node: Callable[[], "FunctionNode | None"] | None = None
 
@@ -94,9 +95,6 @@ class FunctionNode(Node):
         super().__init__(edges)
         self.function, self.ctx, self.is_tensor = function, ctx, [isinstance(each, Tensor) for each in args]
 
-    def name(self) -> str:
-        return f"{self.function.__name__}Backward"
-
     def __getattr__(self, name: str) -> Any:
         """A result's `grad_fn` shows the context."""
         return getattr(self.ctx, name)
@@ -163,6 +161,8 @@ def _record(node: FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> 
             node.outputs.append(None)
         elif id(output) in constants:
             node.outputs.append(None)
+            if not node.ctx._materialize_non_diff_grads:
+                node.blanks[place] = None
             output = output.detach() if output.requires_grad else output
         elif id(output) in changed:
             record_write(output, node, None)
@@ -191,6 +191,11 @@ class Function:
     boxed_grads_call = False  # whether `backward` takes the gradients as one list
     clear_saved_tensors_on_access = False  # whether `saved_tensors` can be read only once, and is then let go of
     generate_vmap_rule = False
+    _backward_cls = FunctionNode
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls._backward_cls = type(f"{cls.__name__}Backward", (FunctionNode,), {"__slots__": ()})
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
@@ -249,7 +254,7 @@ class Function:
         if not _core.is_grad_enabled() or not any(edges):
             given, changed = set(map(id, args)), set(map(id, ctx.dirty_tensors or ()))
             return with_recording(_without_history, returned, given, changed, enabled=False)
-        node = FunctionNode(cls, ctx, args, edges)
+        node = cls._backward_cls(cls, ctx, args, edges)
         if isinstance(returned, tuple):
             return tuple(_record(node, args, returned))
         return _record(node, args, (returned,))[0]

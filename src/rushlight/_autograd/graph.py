@@ -81,7 +81,8 @@ class AccumulateGrad(Node):
     def accumulate(self, grad: Tensor) -> None:
         """Takes over the memory of a first gradient that nothing else can reach, and copies any other."""
         if self.grad is not None:
-            in_place = self.is_of_a_leaf and not _core.is_grad_enabled() and not self.grad._flags & NOT_STRIDED
+            fits = not self.grad._flags & ~grad._flags & NOT_STRIDED  # a sparse one cannot take a dense one
+            in_place = self.is_of_a_leaf and not _core.is_grad_enabled() and fits
             self.grad = self.grad.add_(grad) if in_place else self.grad + grad
         elif (
             _core.owns_storage(grad)

@@ -33,6 +33,8 @@ class Passes:
             raise RuntimeError(
                 f"{self.name}: an output or a derivative is independent of an input, and 'strict' is set"
             )
+        if self.strict and self.create_graph and not all(each is not None and each.requires_grad for each in found):
+            raise RuntimeError(f"{self.name}: a derivative is constant, and 'strict' and 'create_graph' are set")
         return tuple(zeros_like(input) if each is None else each for each, input in zip(found, inputs, strict=True))
 
     def weight_for(self, output: Tensor) -> Tensor:
