@@ -317,6 +317,7 @@ __all__ = [
     "bernoulli",
     "bfloat16",
     "bilinear",
+    "binary_cross_entropy_with_logits",
     "bincount",
     "binomial",
     "bitwise_and",
@@ -388,10 +389,12 @@ __all__ = [
     "cos_",
     "cosh",
     "cosh_",
+    "cosine_embedding_loss",
     "cosine_similarity",
     "count_nonzero",
     "cov",
     "cross",
+    "ctc_loss",
     "cummax",
     "cummin",
     "cumprod",
@@ -513,6 +516,7 @@ __all__ = [
     "hardshrink",
     "hash_tensor",
     "heaviside",
+    "hinge_embedding_loss",
     "histc",
     "histogram",
     "histogramdd",
@@ -573,6 +577,7 @@ __all__ = [
     "istft",
     "kaiser_window",
     "kernel",
+    "kl_div",
     "kron",
     "kthvalue",
     "layer_norm",
@@ -615,6 +620,7 @@ __all__ = [
     "lu_solve",
     "lu_unpack",
     "manual_seed",
+    "margin_ranking_loss",
     "masked_fill",
     "masked_scatter",
     "masked_select",
@@ -686,6 +692,7 @@ __all__ = [
     "pixel_shuffle",
     "pixel_unshuffle",
     "poisson",
+    "poisson_nll_loss",
     "polar",
     "polygamma",
     "positive",
@@ -829,6 +836,7 @@ __all__ = [
     "triangular_solve",
     "tril",
     "tril_indices",
+    "triplet_margin_loss",
     "triu",
     "triu_indices",
     "true_divide",
@@ -1196,6 +1204,8 @@ def bernoulli(input: Tensor, p: _float | None = None, *, generator: Generator | 
 bfloat16: dtype
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """input1 @ weight[n] @ input2 + bias[n], for each output feature n."""
+def binary_cross_entropy_with_logits(input: Tensor, target: Tensor, weight: Tensor | None = None, pos_weight: Tensor | None = None, reduction: _int = 1) -> Tensor:
+    """`nn.functional.binary_cross_entropy_with_logits`, with a numbered reduction."""
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: _int = 0) -> Tensor:
     """How often each of 0, 1, 2... occurs in a vector of integers, or the sum of the `weights` there."""
 def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) -> Tensor:
@@ -1333,6 +1343,8 @@ def cosh(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The hyperbolic cosine."""
 def cosh_(input: Tensor) -> Tensor:
     """The hyperbolic cosine."""
+def cosine_embedding_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: _float = 0.0, reduction: _int = 1) -> Tensor:
+    """`nn.functional.cosine_embedding_loss`, with a numbered reduction."""
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: _int = 1, eps: _float = 1e-08) -> Tensor:
     """The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`."""
 def count_nonzero(input: Tensor, dim: Sequence[_int] | _int | None = None) -> Tensor:
@@ -1341,6 +1353,8 @@ def cov(input: Tensor, *, correction: _int = 1, fweights: Tensor | None = None, 
     """The covariance matrix of the rows. `fweights` says how often each column was seen, and `aweights` its weight."""
 def cross(input: Tensor, other: Tensor, dim: _int | None = None, *, out: Tensor | None = None) -> Tensor:
     """`linalg.cross`, by default along the first dimension of size 3."""
+def ctc_loss(log_probs: Tensor, targets: Tensor, input_lengths: Sequence[_int] | Tensor, target_lengths: Sequence[_int] | Tensor, blank: _int = 0, reduction: _int = 1, zero_infinity: _bool = False) -> Tensor:
+    """`nn.functional.ctc_loss`, with a numbered reduction."""
 def cummax(input: Tensor, dim: _int, *, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
     """The largest element so far along `dim`, and where it last occurred. NaN beats every number."""
 def cummin(input: Tensor, dim: _int, *, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
@@ -1548,6 +1562,8 @@ def hash_tensor(input: Tensor, dim: Sequence[_int] | _int | None = (), *, keepdi
     """The exclusive or, over `dim`, of the elements' bits as float64 or int64. The result is uint64."""
 def heaviside(input: Tensor, values: Tensor, *, out: Tensor | None = None) -> Tensor:
     """1 where the input is positive, `values` where it is 0, and else 0."""
+def hinge_embedding_loss(input: Tensor, target: Tensor, margin: _float = 1.0, reduction: _int = 1) -> Tensor:
+    """`nn.functional.hinge_embedding_loss`, with a numbered reduction."""
 def histc(input: Tensor, bins: _int = 100, min: _float = 0, max: _float = 0, *, out: Tensor | None = None) -> Tensor:
     """Counts the elements in equal bins from `min` to `max`, or if those are equal over the input's own range."""
 def histogram(input: Tensor, bins: Tensor | _int = 100, *, range: Sequence[_float] | None = None, weight: Tensor | None = None, density: _bool = False, out: Sequence[Tensor] | None = None) -> Histogram:
@@ -1629,6 +1645,8 @@ def istft(input: Tensor, n_fft: _int, hop_length: _int | None = None, win_length
     """The signal whose `stft` is nearest to the input, cropped or padded with zeros to `length`."""
 def kaiser_window(window_length: _int, periodic: _bool = True, beta: _float = 12.0, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
     """`signal.windows.kaiser`, but periodic by default."""
+def kl_div(input: Tensor, target: Tensor, reduction: _int = 1, *, log_target: _bool = False) -> Tensor:
+    """`nn.functional.kl_div`, with a numbered reduction."""
 def kron(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The Kronecker product: a block `input[i, j...] * other` at each position of `input`."""
 def kthvalue(input: Tensor, k: _int, dim: _int = -1, keepdim: _bool = False, *, out: Sequence[Tensor] | None = None) -> ValuesAndIndices:
@@ -1706,6 +1724,8 @@ def lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor, *, out: Tensor |
     """The older form of `linalg.lu_solve(LU_data, LU_pivots, input)`."""
 def lu_unpack(LU_data: Tensor, LU_pivots: Tensor, unpack_data: _bool = True, unpack_pivots: _bool = True, *, out: Sequence[Tensor] | None = None) -> PLU:
     """P, L and U from what `linalg.lu_factor` returns. Those that are not asked for are empty."""
+def margin_ranking_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: _float = 0.0, reduction: _int = 1) -> Tensor:
+    """`nn.functional.margin_ranking_loss`, with a numbered reduction."""
 def masked_fill(input: Tensor, mask: Tensor, value: Tensor | _float, *, out: Tensor | None = None) -> Tensor:
     """`value` where the mask holds, else the input. Unlike other elementwise results, this one is row-major."""
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
@@ -1847,6 +1867,8 @@ def pixel_unshuffle(input: Tensor, downscale_factor: _int) -> Tensor:
     """The inverse of `pixel_shuffle`."""
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Counts of events, of which each element of the input is the mean."""
+def poisson_nll_loss(input: Tensor, target: Tensor, log_input: _bool, full: _bool, eps: _float, reduction: _int) -> Tensor:
+    """`nn.functional.poisson_nll_loss`, with a numbered reduction."""
 def polar(abs: Tensor, angle: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The complex numbers with these magnitudes and angles."""
 def polygamma(n: _int, input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -2123,6 +2145,8 @@ def tril(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> Ten
     """The elements of each matrix that are on or below a diagonal, and zeros for the rest."""
 def tril_indices(row: _int, col: _int, offset: _int = 0, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:
     """The rows and the columns of the elements on or below a diagonal of a `row` by `col` matrix."""
+def triplet_margin_loss(anchor: Tensor, positive: Tensor, negative: Tensor, margin: _float = 1.0, p: _float = 2, eps: _float = 1e-06, swap: _bool = False, reduction: _int = 1) -> Tensor:
+    """`nn.functional.triplet_margin_loss`, with a numbered reduction."""
 def triu(input: Tensor, diagonal: _int = 0, *, out: Tensor | None = None) -> Tensor:
     """The elements of each matrix that are on or above a diagonal, and zeros for the rest."""
 def triu_indices(row: _int, col: _int, offset: _int = 0, *, dtype: dtype | None = None, layout: layout | None = None, device: _int | device | str | None = None, requires_grad: _bool = False, pin_memory: _bool = False) -> Tensor:

@@ -189,6 +189,10 @@ FUNCTIONS: dict[str, str] = {
         "feature_alpha_dropout feature_dropout group_norm instance_norm layer_norm max_pool1d_with_indices "
         "native_batch_norm native_group_norm native_layer_norm rrelu rrelu_ selu selu_ threshold threshold_ "
     ),
+    "_nn.top_level_losses": (
+        "binary_cross_entropy_with_logits cosine_embedding_loss ctc_loss hinge_embedding_loss kl_div "
+        "margin_ranking_loss poisson_nll_loss triplet_margin_loss "
+    ),
     "_shapes.diagonals": (
         "diag_embed diagflat "
     ),

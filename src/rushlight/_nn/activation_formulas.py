@@ -134,7 +134,6 @@ def hardswish(input: Value) -> Value:
 
 @_activation()
 def logsigmoid(input: Value) -> Value:
-    """log(sigmoid(input)), without its underflow."""
     return -log1p_exp(-input)
 
 

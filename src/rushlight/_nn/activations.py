@@ -92,6 +92,12 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @overridable
+def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """log(sigmoid(input)), without its underflow."""
+    return formulas.logsigmoid(input.contiguous(), out=out)  # PyTorch's result can always be viewed
+
+
+@overridable
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """log(1 + exp(beta * input)) / beta, or the input itself where beta * input is above `threshold`."""
     return formulas.softplus(input, beta, threshold, out=out)
@@ -160,7 +166,7 @@ def randomly_rectified(
     leaks = input <= 0  # only these draw, so that the stream moves on as PyTorch's does
     drawn = input.new_empty(int(leaks.sum()), dtype=float64).uniform_(lower, upper, generator=generator)
     slopes = input.new_ones(input.shape).masked_scatter_(leaks, drawn.to(input.dtype))
-    return input.mul_(slopes) if inplace else input * slopes
+    return input.mul_(slopes) if inplace else slopes * input
 
 
 @composite

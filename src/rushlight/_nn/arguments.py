@@ -5,15 +5,18 @@ from operator import index
 from typing import Any, TypeVar
 
 from rushlight._core import Flag, dtype
+from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
-from rushlight._core.memory_formats import channels_last, channels_last_3d
+from rushlight._core.memory_formats import channels_last, channels_last_3d, contiguous_format, suggested_format
 from rushlight._ops.promotion import check_floating
+from rushlight._ops.recording import standalone
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Sizes = int | Sequence[int]
 CHANNELS_LAST = {4: channels_last, 5: channels_last_3d}  # by rank
+_TABLE_PART = 1 << 16
 
 
 def overridable(definition: Function) -> Function:
@@ -34,20 +37,40 @@ def per_channel(vector: Tensor, rank: int) -> Tensor:
     return vector.view((-1, *(1,) * (rank - 2))) if rank > 2 else vector
 
 
+_suggested_format = bounded_cache(suggested_format)
+
+
 def has_channels_last(input: Tensor) -> bool:
-    if input.is_contiguous() or input.ndim not in CHANNELS_LAST:
+    """Whether the strides say so, even with gaps, as a crop has, or with only one channel."""
+    if input.ndim not in CHANNELS_LAST or (input.is_contiguous() and input.stride(1) != 1):
         return False
-    return input.is_contiguous(memory_format=CHANNELS_LAST[input.ndim])
-
-
-def in_standard_format(input: Tensor) -> Tensor:
-    """The input if its channels are last, and otherwise contiguous."""
-    return input if has_channels_last(input) else input.contiguous()
+    return _suggested_format(input.shape, input.stride()) is not contiguous_format
 
 
 def in_format_of(input: Tensor, result: Tensor) -> Tensor:
-    """Images that came with their channels last go on that way."""
-    return result.contiguous(memory_format=CHANNELS_LAST[input.ndim]) if has_channels_last(input) else result
+    """Images that came with their channels last go on that way. Any other result is contiguous."""
+    return (
+        result.contiguous(memory_format=CHANNELS_LAST[input.ndim]) if has_channels_last(input) else result.contiguous()
+    )
+
+
+def in_standard_format(input: Tensor) -> Tensor:
+    return input if input.is_contiguous() else in_format_of(input, input)
+
+
+def pooled_like(input: Tensor, result: Tensor, rank: int) -> Tensor:
+    """`in_format_of` for a batch with `rank` dimensions of positions. A sequence counts as an image of one row."""
+    if input.is_contiguous() or input.ndim != rank + 2:
+        return result.contiguous()
+    if rank > 1:
+        return in_format_of(input, result)
+    return standalone(result.mT.contiguous().mT) if has_channels_last(input.unsqueeze(2)) else result.contiguous()
+
+
+def table_parts(entries: int, width: int = 1) -> list[slice]:
+    """A long table is made a part at a time, so that the temporaries stay small beside the job."""
+    step = max(_TABLE_PART // width, 1)
+    return [slice(start, min(start + step, entries)) for start in range(0, entries, step)]
 
 
 def for_each_axis(value: Any, name: str, rank: int, least: int) -> tuple[int, ...]:

@@ -251,9 +251,9 @@ def instance_norm(
     if use_input_stats and count == 1:
         raise _too_few(input)
     _check_running(running_mean, running_var, use_input_stats)
+    input = input.contiguous()
     if not use_input_stats and running_mean is not None and running_var is not None:
         return _by_running(input, running_mean, running_var, weight, bias, eps)
-    input = input.contiguous()
     mean, variance = _group_moments(input, input.size(1))
     result = _standardise(input, mean, variance, weight, bias, eps, False)
     if running_mean is not None and running_var is not None and input.numel():
@@ -271,7 +271,7 @@ def group_norm(
     _check_channels(input, weight=weight, bias=bias)
     if num_groups <= 0 or input.size(1) % num_groups:
         problem = f"must be positive and divide the {input.size(1)} channels of 'input', but is {num_groups}"
-        raise bad_argument(RuntimeError, "num_groups", problem)
+        raise bad_argument(RuntimeError if num_groups else ZeroDivisionError, "num_groups", problem)
     if input.numel() == num_groups and input.size(0) == 1:
         raise _too_few(input)
     input = in_standard_format(input)

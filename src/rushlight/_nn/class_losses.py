@@ -117,11 +117,13 @@ def cross_entropy(
 ) -> Tensor:
     """`nll_loss` of the input's `log_softmax`. A target of the input's shape holds a probability for each class.
 
-    `label_smoothing` is the share of the target that is spread evenly over the classes.
+    `label_smoothing` is the share of the target that is spread evenly over the classes; below 0 it is none.
     """
     reduction, dim = chosen_reduction(reduction, size_average, reduce), _class_dim(input, weight)
-    if not 0 <= label_smoothing <= 1:
-        raise bad_argument(RuntimeError, "label_smoothing", f"must be between 0 and 1, but is {label_smoothing}")
+    if not label_smoothing <= 1:
+        raise bad_argument(RuntimeError, "label_smoothing", f"must be at most 1, but is {label_smoothing}")
+    if label_smoothing < 0:
+        label_smoothing = 0
     if target.shape != input.shape:
         _check_indices(input, target, weight, dim)
         logs = input.log_softmax(dim, computed_in(input.dtype))

@@ -32,6 +32,8 @@ def _convolve(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window
 
 @private("transposed_convolution")
 def _spread(input: Tensor, weight: Tensor, bias: Tensor | None, window: Window, size: Extents) -> Tensor:
+    if 0 in size:
+        return input.new_empty((len(input), weight.size(1) * window.groups, *size))
     if small.applies(input, weight, weight.shape[2:], size, weight.size(1)):
         return small.convolve(input, weight, bias, window, size, transposed=True)
     return plans.spread(input, weight, bias, window, size)
@@ -195,7 +197,7 @@ def _transposed_convolution(
         (input.size(d) - 1) * strides[d] + dilations[d] * (weight.size(d) - 1) + 1 + added[d] - 2 * removed[d]
         for d in range(-dims, 0)
     )
-    if min(size) < 1:
+    if min(size) < 0 or not max(size):
         raise bad_argument(RuntimeError, "padding", f"would leave a result of size {list(size)}")
     window = Window(strides, removed, dilations, index(groups))
     return _ranked_like(input, _apply(_spread, _batch_of(input, dims), weight, bias, window, size))

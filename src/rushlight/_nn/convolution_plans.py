@@ -21,7 +21,7 @@ from rushlight._core.multiplying import multiply_matrices
 from rushlight._loops.cpu.direct_convolution import correlate_planes, slide_weights
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.layer_tuning import FEW_OUTPUTS, FEW_POSITIONS, SEGMENT_WIDTHS, TASK_SEGMENTS
-from rushlight._nn.arguments import CHANNELS_LAST
+from rushlight._nn.arguments import CHANNELS_LAST, has_channels_last
 from rushlight._ops.copies import allocate
 from rushlight._ops.factories import arange
 from rushlight._ops.product_kernel import PRODUCTS, add_parts
@@ -191,12 +191,8 @@ def _slide(source: Tensor, kernels: Tensor, bias: Tensor | None, walks: list[_Wa
     return product.view(groups, batch, *size, outputs).permute(1, 0, -1, *range(2, 2 + len(size)))
 
 
-def _format_for(*tensors: Tensor) -> memory_format:
-    for tensor in tensors:
-        if not tensor.is_contiguous() and (last := CHANNELS_LAST.get(tensor.ndim)):
-            if list(tensor.stride()) == format_strides(tensor.shape, last):
-                return last
-    return contiguous_format
+def _format_for(input: Tensor, weight: Tensor) -> memory_format:
+    return CHANNELS_LAST[input.ndim] if has_channels_last(input) or has_channels_last(weight) else contiguous_format
 
 
 def _assembled(images: Tensor, kind: dtype, wanted: memory_format) -> Tensor:

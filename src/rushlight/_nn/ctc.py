@@ -81,7 +81,7 @@ def _surplus(input: Value, share: Value, grad: Value, loss: Value, counts: Value
 
 @private("ctc_loss_backward")
 def _slopes(
-    grad: Tensor, log_probs: Tensor, sums: Tensor, chains: _Chains, losses: Tensor, zero_infinity: bool
+    scale: Tensor, log_probs: Tensor, sums: Tensor, chains: _Chains, losses: Tensor, zero_infinity: bool
 ) -> Tensor:
     (index, emissions), most = _by_state(log_probs, chains.labels), len(log_probs)
     later = _path_sums(emissions, *chains, backward=True)
@@ -89,7 +89,12 @@ def _slopes(
     shares = _core.full(log_probs.shape, 0, log_probs.dtype)
     shares.transpose(0, 1).scatter_add_(2, index, by_state)
     counts = arange(most).unsqueeze(1) < (chains.steps * (losses != math.inf) if zero_infinity else chains.steps)
-    return _surplus(log_probs, shares, grad.unsqueeze(1), losses.unsqueeze(1), counts.unsqueeze(2))
+    return _surplus(log_probs, shares, scale.unsqueeze(1), losses.unsqueeze(1), counts.unsqueeze(2))
+
+
+@derivative(_slopes, "scale", "log_probs")
+def _refuse_second_derivative(grad: Tensor) -> tuple[Tensor, Tensor]:
+    raise NotImplementedError("ctc_loss: has no second derivative")
 
 
 @derivative(_negative_logs, "log_probs")

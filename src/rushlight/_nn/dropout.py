@@ -47,9 +47,9 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 @private()
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """`dropout` of whole channels, in an input of shape (N, C, H, W). Other ranks too start with N and C."""
-    if input.ndim < 2:
+    if input.ndim < 2 and training:
         check_rank(input, "input", 3, 4)
-    return _drop_channels(input, p, training, inplace, 2)
+    return _drop_channels(input, p, training, inplace, min(input.ndim, 2))
 
 
 @composite

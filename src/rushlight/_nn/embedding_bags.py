@@ -1,5 +1,7 @@
 """Sums, means and maxima of bags of rows of a table, without a tensor of all the rows."""
 
+import warnings
+
 from rushlight import _core
 from rushlight._compiler.casts import computed_in
 from rushlight._core import check_index_dtype, check_rank, check_same_dtype, int64
@@ -83,6 +85,9 @@ def embedding_bag(
     """
     from rushlight._segment.groups import REDUCTIONS, Ranges, reduced  # which few programs with layers need
 
+    if weight.dtype is int64 and input.dtype.is_floating_point:
+        warnings.warn("embedding_bag: 'weight' before 'input' is a deprecated order", UserWarning, 2)
+        input, weight = weight, input
     _check_mode(input, weight, mode, scale_grad_by_freq, per_sample_weights)
     check_index_dtype(input, "input")
     bounds, kind = _bounds(input, offsets, include_last_offset), computed_in(weight.dtype)

@@ -62,7 +62,7 @@ def _pool(
         raise bad_argument(RuntimeError, "_random_samples", problem)
     shifts = samples.detach()[:batch].reshape(-1, rank).split(1, 1)
     spans = list(map(_random_spans, axes, shifts[::-1] if rank == 2 else shifts))  # an image's width comes first
-    return maxima(input, axes, return_indices, spans)
+    return maxima(input, axes, return_indices, False, spans)
 
 
 @composite

@@ -9,8 +9,9 @@ from rushlight._compiler.casts import computed_in
 from rushlight._core import check_rank, dtype, float32, float64, uint8
 from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
+from rushlight._core.memory_formats import contiguous_format
 from rushlight._nn import pooling
-from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, has_channels_last
+from rushlight._nn.arguments import CHANNELS_LAST, Sizes, floating_dtype, for_each_axis, has_channels_last
 from rushlight._nn.resampling import Resizing, resized
 from rushlight._ops.explanation import explained
 from rushlight._ops.recording import composite
@@ -55,18 +56,25 @@ def _listed(value: Any, name: str, rank: int) -> Sequence[Any]:
 
 
 def _resizing(
-    source: dtype, rank: int, size: int, length: int, factor: float | None, mode: str, corners: bool, antialias: bool
+    source: dtype, size: int, length: int, factor: float | None, mode: str, corners: bool, antialias: bool
 ) -> Resizing:
     is_fixed_point = source is uint8 and mode in _FILTERED
     kind = float64 if is_fixed_point else float32 if source is uint8 else computed_in(floating_dtype(source))
     if corners:
         step = (size - 1) / (length - 1) if length > 1 else 0
-    elif not factor or (mode == "nearest" and rank == 2 and length in (size, 2 * size)):
+    elif not factor:
         step = size / length
     else:
         step = 1 / factor
     name = _FILTERED[mode][0] if mode in _FILTERED else mode
     return Resizing(size, length, step, name, corners, antialias, kind, is_fixed_point)
+
+
+def _takes_whole_steps(input: Tensor, lengths: Sequence[int]) -> bool:
+    """Whether, as in PyTorch, "nearest" goes by the sizes and not by the factor along a side that stays or doubles."""
+    if input.ndim == 4 and sum(lengths) <= 128:
+        return True
+    return input.ndim > 3 and input.size(1) > 3 and input.is_contiguous(memory_format=CHANNELS_LAST[input.ndim])
 
 
 def _changes_nothing(resizing: Resizing) -> bool:
@@ -83,7 +91,7 @@ def _passes(
 
     The last dimension is the slowest to resize, so its turn comes when there are fewest elements.
     """
-    resizings = [_resizing(source, len(axes), *axis, mode, corners, antialias) for axis in axes]
+    resizings = [_resizing(source, *axis, mode, corners, antialias) for axis in axes]
     passes = [(dim, each) for dim, each in enumerate(resizings, first_dim) if not _changes_nothing(each)]
     if resizings[0].is_fixed_point:  # each pass rounds, so the order shows
         return passes[::-1]
@@ -124,10 +132,12 @@ def interpolate(
         return _AREA[input.ndim](input, lengths)
     if not channels or 0 in sizes:
         raise bad_argument(RuntimeError, "input", f"has shape {list(input.shape)}, but only a batch may be empty")
+    if mode == "nearest" and any(factors) and _takes_whole_steps(input, lengths):
+        factors = [None if lengths[d] in (sizes[d], 2 * sizes[d]) else factors[d] for d in range(rank)]
     channels_last, axes = has_channels_last(input), zip(sizes, lengths, factors, strict=True)
     passes = _passes(input.dtype, 1 if channels_last else 2, mode, bool(align_corners), bool(antialias), *axes)
     if not passes:
-        return input.clone()
+        return input.clone(memory_format=CHANNELS_LAST[input.ndim] if channels_last else contiguous_format)
     result = input.movedim(1, -1) if channels_last else input
     for n, (dim, resizing) in enumerate(passes, 1):
         result = resized(result, dim, resizing, input.dtype if n == len(passes) else computed_in(input.dtype))

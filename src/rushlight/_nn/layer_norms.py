@@ -12,7 +12,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._core.rowwise import map_lines
 from rushlight._loops.cpu.frame import Frame, Operand, kernel
 from rushlight._loops.cpu.lines import Line, each_line
-from rushlight._nn.arguments import floating_dtype
+from rushlight._nn.arguments import floating_dtype, in_format_of
 from rushlight._nn.standardising import check_parameter, gradient_sums, line_moments, recorded_gradients
 from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import result_type
@@ -127,32 +127,36 @@ def _layer_norm_gradients(
     return _gradients(grad, input, len(normalized_shape), weight, eps, True, needs)
 
 
-def _rms_eps(eps: float | None, kind: dtype) -> float:
-    return eps if eps is not None else 2.0**-52 if kind is float64 else 2.0**-23
-
-
 @outlives_writes
+@private("rms_norm")
+def _rms_normalised(input: Tensor, rank: int, weight: Tensor | None, eps: float) -> Tensor:
+    return _normalised(input, rank, weight, None, eps, False)
+
+
+@derivative(_rms_normalised, "input", "weight")
+def _rms_norm_gradients(
+    grad: Tensor, input: Tensor, rank: int, weight: Tensor | None, eps: float, needs: list[bool]
+) -> tuple[Tensor, Tensor | None]:
+    return _gradients(grad, input, rank, weight, eps, False, needs)[:2]
+
+
+@composite
 @function()
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
     """input / sqrt(mean(input**2) + eps) * weight. By default `eps` is that of the dtype it computes in."""
-    shape = _checked_last_sizes(input, normalized_shape, ValueError)
+    shape, kind = _checked_last_sizes(input, normalized_shape, ValueError), input.dtype
+    if eps is None:
+        eps = 2.0**-52 if kind.to_real() is float64 else 2.0**-23
     if weight is not None:  # of any floating dtype
         check_parameter(weight, "weight", shape, weight if weight.dtype.is_floating_point else input)
-    return _normalised(input, len(shape), weight, None, _rms_eps(eps, input.dtype), False)
-
-
-@derivative(rms_norm, "input", "weight")
-def _rms_norm_gradients(
-    grad: Tensor,
-    input: Tensor,
-    normalized_shape: Sequence[int],
-    weight: Tensor | None,
-    eps: float | None,
-    needs: list[bool],
-) -> tuple[Tensor, Tensor | None]:
-    return _gradients(grad, input, len(normalized_shape), weight, _rms_eps(eps, input.dtype), False, needs)[:2]
+    if kind.is_complex:
+        result = input * (input.square().mean(tuple(range(-len(shape), 0)), True) + eps).rsqrt()
+        result = (result if weight is None else result * weight).to(kind)
+    else:
+        result = _rms_normalised(input, len(shape), weight, eps)
+    return result if input.is_contiguous() else in_format_of(input, result)
 
 
 @composite

@@ -1,6 +1,7 @@
 """Losses that compare two tensors element by element, and how every loss is reduced.
 
 `reduction` is "mean", "sum" or "none". `size_average` and `reduce` are an older way to say the same.
+Where a formula takes the target first, it is so that the result has the target's strides, as in PyTorch.
 """
 
 import math
@@ -34,6 +35,9 @@ def chosen_reduction(reduction: str, size_average: bool | None = None, reduce: b
     if size_average is not None or reduce is not None:
         reduction = older_reduction(size_average, reduce)
         warnings.warn(f"'size_average' and 'reduce' are deprecated; use reduction={reduction!r}", UserWarning, 3)
+    if reduction == "elementwise_mean":
+        warnings.warn("reduction='elementwise_mean' is deprecated; use 'mean'", UserWarning, 3)
+        return "mean"
     if reduction not in ("mean", "sum", "none"):
         raise bad_argument(ValueError, "reduction", f"must be 'mean', 'sum' or 'none', but is {reduction!r}")
     return reduction
@@ -147,6 +151,8 @@ def huber_loss(
     if weight is not None:
         _check_like_input(weight, "weight", input)
     losses = _rounded_error(input, target, delta, delta)
+    if losses.dtype is not input.dtype and input.dtype.is_floating_point:
+        losses = losses.to(input.dtype)
     return reduced(losses if weight is None else losses * weight, chosen_reduction(reduction))
 
 
@@ -189,7 +195,7 @@ def binary_cross_entropy(
 
 
 @private_elementwise(promote=_to_floating)
-def _logit_surprise(input: Value, target: Value, weight: Value | None = None, pos_weight: Value | None = None) -> Value:
+def _logit_surprise(target: Value, input: Value, weight: Value | None = None, pos_weight: Value | None = None) -> Value:
     positive = target if pos_weight is None else target * pos_weight
     loss = (1 - target) * log1p_exp(input) + positive * log1p_exp(-input)
     return loss if weight is None else loss * weight
@@ -218,12 +224,13 @@ def binary_cross_entropy_with_logits(
         check_broadcasts_to(weight, "weight", input.shape)
     if pos_weight is not None:
         check_broadcasts_to(pos_weight, "pos_weight", input.shape)
-    losses = _logit_surprise(input, target, weight, pos_weight)
-    return reduced(losses, chosen_reduction(reduction, size_average, reduce))
+    losses = _logit_surprise(target, input, weight, pos_weight)
+    loss = reduced(losses, chosen_reduction(reduction, size_average, reduce))
+    return loss if loss.dtype is target.dtype else loss.to(target.dtype)
 
 
 @private_elementwise(promote=_to_floating)
-def _divergence(input: Value, target: Value) -> Value:
+def _divergence(target: Value, input: Value) -> Value:
     return select(target == 0, 0, target * log(target)) - target * input
 
 
@@ -242,7 +249,7 @@ def kl_div(
     The reduction "batchmean", the sum over the size of the first dimension, gives the Kullback-Leibler divergence.
     """
     _check_floating(input, target)
-    losses = target.exp() * (target - input) if log_target else _divergence(input, target)
+    losses = target.exp() * (target - input) if log_target else _divergence(target, input)
     if reduction == "batchmean" and size_average is None and reduce is None:
         return losses.sum() / (len(input) if input.ndim else 1)
     return reduced(losses, chosen_reduction(reduction, size_average, reduce))
@@ -260,7 +267,7 @@ def multilabel_soft_margin_loss(
 ) -> Tensor:
     """For each sample, the mean of `binary_cross_entropy_with_logits` over its classes."""
     reduction = chosen_reduction(reduction, size_average, reduce)
-    return reduced(_logit_surprise(input, target, weight).mean(-1), reduction)
+    return reduced(_logit_surprise(target, input, weight).mean(-1), reduction)
 
 
 @private_elementwise(promote=lambda arguments: floating_dtype(arguments["input"].dtype))

@@ -54,12 +54,12 @@ def margin_ranking_loss(
     """max(0, margin - target * (input1 - input2)), where a target of 1 puts `input1` first, and -1 `input2`."""
     reduction = chosen_reduction(reduction, size_average, reduce)
     _check_ranks(input1, input2=input2, target=target)
-    return reduced(_past_margin((input2 - input1) * target, margin), reduction)
+    return reduced(_past_margin(-target * (input1 - input2), margin), reduction)
 
 
 @outlives_writes
 @private_elementwise(promote=lambda arguments: floating(arguments["input"].dtype), coefficients=("margin",))
-def _misplacement(input: Value, target: Value, margin: Value) -> Value:
+def _misplacement(target: Value, input: Value, margin: Value) -> Value:
     return select(target != 1, _hinge(margin - input), 0) + select(target != -1, input, 0)
 
 
@@ -74,7 +74,7 @@ def hinge_embedding_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """A distance itself where the target is 1, and max(0, margin - distance) where it is -1."""
-    return reduced(_misplacement(input, target, margin), chosen_reduction(reduction, size_average, reduce))
+    return reduced(_misplacement(target, input, margin), chosen_reduction(reduction, size_average, reduce))
 
 
 @outlives_writes

@@ -40,9 +40,8 @@ def _filled_gradient(grad: Tensor, margins: Margins) -> Tensor:
     return _filled(grad, [(dim, -before, -after) for dim, before, after in margins], 0)
 
 
-def _sources(mode: str, size: int, before: int, after: int) -> Tensor:
-    """Where each element along a padded dimension comes from."""
-    positions = arange(-before, size + after)
+def _sources(positions: Tensor, mode: str, size: int, before: int, after: int) -> Tensor:
+    """Where these elements along a padded dimension come from. They count from the input's first."""
     if mode == "replicate":
         return positions.clamp(0, size - 1)
     if mode == "reflect":
@@ -80,9 +79,12 @@ def _extended(input: Tensor, margins: Margins, mode: str, wanted: memory_format 
 @derivative(_extended, "input")
 def _extended_gradient(grad: Tensor, input_shape: _core.Size, margins: Margins, mode: str) -> Tensor:
     for dim, before, after in margins:
-        shape = list(grad.shape)
-        shape[dim] = input_shape[dim]
-        grad = grad.new_zeros(shape).index_add_(dim, _sources(mode, shape[dim], before, after).to(grad.device), grad)
+        size, padded = input_shape[dim], grad
+        grad = padded.narrow(dim, before, size).clone()
+        for start, length in ((-before, before), (size, after)):
+            if length:
+                sources = _sources(arange(start, start + length, device=grad.device), mode, size, before, after)
+                grad.index_add_(dim, sources, padded.narrow(dim, start + before, length))
     return grad
 
 
@@ -142,5 +144,5 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
             result = result.narrow(dim, max(-before, 0), kept)
             added.append((dim, max(before, 0), max(after, 0)))
         else:  # the margin reaches into what is cropped
-            result = result.index_select(dim, _sources(mode, size, before, after))
+            result = result.index_select(dim, _sources(arange(-before, size + after), mode, size, before, after))
     return _extended(result, added, mode, wanted)

@@ -7,13 +7,12 @@ from typing import Any
 from rushlight._compiler import functions
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value, select
-from rushlight._core import Category, bool_, check_rank, dtype, hooks, int64
+from rushlight._core import Category, bool_, check_rank, dtype, hooks, int64, is_grad_enabled
 from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
-from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, in_format_of
+from rushlight._nn.arguments import Sizes, floating_dtype, for_each_axis, pooled_like
 from rushlight._nn.windows import Axis, Spans, spans_of, window_maxima, window_sums
 from rushlight._ops.elementwise import private_elementwise
-from rushlight._ops.factories import arange
 from rushlight._ops.outputs import delivered
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import function, private
@@ -81,24 +80,35 @@ def _adaptive(input: Tensor, rank: int, output_size: OutputSize) -> Axes:
     )
 
 
-def maxima(input: Tensor, axes: Axes, return_indices: bool, own_spans: list[Spans] | None = None) -> Any:
+def maxima(
+    input: Tensor, axes: Axes, return_indices: bool, keeps_format: bool = True, own_spans: list[Spans] | None = None
+) -> Any:
+    """Which poolings keep channels last is as in PyTorch, since a `view` of the result depends on it."""
     if input.dtype is bool_ or input.dtype._category > Category.FLOATING:
         floating_dtype(input.dtype)
     found = window_maxima(input, axes, return_indices, own_spans)
-    if return_indices:
-        return in_format_of(input, found[0]), in_format_of(input, found[1])
-    return in_format_of(input, found[0])
+    if not input.is_contiguous():
+        found = [pooled_like(input, each, len(axes)) if keeps_format else each.contiguous() for each in found]
+    return (found[0], found[1]) if return_indices else found[0]
+
+
+def _is_whole(axis: Axis, counts_padding: bool) -> bool:
+    """Whether every window has its full length."""
+    reach = (axis.windows - 1) * axis.stride + axis.length
+    return bool(axis.length) and reach <= axis.size + 2 * axis.padding and (counts_padding or not axis.padding)
 
 
 @bounded_cache
-def _divisors(axes: Axes, counts_padding: bool, kind: dtype, backend: object) -> Tensor:
-    """How many elements each window has."""
-    counts = arange(1, 2)
-    for axis in axes:
-        origin, first, stop = spans_of(axis, backend).table.to(int64)
-        padded = (origin + axis.length).clamp_max(axis.size + axis.padding) - origin
-        counts = counts.unsqueeze(-1) * (padded if counts_padding else stop - first)
-    return counts[0].to(kind)
+def _divisors(axes: Axes, counts_padding: bool, kind: dtype, backend: object) -> Tensor | int:
+    """How many elements each window has, in a form that broadcasts."""
+    divisors: Tensor | int = math.prod([axis.length for axis in axes if _is_whole(axis, counts_padding)])
+    for place, axis in enumerate(axes, 1):
+        if not _is_whole(axis, counts_padding):
+            origin, first, stop = spans_of(axis, backend).table
+            if counts_padding:
+                first, stop = origin, (origin + axis.length).clamp_max_(axis.size + axis.padding)
+            divisors = (stop - first).to(kind).view(-1, *[1] * (len(axes) - place)) * divisors
+    return divisors
 
 
 def _means(input: Tensor, axes: Axes, counts_padding: bool = False, divisor: int | None = None) -> Tensor:
@@ -111,10 +121,14 @@ def _means(input: Tensor, axes: Axes, counts_padding: bool = False, divisor: int
     has_elements = sums.numel() and backend is not hooks.meta
     divisors = divisor or (_divisors(axes, bool(counts_padding), sums.dtype, backend) if has_elements else 1)
     means = sums.div_(divisors, rounding_mode="trunc") if input.dtype is int64 else sums.div_(divisors)
-    return in_format_of(input, means if means.dtype is input.dtype else means.to(input.dtype))
+    means = means if means.dtype is input.dtype else means.to(input.dtype)
+    return pooled_like(input, means, len(axes)) if len(axes) < 3 else means.contiguous()
 
 
 def _adaptive_means(input: Tensor, rank: int, output_size: OutputSize) -> Tensor:
+    if rank == 2 and output_size in (1, (1, 1), [1, 1]) and input.ndim >= 2:  # which, as in PyTorch, takes any batch
+        floating_dtype(input.dtype)
+        return input.mean((-2, -1), True)
     axes = _adaptive(input, rank, output_size)
     is_global = all(axis.windows == 1 for axis in axes)
     return input.mean(tuple(range(-rank, 0)), True) if is_global else _means(input, axes)
@@ -135,7 +149,8 @@ def max_pool1d(
 
     By default windows do not overlap. With `ceil_mode`, the last one may hang over the edge.
     """
-    return maxima(input, sliding_axes(input, 1, kernel_size, stride, padding, dilation, ceil_mode), return_indices)
+    axes = sliding_axes(input, 1, kernel_size, stride, padding, dilation, ceil_mode)
+    return maxima(input, axes, return_indices, return_indices or (input.requires_grad and is_grad_enabled()))
 
 
 @composite
@@ -236,7 +251,7 @@ def adaptive_max_pool2d(input: Tensor, output_size: OutputSize, return_indices: 
 @private()
 def adaptive_max_pool3d(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
     """`max_pool3d` with `output_size` windows, spread evenly. A size of None is the input's."""
-    return maxima(input, _adaptive(input, 3, output_size), return_indices)
+    return maxima(input, _adaptive(input, 3, output_size), return_indices, False)
 
 
 @composite

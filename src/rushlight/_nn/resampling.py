@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from rushlight import _core
@@ -10,6 +10,7 @@ from rushlight._core import Kernel, dtype, float32, float64, hooks, int64
 from rushlight._core.caches import bounded_cache
 from rushlight._loops.cpu.bands import multiply_band
 from rushlight._loops.cpu.frame import kernel
+from rushlight._nn.arguments import table_parts
 from rushlight._ops.factories import arange
 from rushlight._ops.recording import derivative
 from rushlight._ops.registry import private
@@ -49,10 +50,10 @@ _FILTERS: dict[str, tuple[int, Callable[[Tensor, bool], Tensor]]] = {
 }
 
 
-def _taps(resizing: Resizing) -> tuple[Tensor, Tensor]:
-    """The positions that each new element reads, and their weights, as (taps, count)."""
-    size, count, step, mode, align_corners, antialias, kind, *_ = resizing
-    n = arange(count, dtype=kind).unsqueeze(0)
+def _taps(resizing: Resizing, part: slice) -> tuple[Tensor, Tensor]:
+    """The positions that each of these new elements reads, and their weights, as (taps, elements)."""
+    size, _, step, mode, align_corners, antialias, kind, *_ = resizing
+    n = arange(part.start, part.stop, dtype=kind).unsqueeze(0)
     if mode not in _FILTERS:
         positions = ((n if mode == "nearest" else n + 0.5) * step).floor()
         return positions.to(int64).clamp_max(size - 1), positions.new_ones(positions.shape)
@@ -80,18 +81,27 @@ def _in_fixed_point(weights: Tensor) -> Tensor:
     return (whole / (1 << places)).to(float32 if places <= 15 else float64)
 
 
+def _entries(resizing: Resizing, part: slice) -> list[Tensor]:
+    """For each weight of these new elements that is not 0: where it reads, where it writes, and itself."""
+    reads, weights = _taps(resizing, part)
+    writes, counts = arange(part.start, part.stop).expand(reads.shape), weights != 0
+    return [each[counts] for each in (*((writes, reads) if resizing.is_transposed else (reads, writes)), weights)]
+
+
 @bounded_cache
 def _band(resizing: Resizing, backend: object) -> tuple[Tensor, Tensor]:
     """`firsts` and `weights`, as `multiply_band` takes them."""
-    reads, weights = _taps(resizing)
-    writes, size, count = arange(resizing.length).expand(reads.shape), resizing.size, resizing.length
-    if resizing.is_transposed:
-        reads, writes, size, count = writes, reads, count, size
-    reads, writes, weights = (each[weights != 0] for each in (reads, writes, weights))
-    firsts = _core.full(count, size, int64).scatter_reduce_(0, writes, reads, "amin")
-    taps = int((reads - firsts[writes]).amax()) + 1 if len(reads) else 1
+    size, count = (resizing.length, resizing.size) if resizing.is_transposed else (resizing.size, resizing.length)
+    parts = table_parts(resizing.length, math.ceil(max(resizing.step, 1)) if resizing.antialias else 1)
+    entries = lru_cache(1)(lambda n: _entries(resizing, parts[n]))  # one part alone is computed once
+    firsts, taps = _core.full(count, size, int64), 1
+    for reads, writes, _ in map(entries, range(len(parts))):
+        firsts.scatter_reduce_(0, writes, reads, "amin")  # later parts read no earlier element
+        taps = max(taps, int((reads - firsts[writes]).amax()) + 1 if len(reads) else 1)
     firsts.clamp_max_(size - taps)
-    band = _core.full((taps, count), 0, weights.dtype).index_put_((reads - firsts[writes], writes), weights, True)
+    band = _core.full((taps, count), 0, resizing.kind)
+    for reads, writes, weights in map(entries, range(len(parts))):
+        band.index_put_((reads - firsts[writes], writes), weights, True)
     return firsts, _in_fixed_point(band) if resizing.is_fixed_point else band
 
 

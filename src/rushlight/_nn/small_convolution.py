@@ -7,6 +7,7 @@ from rushlight import _core
 from rushlight._core import float32, float64
 from rushlight._core.caches import bounded_cache
 from rushlight._core.multiplying import multiply_matrices
+from rushlight._nn.arguments import has_channels_last
 from rushlight._nn.convolution_plans import Extents, Window
 from rushlight._ops.factories import arange
 from rushlight._ops.index import SLICES
@@ -27,6 +28,7 @@ def applies(input: Tensor, other: Tensor, kernel_size: Sequence[int], size: Exte
         and input.dtype in (float32, float64)
         and input.is_contiguous()
         and other.is_contiguous()
+        and not (has_channels_last(input) or has_channels_last(other))
     )
 
 

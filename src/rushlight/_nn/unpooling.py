@@ -5,7 +5,7 @@ from math import prod
 
 from rushlight._core import check_dtype, check_rank, check_same_shape, int64
 from rushlight._core.errors import bad_argument
-from rushlight._nn.arguments import Sizes, for_each_axis, in_format_of
+from rushlight._nn.arguments import Sizes, for_each_axis, pooled_like
 from rushlight._ops.indexed_loops import Indexing
 from rushlight._ops.recording import composite
 from rushlight._ops.registry import private
@@ -40,7 +40,8 @@ def _unpool(
     _PLACES.check(indices, prod(size))
     leading = input.shape[:-rank]
     planes = input.new_zeros((*leading, prod(size))).scatter_(-1, indices.flatten(-rank), input.flatten(-rank))
-    return in_format_of(input, planes.view((*leading, *size)))
+    result = planes.view((*leading, *size))
+    return pooled_like(input, result, 2) if rank == 2 else result
 
 
 @composite

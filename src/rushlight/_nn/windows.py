@@ -13,7 +13,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.windows import WindowFold, fold_windows
 from rushlight._loops.fold import State
-from rushlight._nn.arguments import has_channels_last
+from rushlight._nn.arguments import table_parts
 from rushlight._ops.combiners import lowest
 from rushlight._ops.factories import arange
 from rushlight._ops.recording import derivative
@@ -49,21 +49,27 @@ _Plan = tuple[Kernel, list[Tensor], list[int], int]  # a kernel, its tables, its
 _ONE_ROW = Axis(1, 1, 1)
 
 
+def _bounds(axis: Axis, n: Tensor) -> tuple[Tensor, Tensor]:
+    """Where these windows begin and end, padding included."""
+    size, count, length, stride, padding, dilation, is_transposed = axis
+    if not length:  # the transpose of these is the same rule with the sizes exchanged
+        return n * size // count, ((n + 1) * size + count - 1) // count
+    if is_transposed:
+        return (n + padding - length) // stride + 1, (n + padding) // stride + 1
+    origin = n * stride - padding
+    return origin, origin + (length - 1) * dilation + 1
+
+
 @bounded_cache
 def spans_of(axis: Axis, backend: object) -> Spans:
     """`backend` is the one that the operator is running on, where the table lands."""
-    size, count, length, stride, padding, dilation, is_transposed = axis
-    n = arange(count)
-    if not length:  # the transpose of these is the same rule with the sizes exchanged
-        origin, stop, even = n * size // count, ((n + 1) * size + count - 1) // count, 0
-    elif is_transposed:
-        origin, stop, even = (n + padding - length) // stride + 1, (n + padding) // stride + 1, int(stride == 1)
-    else:
-        origin, even = n * stride - padding, stride if stride <= 2 else 0
-        stop = origin + (length - 1) * dilation + 1
-    table = _core.empty((3, count), int32)
-    table[0], table[1], table[2] = origin, origin.where(origin >= 0, origin % dilation), stop.clamp_max(size)
-    return Spans(table, ((stop - origin).amax().item() + dilation - 1) // dilation, even)
+    table, longest, dilation = _core.empty((3, axis.windows), int32), 0, axis.dilation
+    for part in table_parts(axis.windows):
+        (origin, stop), rows = _bounds(axis, arange(part.start, part.stop)), table[:, part]
+        rows[0], rows[1], rows[2] = origin, origin.where(origin >= 0, origin % dilation), stop.clamp_max(axis.size)
+        longest = max(longest, (stop - origin).amax().item())
+    is_even = axis.length and axis.stride <= (1 if axis.is_transposed else 2)
+    return Spans(table, (longest + dilation - 1) // dilation, axis.stride if is_even else 0)
 
 
 def _summing(kind: dtype) -> WindowFold:
@@ -125,8 +131,7 @@ def _fold_across_channels(input: Tensor, axes: tuple[Axis, ...], sums: bool, kin
     results = _fold(input.movedim(1, -1), (*axes, Axis(channels, channels, 1)), sums, kinds)
     for indices in results[1:]:
         indices.floor_divide_(channels)
-    results = [each.movedim(-1, 1) for each in results]
-    return [_core.detached(each) if has_channels_last(input) else _core.contiguous_copy(each) for each in results]
+    return [_core.detached(each.movedim(-1, 1)) for each in results]
 
 
 def _fold(

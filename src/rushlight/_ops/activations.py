@@ -3,12 +3,20 @@
 from rushlight._compiler import special
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, select
-from rushlight._ops.element_functions import to_float, to_number
+from rushlight._core import bool_, dtype
+from rushlight._core.errors import bad_argument
+from rushlight._ops.element_functions import Arguments, to_float, to_number
 from rushlight._ops.elementwise import elementwise
 from rushlight._ops.registry import METHODS, publish
 
 
-@elementwise(promote=to_number)
+def _rectifiable(arguments: Arguments) -> dtype:
+    if arguments["input"].dtype is bool_:
+        raise bad_argument(RuntimeError, "input", "must not be a bool tensor")
+    return to_number(arguments)
+
+
+@elementwise(promote=_rectifiable)
 def relu(input: Value) -> Value:
     """The input where it is positive, else 0."""
     # The rule reads the result, so that the input need not be kept.

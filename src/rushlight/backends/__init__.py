@@ -1,7 +1,8 @@
 """PyTorch's switches for the libraries under it. rushlight uses none of them, and each says it is unavailable.
 
 The flags can be set and read back. They only ever allow less precision or less repeatability, which
-rushlight is free not to use, so no result depends on them.
+rushlight is free not to use, so no result depends on them. `mha` is the exception: without its fast path,
+`TransformerEncoder` computes padded positions too.
 """
 
 import sys as _sys
@@ -12,6 +13,8 @@ from types import ModuleType as _ModuleType
 from types import SimpleNamespace as _SimpleNamespace
 from typing import Any as _Any
 
+from rushlight._nn.switches import ENABLED as _ENABLED
+from rushlight._nn.switches import switched as _switched
 from rushlight._ops.registry import export as _export
 
 fp32_precision = "none"
@@ -48,40 +51,64 @@ def _cuda_is_built() -> bool:
     return find_spec("cuda") is not None  # the `cuda` extra
 
 
-def _attention_switches() -> dict[str, _Any]:
-    """Each chooses among implementations of attention, of which there is one."""
-    enabled = dict.fromkeys(("flash", "mem_efficient", "math", "cudnn"), True)
-    return {
-        **{f"enable_{kind}_sdp": lambda flag, kind=kind: enabled.update({kind: flag}) for kind in enabled},
-        **{f"{kind}_sdp_enabled": lambda kind=kind: enabled[kind] for kind in enabled},
-    }
+def _switch(name: str, getter: str, setter: str) -> dict[str, _Any]:
+    return {getter: lambda: _ENABLED[name], setter: lambda enabled: _ENABLED.update({name: bool(enabled)})}
 
 
-cuda: _Any = _Library(
-    "cuda",
-    is_built=_cuda_is_built,
-    matmul=_SimpleNamespace(allow_tf32=False, fp32_precision="none"),
-    **_attention_switches(),
+def _sdp_kernel(
+    enable_flash: bool = True, enable_math: bool = True, enable_mem_efficient: bool = True, enable_cudnn: bool = True
+) -> _Any:
+    """The older spelling of `nn.attention.sdpa_kernel`."""
+    return _switched(flash=enable_flash, math=enable_math, mem_efficient=enable_mem_efficient, cudnn=enable_cudnn)
+
+
+class _Products:
+    """`allow_tf32` is another spelling of `set_float32_matmul_precision`."""
+
+    precision, fp32_precision = "highest", "none"
+    allow_fp16_reduced_precision_reduction = allow_bf16_reduced_precision_reduction = True
+    allow_fp16_accumulation = False
+
+    @property
+    def allow_tf32(self) -> bool:
+        return self.precision != "highest"
+
+    @allow_tf32.setter
+    def allow_tf32(self, allowed: bool) -> None:
+        self.precision = "high" if allowed else "highest"
+
+
+_products = _Products()
+cuda: _Any = _Library("cuda", is_built=_cuda_is_built, matmul=_products, sdp_kernel=_sdp_kernel)
+for _kind in ("flash", "mem_efficient", "math", "cudnn"):
+    vars(cuda).update(_switch(_kind, f"{_kind}_sdp_enabled", f"enable_{_kind}_sdp"))
+cudnn: _Any = _Library(
+    "cudnn",
+    enabled=True,
+    benchmark=False,
+    benchmark_limit=10,
+    deterministic=False,
+    allow_tf32=True,
+    fp32_precision="none",
+    conv=_SimpleNamespace(fp32_precision="tf32"),
+    rnn=_SimpleNamespace(fp32_precision="tf32"),
 )
-cudnn: _Any = _Library("cudnn", enabled=True, benchmark=False, benchmark_limit=10, deterministic=False, allow_tf32=True)
+mha: _Any = _Library("mha", **_switch("fastpath", "get_fastpath_enabled", "set_fastpath_enabled"))
 mkldnn: _Any = _Library("mkldnn", enabled=True, deterministic=False, allow_tf32=False)
 mkl: _Any = _Library("mkl")
 mps: _Any = _Library("mps")
 openmp: _Any = _Library("openmp")
 
-_matmul_precision = "highest"
-
 
 @_export
 def get_float32_matmul_precision() -> str:
     """What `set_float32_matmul_precision` was last told."""
-    return _matmul_precision
+    return _products.precision
 
 
 @_export
 def set_float32_matmul_precision(precision: str) -> None:
     """Says how little precision products may have: "highest", "high" or "medium". They always have the highest."""
-    global _matmul_precision
     if precision not in ("highest", "high", "medium"):
         raise ValueError(f"set_float32_matmul_precision: must be 'highest', 'high' or 'medium', not {precision!r}")
-    _matmul_precision = precision
+    _products.precision = precision

@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from rushlight._nn.activation_formulas import gelu, logsigmoid, softsign, tanhshrink
+from rushlight._nn.activation_formulas import gelu, softsign, tanhshrink
 from rushlight._nn.activations import (
     celu,
     elu,
@@ -17,6 +17,7 @@ from rushlight._nn.activations import (
     leaky_relu,
     leaky_relu_,
     log_softmax,
+    logsigmoid,
     mish,
     prelu,
     relu,

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
 
+from rushlight._nn.switches import switched
+
 __all__ = ["SDPBackend", "sdpa_kernel"]
 
 SDPBackend = Enum("SDPBackend", "MATH FLASH_ATTENTION EFFICIENT_ATTENTION CUDNN_ATTENTION OVERRIDEABLE", start=0)
@@ -11,5 +13,10 @@ SDPBackend = Enum("SDPBackend", "MATH FLASH_ATTENTION EFFICIENT_ATTENTION CUDNN_
 
 @contextmanager
 def sdpa_kernel(backends: SDPBackend | Sequence[SDPBackend], set_priority: bool = False) -> Iterator[None]:
-    """Accepts any choice, since all compute the same."""
-    yield
+    """Sets the flags that `backends.cuda` shows, for a `with` block. Any choice and any order compute the same."""
+    chosen = backends if isinstance(backends, (list, tuple)) else [backends]
+    if not all(isinstance(each, SDPBackend) for each in chosen):
+        raise AssertionError(f"sdpa_kernel: argument 'backends' must be an SDPBackend or a list, not {backends!r}")
+    flags = zip(("math", "flash", "mem_efficient", "cudnn"), SDPBackend, strict=False)
+    with switched(**{name: backend in chosen for name, backend in flags}):
+        yield
