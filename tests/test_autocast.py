@@ -10,6 +10,7 @@ from rushlight import nn
 from rushlight.amp import _policies, custom_bwd, custom_fwd
 from rushlight.nn import functional as F
 from rushlight.overrides import TorchFunctionMode
+from rushlight.utils.checkpoint import checkpoint
 
 LOW, FULL = rl.bfloat16, rl.float32
 
@@ -107,6 +108,7 @@ def test_a_weight_is_cast_once_until_the_outermost_block_ends(cache_enabled):
     "write",
     [
         lambda w: w.detach().mul_(2),
+        lambda w: w.data.mul_(2),
         lambda w: setattr(w, "data", w.data * 2),
         lambda w: setattr(w, "data", w.data.as_strided((1, 1), (1, 1), 1)),
         lambda w: (w.sum().backward(), rl.optim.SGD([w], 1, maximize=True).step()),
@@ -195,6 +197,22 @@ def test_a_function_runs_backward_in_the_precision_of_forward(cast_inputs, wante
     with rl.autocast("cpu", enabled=backward_inside):
         result.backward()
     assert [result.dtype, *seen] == [wanted] * 2
+
+
+def test_a_hook_is_cast_where_backward_is_called_inside_the_block():
+    x, seen = rl.ones(1, requires_grad=True), []
+    x.register_hook(lambda grad: seen.append((rl.eye(1) @ rl.eye(1)).dtype))
+    with rl.autocast("cpu"):
+        x.exp().backward()
+    assert seen == [LOW]
+
+
+def test_a_checkpoint_recomputes_in_the_same_precision_with_a_kept_cast():
+    layer, found = nn.Linear(4, 4), []
+    for run in (lambda x: layer(x).tanh(), lambda x: checkpoint(lambda x: layer(x).tanh(), x, use_reentrant=False)):
+        with rl.autocast("cpu"):
+            found.append(rl.autograd.grad(run(run(rl.ones(2, 4))).sum(), layer.weight))
+    rl.testing.assert_close(*found)
 
 
 def test_autocast_can_be_switched_without_a_block():

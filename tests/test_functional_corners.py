@@ -50,6 +50,16 @@ def test_the_losses_of_the_package_number_their_reductions(number, reduction):
         assert rl.equal(getattr(rl, name)(*args, **kwargs, reduction=number), wanted), name
 
 
+@pytest.mark.parametrize("need_weights", [False, True])
+def test_a_wholly_padded_sample_attends_to_nothing(need_weights):
+    """Here PyTorch gives NaN with `need_weights`, also for the gradients from the other samples."""
+    layer, x = rl.nn.MultiheadAttention(4, 2, batch_first=True), rl.rand(2, 3, 4)
+    padding = rl.tensor([[False, False, True], [True] * 3])
+    both, alone = (layer(x[:n], x[:n], x[:n], padding[:n], need_weights)[0] for n in (2, 1))
+    assert_close(both[1], layer.out_proj.bias.expand(3, 4))
+    assert_close(*(rl.autograd.grad(each[0].sum(), [*layer.parameters()]) for each in (both, alone)))
+
+
 def test_older_and_looser_calls():
     x, classes = rl.rand(2, 3), rl.tensor([0, 1])
     assert F.cross_entropy(x, classes, label_smoothing=-1) == F.cross_entropy(x, classes)

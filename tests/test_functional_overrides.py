@@ -5,7 +5,6 @@ import inspect
 import pytest
 
 import rushlight as rl
-from rushlight._ops.handing_over import as_handed_over
 from rushlight.nn import functional as F
 from rushlight.overrides import TorchFunctionMode
 
@@ -37,13 +36,16 @@ def test_every_function_is_handed_over(name):
 
 
 def test_arguments_arrive_in_one_form_however_they_were_spelled():
+    class Echo(TorchFunctionMode):
+        def __torch_function__(self, func, types, args=(), kwargs=None):
+            return args, kwargs
+
     x = rl.ones(1)
-    assert as_handed_over(F.dropout, (), {"input": x, "p": 0.1}) == (
-        (x,),
-        {"p": 0.1, "training": True, "inplace": False},
-    )
-    assert as_handed_over(F.relu, (x, True), {}) == ((x,), {"inplace": True})
-    assert as_handed_over(F.linear, (x, x, x), {}) == ((x, x, x), {})
+    with Echo():
+        assert F.dropout(input=x, p=0.1) == ((x,), {"p": 0.1, "training": True, "inplace": False})
+        assert F.relu(x, True) == ((x,), {"inplace": True})
+        assert F.linear(x, x, x) == ((x, x, x), {})
+        assert rl.nn.init.constant_(x, 2) == ((), {"tensor": x, "val": 2})
 
 
 def test_a_profiler_counts_such_a_call_once():

@@ -24,16 +24,20 @@ from rushlight._tensor import Tensor
 _MOST_DIMS = 62
 
 
+def softmax_of_masked(scores: Tensor) -> Tensor:
+    """A query that sees no key has no weights. A NaN there would reach the gradient of every parameter."""
+    blind = (scores == -math.inf).all(-1, keepdim=True)
+    return scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
+
+
 def _weights(query: Tensor, key: Tensor, mask: Tensor | None, settings: Settings) -> Tensor:
-    """Before dropout. A query that sees no key has none."""
+    """Before dropout."""
     scores = (query * settings.scale) @ key.mT
     if settings.is_causal:
         scores = scores.masked_fill(arange(query.shape[-2]).unsqueeze(1) < arange(key.shape[-2]), -math.inf)
     if mask is None:
         return scores.softmax(-1)
-    scores = scores.masked_fill(~mask, -math.inf) if mask.dtype is bool_ else scores + mask
-    blind = (scores == -math.inf).all(-1, keepdim=True)
-    return scores.masked_fill(blind, 0).softmax(-1).masked_fill(blind, 0)
+    return softmax_of_masked(scores.masked_fill(~mask, -math.inf) if mask.dtype is bool_ else scores + mask)
 
 
 def _plain_attention(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, settings: Settings) -> Tensor:

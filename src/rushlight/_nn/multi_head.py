@@ -5,7 +5,7 @@ from typing import Any
 
 from rushlight._core import bool_, dtype, full
 from rushlight._core.errors import bad_argument
-from rushlight._nn.attention import scaled_dot_product_attention
+from rushlight._nn.attention import scaled_dot_product_attention, softmax_of_masked
 from rushlight._nn.dropout import dropout
 from rushlight._nn.linear import linear
 from rushlight._ops.joins import cat
@@ -120,7 +120,7 @@ def multi_head_attention_forward(
     dropout_p, attention = dropout_p if training else 0.0, None
     if need_weights:
         scores = (q * math.sqrt(1 / width)) @ k.mT
-        attention = dropout((scores if mask is None else scores + mask).softmax(-1), dropout_p)
+        attention = dropout(scores.softmax(-1) if mask is None else softmax_of_masked(scores + mask), dropout_p)
         mixed = attention @ v
         attention = attention.mean(1) if average_attn_weights else attention
         attention = attention if is_batched else attention.squeeze(0)

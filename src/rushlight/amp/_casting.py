@@ -15,10 +15,11 @@ from rushlight._core import (
     float32,
     float64,
     is_grad_enabled,
-    is_handled,
     set_handled,
+    strided_view,
 )
 from rushlight._core.errors import bad_call
+from rushlight._core.graph import Saved, spared
 from rushlight._modes.stack import call_below_modes
 from rushlight._ops.nested_arguments import map_tensors, tensors_in
 from rushlight._ops.registry import METHODS, describe
@@ -32,6 +33,8 @@ Keywords = dict[str, Any]
 class _KeptCast(NamedTuple):
     cast: Tensor
     conditions: tuple[object, ...]  # under which it stands for the weight
+    watch: Saved  # an empty view, which the first write to the weight's memory replaces, even one through `.data`
+    unwritten: Tensor  # that view
     weight: "weakref.ref[Tensor]"  # whose callback drops this entry
 
 
@@ -40,7 +43,6 @@ class Settings(threading.local):
         self.enabled: set[str] = set()  # types of device
         self.dtypes = {"cpu": bfloat16}  # float16 on any other
         self.keeps_casts = True
-        self.is_inside_a_call = False  # whose steps a profiler may show
         self.depth = 0
         self.outer: list[tuple[Any, ...]] = []  # what each open block puts back
         self.casts: dict[int, _KeptCast] = {}  # by the id of the weight
@@ -49,29 +51,13 @@ class Settings(threading.local):
 settings = Settings()
 
 
-def _call(op: Any, args: Arguments, kwargs: Keywords) -> Any:
-    before, settings.is_inside_a_call = settings.is_inside_a_call, True
-    try:
-        return call_below_modes(op, args, kwargs)
-    finally:
-        settings.is_inside_a_call = before
-
-
-def hide_calls(hides: bool) -> bool:
-    """Sets whether this thread's calls count as steps of an operator, which are not cast. Returns whether they did."""
-    before = settings.is_inside_a_call or is_handled(Flag.MODE)
-    settings.is_inside_a_call = hides
-    set_handled(Flag.MODE, hides)
-    return before
-
-
 def _converted(tensor: Tensor, kind: dtype) -> Tensor:
-    return _call(METHODS["to"], (tensor, kind), {})  # type: ignore[no-any-return]
+    return call_below_modes(METHODS["to"], (tensor, kind), {})  # type: ignore[no-any-return]
 
 
 def _conditions(weight: Tensor, cast: Tensor) -> tuple[object, ...]:
     place = weight._storage, weight.shape, weight.stride(), weight.storage_offset()
-    return place, weight._version, cast._storage.version, is_inference_mode_enabled()
+    return place, cast._storage.version, is_inference_mode_enabled()
 
 
 def _lowered(tensor: Tensor, kind: dtype) -> Tensor:
@@ -80,12 +66,12 @@ def _lowered(tensor: Tensor, kind: dtype) -> Tensor:
     if not (is_weight and settings.keeps_casts) or tensor._flags & Flag.NOT_STRIDED:
         return _converted(tensor, kind)
     casts, key = settings.casts, id(tensor)
-    if (kept := casts.get(key)) is not None and kept.cast.dtype is kind:
+    if (kept := casts.get(key)) is not None and kept.cast.dtype is kind and kept.watch.tensor is kept.unwritten:
         if kept.conditions == _conditions(tensor, kept.cast) and (kept.cast.requires_grad or not is_grad_enabled()):
             return kept.cast
-    cast = _converted(tensor, kind)
+    watch, cast = spared(strided_view(tensor, (0,), (1,), 0)), _converted(tensor, kind)
     reference = weakref.ref(tensor, lambda _: casts.pop(key, None))
-    casts[key] = _KeptCast(cast, _conditions(tensor, cast), reference)
+    casts[key] = _KeptCast(cast, _conditions(tensor, cast), watch, watch.tensor, reference)
     return cast
 
 
@@ -98,7 +84,7 @@ def _with_steps_cast(op: Any) -> Operator:
     """A twin of a `composite`, which goes to its device as usual, and then lets autocast see the calls inside."""
 
     def implementation(*args: Any, **kwargs: Any) -> Any:
-        hide_calls(False)  # until `_call` returns
+        set_handled(Flag.MODE, False)  # until `call_below_modes` returns
         return op.implementation(*args, **kwargs)
 
     twin = describe(Operator(implementation), op.__name__, op.__wrapped__, True)
@@ -119,9 +105,8 @@ def _cast(value: Any, kind: dtype, device_type: str) -> Any:
 
 
 def with_casts(op: Any, args: Arguments, kwargs: Keywords) -> Any:
-    is_exempt = op.__name__ not in NAMES_WITH_A_POLICY or settings.is_inside_a_call
-    if is_exempt or kwargs.get("out") is not None or kwargs.get("dtype") is not None:
-        return _call(op, args, kwargs)
+    if op.__name__ not in NAMES_WITH_A_POLICY or kwargs.get("out") is not None or kwargs.get("dtype") is not None:
+        return call_below_modes(op, args, kwargs)
     device_type = _device_type(args, kwargs)
     policy = policy_for(device_type, op, args, kwargs) if device_type in settings.enabled else None
     lower = settings.dtypes.get(device_type, float16)
@@ -135,5 +120,5 @@ def with_casts(op: Any, args: Arguments, kwargs: Keywords) -> Any:
         raise bad_call(RuntimeError, f"has gradients beyond float16, so under autocast use {op.__name__}_with_logits")
     if policy in (Policy.STEPS, Policy.FLOAT32_STEPS) and op.ignored_flags:
         op = _with_steps_cast(op)
-    result = _call(op, args, kwargs)
+    result = call_below_modes(op, args, kwargs)
     return _cast(result, lower, device_type) if policy is Policy.LOWER_RESULT else result

@@ -6,14 +6,14 @@ from contextlib import ContextDecorator
 from functools import partial, wraps
 from typing import Any, Self
 
-from rushlight._core import bfloat16, dtype, float16, float32
+from rushlight._core import Flag, bfloat16, dtype, float16, float32, is_handled, set_handled
 from rushlight._cuda.devices import device_count
 from rushlight._devices import device
 from rushlight._modes.stack import set_casting
 from rushlight._ops.explanation import explained
 from rushlight._ops.nested_arguments import map_tensors
 from rushlight._ops.registry import export
-from rushlight.amp._casting import hide_calls, is_eligible, settings, with_casts
+from rushlight.amp._casting import is_eligible, settings, with_casts
 from rushlight.amp._policies import POLICIES
 
 __all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
@@ -138,14 +138,16 @@ class autocast(ContextDecorator):
         self._enabled = False
 
     def _exchange(self, enabled: bool, kind: dtype, keeps_casts: bool, hides_calls: bool) -> tuple[Any, ...]:
-        before = is_autocast_enabled(self.device), get_autocast_dtype(self.device), is_autocast_cache_enabled()
+        kind_before = get_autocast_dtype(self.device)
+        before = is_autocast_enabled(self.device), kind_before, is_autocast_cache_enabled(), is_handled(Flag.MODE)
         set_autocast_dtype(self.device, kind)
         set_autocast_enabled(self.device, enabled)
         set_autocast_cache_enabled(keeps_casts)
-        return *before, hide_calls(hides_calls)
+        set_handled(Flag.MODE, hides_calls)
+        return before
 
     def __enter__(self) -> Self:
-        # An operator hides the calls inside it, but this block may be in a function that `backward` runs.
+        # An operator hides the calls inside it, but this block may be in a function of the user's that one runs.
         settings.outer.append(self._exchange(self._enabled, self.fast_dtype, self._cache_enabled, False))
         autocast_increment_nesting()
         return self
