@@ -38,7 +38,7 @@ def _flag_for(cls: Any) -> int:
         return 0
     override = cls.__torch_function__
     if hasattr(cls, "__torch_dispatch__") and not hasattr(override, "serves_dispatch"):
-        raise NotImplementedError(
+        raise TypeError(
             f"{cls.__name__}: __torch_dispatch__ is supported only under the name torch, and only for a class "
             "whose __torch_function__ is torch._C._disabled_torch_function_impl"
         )
@@ -57,7 +57,7 @@ def _set_class(input: Tensor, cls: type[Tensor]) -> None:
 def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
     """A new object of class `cls` with the storage and the geometry of `source`."""
     if cls not in (Tensor, type(source)) and hasattr(source, "__torch_dispatch__"):
-        raise NotImplementedError(
+        raise TypeError(
             f"{cls.__name__}: cannot be made of a {type(source).__name__}, which wraps its elements"
         )
     tensor = TensorBase.__new__(cls)
