@@ -10,11 +10,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 import rushlight as rl
 from rushlight import _core, sparse
 from rushlight._ops.registry import FUNCTIONS, METHODS
-from rushlight._sparse import handles
+from rushlight._sparse import handles, pairing
 
 pytestmark = pytest.mark.kernels
 
 LAYOUTS = [rl.sparse_coo, rl.sparse_csr, rl.sparse_csc]
+FLIPPED = dict(zip(LAYOUTS, [rl.sparse_coo, rl.sparse_csc, rl.sparse_csr], strict=True))
 
 
 @pytest.fixture(params=LAYOUTS, ids=str)
@@ -81,7 +82,7 @@ def test_odd_tensors_make_the_round_trip(data):
     dense = rl.tensor(data)
     for each in LAYOUTS[: 1 + (dense.ndim == 2)]:
         check(dense.to_sparse(layout=each), dense.numpy(), each)
-        check((dense.to_sparse(layout=each) * dense.to_sparse()).t(), (dense * dense).t().numpy(), rl.sparse_coo)
+        check((dense.to_sparse(layout=each) * dense.to_sparse()).t(), (dense * dense).t().numpy(), FLIPPED[each])
         assert_array_equal(dense.to_sparse(layout=each).sum(), dense.sum())
 
 
@@ -93,7 +94,9 @@ def test_coalescing_adds_in_the_order_given():
 def test_a_vast_shape_costs_only_its_entries():
     a = rl.sparse_coo_tensor([[2**30, 7, 2**30], [5, 2**30, 5]], [1.0, 2.0, 3.0], requires_grad=True)
     ((a + a.t()) * a).sum().backward()
-    assert (a.grad.indices().tolist(), a.grad.values().tolist()) == ([[7, 2**30], [2**30, 5]], [4, 8])
+    assert a.grad.indices().tolist() == [[5, 7, 2**30, 2**30], [2**30, 2**30, 5, 7]]
+    assert a.grad.values().tolist() == [4, 4, 8, 2]
+    assert a.detach().index_select(0, rl.tensor([7])).narrow_copy(1, -1, 1).to_dense().tolist() == [[2]]
 
 
 def test_arithmetic(layout):
@@ -129,7 +132,7 @@ def test_in_place_forms(layout):
 def test_transposes(layout):
     a, x = sample((4, 5), layout)
     for got in (a.t(), a.T, a.mT, rl.transpose(a, -1, 0)):
-        check(got, x.T, rl.sparse_csr if layout is rl.sparse_csc else rl.sparse_coo)
+        check(got, x.T, FLIPPED[layout])
         check(got.to_sparse_csr(), x.T, rl.sparse_csr)
     hybrid, y = sample((3, 4, 2, 5), layout, 2)
     check(hybrid.transpose(0, 1).transpose(2, 3), y.transpose(1, 0, 3, 2), rl.sparse_coo)
@@ -183,7 +186,7 @@ def test_a_leaf_has_a_sparse_gradient_that_accumulates(layout):
     y = rl.arange(10.0).double().view(5, 2).requires_grad_()
     want = np.where(x != 0, y.detach().numpy().sum(1), 0)
     assert a.requires_grad_().is_leaf and not (a * 2).is_leaf and not a._values().requires_grad
-    check(rl.autograd.grad((a @ y).sum(), a)[0], want, layout)
+    check(rl.autograd.grad(sparse.mm(a, y).sum(), a)[0], want, layout)
     assert a.grad is None
     for times in (1, 2):
         sparse.mm(a, y).sum().backward()
@@ -197,13 +200,13 @@ def test_a_leaf_has_a_sparse_gradient_that_accumulates(layout):
 
 
 def test_gradients_may_be_given_and_retained(layout):
-    (a, x), (seed, y) = sample((4, 5), layout), sample((4, 5), seed=1)
+    (a, _), (seed, y) = sample((4, 5), layout), sample((4, 5), seed=1)
     for given in (seed, rl.tensor(y)):
         leaf = rl.nn.Parameter(a)
         doubled = leaf * 2
         doubled.retain_grad()
         doubled.backward(given)
-        check(leaf.grad, np.where(x != 0, 2 * y, 0), layout)
+        check(leaf.grad, 2 * y, layout if given is seed else rl.strided)
         assert_array_equal(doubled.grad.to_dense(), y)
 
 
@@ -333,8 +336,81 @@ def test_copies_and_pickles(layout, duplicate):
 @pytest.mark.parametrize("other", LAYOUTS, ids=str)
 def test_the_product_of_two_sparse_matrices(layout, other):
     (a, dense_a), (b, dense_b) = sample((4, 6), layout), sample((6, 5), other, seed=1)
-    check(a @ b, dense_a @ dense_b, layout)
-    check(a @ rl.zeros_like(b), dense_a @ (0 * dense_b), layout)
+    wanted = layout if layout is rl.sparse_coo else rl.sparse_csr
+    check(a @ b, dense_a @ dense_b, wanted)
+    check(a @ rl.zeros_like(b), dense_a @ (0 * dense_b), wanted)
+    check(rl.zeros_like(a) @ b, dense_a @ (0 * dense_b), wanted)
+    check(rl.addmm((a @ b).to_sparse(layout=other), a, b, alpha=2), 3 * dense_a @ dense_b, other)
+
+
+@pytest.mark.parametrize("piece", [1, 7, 1 << 18])
+def test_a_product_of_sparse_matrices_in_pieces(piece, monkeypatch):
+    monkeypatch.setattr(pairing, "_PIECE", piece)
+    a, b = (sample(shape, count=14, seed=shape[0])[0].coalesce() for shape in ((6, 5), (5, 7)))
+
+    def product(left, right):
+        return (
+            rl.sparse_coo_tensor(a.indices(), left, a.shape) @ rl.sparse_coo_tensor(b.indices(), right, b.shape)
+        ).values()
+
+    check(a @ b, (a.to_dense() @ b.to_dense()).numpy(), rl.sparse_coo)
+    values = [(each.values() * (1 + 2j)).requires_grad_() for each in (a, b)]
+    assert rl.autograd.gradcheck(product, values) and rl.autograd.gradgradcheck(product, values)
+
+
+WITH_DENSE_GRADIENTS = [
+    "a @ x",
+    "x @ a",
+    "a @ x[:, 0]",
+    "a.t() @ x.T",
+    "rl.addmm(x[:4], -a.double().clone() / 2, x)",
+    "(a * 3 - a.to_sparse_coo().coalesce()) @ x",
+    "rl.nn.functional.linear(x.T.expand(2, -1, -1), a)",
+    "a @ x.expand(3, -1, -1)",
+    "a.unsqueeze(0).bmm(x[None])",
+    "x.T - a",
+    "x.T.clone().sub_(a, alpha=2)",
+    "a.sum()",
+    "a.to_dense(masked_grad=False)",
+]
+
+
+@pytest.mark.parametrize("call", WITH_DENSE_GRADIENTS)
+def test_a_dense_gradient_reaches_a_leaf_whole_and_values_at_their_positions(layout, call):
+    def gradient(leaf, make):
+        result = eval(call, {"rl": rl, "x": rl.arange(20.0).double().view(5, 4), "a": make(leaf.requires_grad_())})
+        return rl.autograd.grad((result**2).sum(), leaf)[0]
+
+    a, dense = sample((4, 5), layout)
+    whole = gradient(a.detach(), lambda leaf: leaf)
+    if "coalesce" not in call:
+        check(whole, gradient(rl.tensor(dense), lambda leaf: leaf).numpy(), rl.strided)
+    check(gradient(rl.tensor(dense), lambda leaf: leaf.to_sparse(layout=layout)), whole.numpy(), rl.strided)
+    coo = a.to_sparse_coo().coalesce()
+    part = gradient(
+        coo.values(), lambda leaf: rl.sparse_coo_tensor(coo.indices(), leaf, a.shape).to_sparse(layout=layout)
+    )
+    assert part.equal(whole.sparse_mask(coo).values())
+
+
+def test_adding_to_a_dense_tensor_visits_only_the_entries(layout):
+    a, dense = sample((4, 5, 2), layout, 2)
+    target = rl.full((2, 5, 4), -0.0).permute(2, 1, 0)
+    assert_array_equal(target.add_(a, alpha=2), 2 * dense)
+    assert target[rl.tensor(dense == 0)].signbit().all()  # adding a zero would have cleared the sign
+    with pytest.raises(RuntimeError, match="cast"):
+        target.long().add_(a)
+
+
+def test_out_and_joining_along_dense_dimensions():
+    (a, x), (b, y) = sample((4, 5), sparse_dim=1), sample((4, 2), sparse_dim=1, seed=1)
+    check(rl.cat([a, b], 1), np.concatenate([x, y], 1), rl.sparse_coo)
+    out = rl.zeros_like(a)
+    assert rl.add(a, a, out=out) is out
+    check(out, 2 * x, rl.sparse_coo)
+    check(rl.mm(rl.tensor(x.T).to_sparse(), rl.tensor(y), out=rl.empty(0).double()), x.T @ y, rl.strided)
+    with pytest.raises(RuntimeError, match="layout"):
+        rl.add(a, a, out=rl.empty(0))
 
 
 @pytest.mark.parametrize("dim", [0, 1, -1])

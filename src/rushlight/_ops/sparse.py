@@ -154,9 +154,16 @@ def to_sparse_csc(input: Tensor, dense_dim: int | None = None) -> Tensor:
 
 
 @_method
-def to_dense(input: Tensor) -> Tensor:
-    """The input as a strided tensor; itself if it already is."""
-    return _sparse().dense(input) if _has_entries(input) else input
+def to_dense(input: Tensor, dtype: dtype | None = None, *, masked_grad: bool | None = True) -> Tensor:
+    """The input as a strided tensor; itself if it already is. Unless `masked_grad`, its gradient is dense."""
+    result = _sparse().dense(input, masked_grad is not False) if _has_entries(input) else input
+    return result if dtype is None else result.to(dtype)
+
+
+@_method
+def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
+    """A sparse tensor like `mask`, with the input's elements at the positions that `mask` stores."""
+    return _sparse().sampled(input, mask)
 
 
 @_method

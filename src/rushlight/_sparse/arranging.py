@@ -1,6 +1,7 @@
 """Joins sparse tensors, takes them apart and multiplies batches of them. Loaded when a kernel is first missed."""
 
 from collections.abc import Iterator, Sequence
+from functools import reduce
 from typing import Any
 
 from rushlight._core import Size, checked_dim, distinct_dims
@@ -8,10 +9,12 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.factories import arange
 from rushlight._ops.joins import cat
 from rushlight._ops.products import check_factors
+from rushlight._ops.promotion import promote_types
 from rushlight._ops.views import permute
 from rushlight._sparse.entries import Coo
+from rushlight._sparse.gradients import dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient
 from rushlight._sparse.handles import is_sparse, pack, sparse_kernel, unpack
-from rushlight._sparse.shapes import permuted
+from rushlight._sparse.shapes import in_order
 from rushlight._tensor import Tensor
 
 
@@ -22,23 +25,30 @@ def _shaped_like(input: Tensor) -> Tensor:
 
 @sparse_kernel("unsqueeze")
 def _unsqueeze(input: Tensor, dim: int) -> Tensor:
-    entries, shape = unpack(input).coo(), _shaped_like(input).unsqueeze(dim).shape
-    if (dim := dim % len(shape)) > entries.sparse_dim:
-        return pack(entries._replace(values=entries.values.unsqueeze(dim - entries.sparse_dim + 1), shape=shape))
-    rows = entries.indices
-    return pack(entries._replace(indices=cat([rows[:dim], rows.new_zeros(1, rows.size(1)), rows[dim:]]), shape=shape))
+    shape, restore = _shaped_like(input).unsqueeze(dim).shape, in_layout_of(input)
+    dim %= len(shape)
+
+    def unsqueezed(input: Tensor) -> Tensor:
+        entries = unpack(input).coo()._replace(shape=shape)
+        if dim > entries.sparse_dim:
+            return pack(entries._replace(values=entries.values.unsqueeze(dim - entries.sparse_dim + 1)))
+        rows = entries.indices
+        return pack(entries._replace(indices=cat([rows[:dim], rows.new_zeros(1, rows.size(1)), rows[dim:]])))
+
+    return linearly("unsqueeze", unsqueezed, (input, lambda grad: restore(grad.select(dim, 0))))
 
 
 @sparse_kernel("permute", permute)
 def _permute(input: Tensor, *dims: Any, **named: Any) -> Tensor:
     order = named["dims"] if named else dims[0] if len(dims) == 1 and isinstance(dims[0], Sequence) else dims
     _shaped_like(input).permute(order)
-    return pack(permuted(unpack(input).coo(), [each % input.ndim for each in order]))
+    return in_order(input, [each % input.ndim for each in order])
 
 
 @sparse_kernel("narrow_copy")
 def _narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
-    return input.index_select(dim, arange(input.size(dim)).narrow(0, start, length))
+    _shaped_like(input).narrow(dim, start, length)
+    return input.index_select(dim, arange(length) + (start + input.size(dim) if start < 0 else start))
 
 
 @sparse_kernel("__iter__")
@@ -53,14 +63,23 @@ def _cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     dim, parts = checked_dim(tensors[0], dim), [unpack(each).coo() for each in tensors]
     if len({(part.sparse_dim, len(part.shape), *part.shape[:dim], *part.shape[dim + 1 :]) for part in parts}) > 1:
         raise bad_argument(RuntimeError, "tensors", "must have the same sparse dimensions, and sizes but at 'dim'")
-    if dim >= parts[0].sparse_dim:
-        raise bad_argument(NotImplementedError, "dim", f"must be a sparse dimension, but is {dim}")
-    indices, size = [part.indices.clone() for part in parts], 0
-    for moved, part in zip(indices, parts, strict=True):
-        moved[dim] += size
-        size += part.shape[dim]
-    shape = Size([*parts[0].shape[:dim], size, *parts[0].shape[dim + 1 :]])
-    return pack(Coo(cat(indices, 1), cat([part.values for part in parts]), shape, False))
+    shape = Size([*parts[0].shape[:dim], sum(part.shape[dim] for part in parts), *parts[0].shape[dim + 1 :]])
+    indices, rank = cat([part.indices for part in parts], 1), parts[0].sparse_dim
+    values = cat([part.values for part in parts]) if dim < rank else _blank_values(parts, shape[rank:])
+    first = start = 0
+    for part in parts:
+        own = slice(first, first := first + len(part.values))
+        if dim < rank:
+            indices[dim, own] += start
+        else:
+            values[own].narrow(dim - rank + 1, start, part.shape[dim]).copy_(part.values)
+        start += part.shape[dim]
+    return pack(Coo(indices, values, shape, False))
+
+
+def _blank_values(parts: Sequence[Coo], dense_shape: Sequence[int]) -> Tensor:
+    kind = reduce(promote_types, [part.values.dtype for part in parts])
+    return parts[0].values.new_zeros(sum(len(part.values) for part in parts), *dense_shape, dtype=kind)
 
 
 @sparse_kernel("stack")
@@ -77,6 +96,8 @@ def _bmm(input: Tensor, mat2: Tensor) -> Tensor:
     entries, (count, rows, columns) = unpack(input).coo(), input.shape
     if entries.sparse_dim != 3:
         raise bad_argument(RuntimeError, "input", "must have no dense dimension")
+    if takes_dense_gradient(input):
+        return dense_if_it_takes_one(input) @ mat2
     batch, row, column = entries.indices
     indices = cat([row.add(batch, alpha=rows), column.add(batch, alpha=columns)]).view(2, len(batch))
     blocks = pack(entries._replace(indices=indices, shape=Size([count * rows, count * columns])))

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from rushlight import _core, _devices
-from rushlight._core import Size, check_rank, dtype, int32, int64
+from rushlight._core import Size, check_rank, check_same_shape, dtype, int32, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops import sparse as names
 from rushlight._ops.arguments import as_integer
 from rushlight._ops.construction import as_tensor
-from rushlight._sparse.entries import Coo, Csc, Csr, Entries, ascends, entries_of_dense
+from rushlight._sparse.entries import Coo, Csc, Csr, Entries, ascends, entries_of_dense, values_at
+from rushlight._sparse.gradients import dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, pack_as, stored, unpack
 from rushlight._tensor import Tensor
 
@@ -122,16 +123,20 @@ def converted(input: Tensor, layout: _devices.layout, sparse_dim: int | None, de
             raise bad_argument(RuntimeError, name, "cannot be changed for a tensor that is sparse already")
         if input.layout is layout:
             return input
-        entries = unpack(input).coo()
     else:
         sparse_dim = input.ndim if sparse_dim is None else as_integer(sparse_dim, name)
         if not min(input.ndim, 1) <= sparse_dim <= input.ndim:
             raise bad_argument(RuntimeError, name, f"must leave from 1 to {input.ndim} dimensions sparse")
-        entries = entries_of_dense(input, sparse_dim)
-    return pack_as(entries, layout)
+
+    def convert(input: Tensor) -> Tensor:
+        return pack_as(unpack(input).coo() if is_sparse(input) else entries_of_dense(input, sparse_dim or 0), layout)
+
+    return linearly("to_sparse", convert, (input, in_layout_of(input)))
 
 
-def dense(input: Tensor) -> Tensor:
+def dense(input: Tensor, masked_grad: bool) -> Tensor:
+    if not masked_grad and takes_dense_gradient(input):
+        return dense_if_it_takes_one(input)
     result = unpack(input).coo().dense()
     result._base = None
     return result
@@ -166,7 +171,18 @@ def coo_entries(input: Tensor, coalesced: bool = False) -> Coo:
 
 
 def coalesced(input: Tensor) -> Tensor:
-    return input if coo_entries(input).is_coalesced else pack(unpack(input).coalesced())
+    if coo_entries(input).is_coalesced:
+        return input
+    return linearly("coalesce", lambda input: pack(unpack(input).coalesced()), (input, in_layout_of(input)))
+
+
+def sampled(input: Tensor, mask: Tensor) -> Tensor:
+    if not is_sparse(mask):
+        raise bad_argument(RuntimeError, "mask", f"must be sparse, but has the layout {mask.layout._name}")
+    check_same_shape(mask, "mask", input, "input")
+    entries = stored(mask)
+    values = values_at(unpack(input).coo(), entries.coo())[0] if is_sparse(input) else entries.coo().picked_from(input)
+    return pack(entries._replace(values=values))
 
 
 def recorded_values(input: Tensor) -> Tensor:

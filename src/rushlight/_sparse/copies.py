@@ -10,6 +10,7 @@ from rushlight._devices import DeviceLike, layout, strided
 from rushlight._ops.registry import METHODS
 from rushlight._ops.sparse import check_on_cpu
 from rushlight._sparse.entries import Coo
+from rushlight._sparse.gradients import in_layout_of, linearly
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, overwrite, pack, sparse_kernel, stored, unpack
 from rushlight._tensor import Tensor
 
@@ -22,9 +23,13 @@ def _check_format(wanted: memory_format | None) -> None:
 @sparse_kernel("clone")
 def _clone(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     _check_format(memory_format)
-    entries = unpack(input)
-    fields: list[Any] = [each.clone() if isinstance(each, Tensor) else each for each in entries]
-    return pack(type(entries)(*fields))
+
+    def copy(input: Tensor) -> Tensor:
+        entries = unpack(input)
+        fields: list[Any] = [each.clone() if isinstance(each, Tensor) else each for each in entries]
+        return pack(type(entries)(*fields))
+
+    return linearly("clone", copy, (input, in_layout_of(input)))
 
 
 def _define_cast(op: Any) -> None:
@@ -38,9 +43,13 @@ def _define_cast(op: Any) -> None:
         if not is_sparse(input):
             return op(input, *args, **kwargs)
         _check_format(kwargs.get("memory_format"))
-        entries = unpack(input)
-        values = op(entries.values, *args, **kwargs)
-        return input if values is entries.values else pack(entries._replace(values=values))
+
+        def convert(input: Tensor) -> Tensor:
+            entries = unpack(input)
+            values = op(entries.values, *args, **kwargs)
+            return input if values is entries.values else pack(entries._replace(values=values))
+
+        return linearly("to", convert, (input, in_layout_of(input)))
 
 
 for _name in "to type_as cpu bool byte char short int long half bfloat16 float double".split():

@@ -37,6 +37,9 @@ class Coo(NamedTuple):
     def picked_from(self, dense: Tensor) -> Tensor:
         """The elements, at these entries' positions, of a tensor that broadcasts to the shape."""
         sizes = (1,) * (len(self.shape) - dense.ndim) + dense.shape
+        if self.sparse_dim and not dense.is_contiguous():  # which reshaping might copy whole
+            pairs = zip(self.indices, sizes, strict=False)
+            return dense.view(sizes)[tuple([index if size != 1 else index * 0 for index, size in pairs])].contiguous()
         rows = dense.reshape(prod(sizes[: self.sparse_dim]), *sizes[self.sparse_dim :])
         return rows.index_select(0, self.keys(sizes))
 
@@ -136,10 +139,9 @@ def _swapped(shape: Size) -> Size:
     return Size((shape[1], shape[0], *shape[2:]))
 
 
-def members_of(pointers: Tensor, chosen: Tensor) -> tuple[Tensor, Tensor]:
-    """The entries of the chosen ranges, one range after another: which choice each belongs to, and where it is."""
-    starts = pointers.index_select(0, chosen).to(int64)
-    counts = pointers.index_select(0, chosen + 1) - starts
+def members_between(starts: Tensor, stops: Tensor) -> tuple[Tensor, Tensor]:
+    """The entries of some ranges, one range after another: which range each belongs to, and where it is."""
+    counts = stops - starts
     ends = counts.cumsum(0)
     choices = range_numbers(ends - counts, ends, int(counts.sum()))
     return choices, arange(len(choices)) + (starts + counts - ends).index_select(0, choices)

@@ -1,8 +1,8 @@
 """Sparse tensors as handles to their entries: how calls reach the kernels, and gradients the values.
 
 A kernel takes the entries out with `unpack`, works on them with ordinary operators, and returns `pack`
-of the new ones. Those two are the only steps that autograd has to be told about. The gradient of a
-sparse tensor is a sparse tensor with the same positions.
+of the new ones. Those two are the only steps that autograd has to be told about. They give a sparse
+tensor a sparse gradient with the same positions; `gradients.py` has the calls that give it a dense one.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,6 +14,7 @@ from rushlight._autograd.writes import check_writable, replace_node
 from rushlight._core import Flag
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.backends import Arguments, Backend, Function, Keywords
+from rushlight._ops.outputs import delivered
 from rushlight._ops.promotion import check_castable
 from rushlight._ops.recording import is_recorded, recorded
 from rushlight._ops.registry import FUNCTIONS, METHODS
@@ -45,9 +46,20 @@ class _Sparse(Backend):
         # A composite operator was written for strided tensors, so it runs only if it is vouched for.
         if op.ignored_flags and op not in _KERNELS:
             return self.fallback(op, args, kwargs)
-        if "out" in kwargs and (kwargs := dict(kwargs)).pop("out") is not None:
-            raise bad_argument(NotImplementedError, "out", "is not supported with sparse tensors")
+        if "out" in kwargs and (out := (kwargs := dict(kwargs)).pop("out")) is not None:
+            return _delivered(op(*args, **kwargs), out)
         return super()._call(op, args, kwargs)
+
+
+def _delivered(result: Tensor, out: Tensor) -> Tensor:
+    if out.layout is not result.layout:
+        raise bad_argument(RuntimeError, "out", f"must have the layout {result.layout._name}, not {out.layout._name}")
+    if not is_sparse(out):
+        return delivered(result, out, casts=True)
+    if is_recorded(result, out):
+        raise bad_argument(RuntimeError, "out", "cannot be used when an argument requires grad; use no_grad()")
+    _core.check_same_shape(out, "out", result, "result")
+    return overwrite(out, result, "copy_")
 
 
 _BACKENDS = {Coo: _Sparse(sparse_coo), Csr: _Sparse(sparse_csr), Csc: _Sparse(sparse_csc)}

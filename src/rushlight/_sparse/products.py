@@ -1,18 +1,22 @@
 """Products of a sparse matrix and another matrix or a vector, in either order."""
 
-from rushlight._core import Size, check_rank, check_same_dtype
+from collections.abc import Callable
+from typing import Any
+
+from rushlight._core import check_rank, check_same_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._nn.linear import linear
 from rushlight._ops.arguments import as_number, check_broadcasts_to, chosen
 from rushlight._ops.combiners import MAXIMUM, MINIMUM, SUM, Reduction
-from rushlight._ops.joins import stack
-from rushlight._ops.products import check_factors
+from rushlight._ops.products import as_rows, check_factors
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import composite_in
 from rushlight._segment.checks import widened
 from rushlight._segment.groups import reduced
-from rushlight._sparse.entries import Coo, Csr, Entries, members_of
-from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack_like, sparse_kernel, stored, unpack
+from rushlight._sparse.entries import Entries
+from rushlight._sparse.gradients import dense_if_it_takes_one
+from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, sparse_kernel, stored, unpack
+from rushlight._sparse.pairing import sparse_product
 from rushlight._sparse.shapes import permuted
 from rushlight._tensor import Tensor
 
@@ -26,14 +30,6 @@ def _times(matrix: Entries, dense: Tensor, reduction: Reduction = SUM, mean: boo
     return (result if dense.ndim == 2 else result.squeeze(1)).to(dense.dtype)
 
 
-def _times_sparse(left: Coo, right: Csr) -> Coo:
-    """Lists the product of each entry with those of the row that it meets, and adds up what shares a position."""
-    own, theirs = members_of(right.crow_indices, left.indices[1])
-    indices = stack([left.indices[0].index_select(0, own), right.col_indices.index_select(0, theirs).long()])
-    values = left.values.index_select(0, own) * right.values.index_select(0, theirs)
-    return Coo(indices, values, Size([left.shape[0], right.shape[1]]), False).coalesced()
-
-
 def _check(left: Tensor, left_name: str, right: Tensor, right_name: str) -> None:
     for factor, name in ((left, left_name), (right, right_name)):
         check_rank(factor, name, 2 if is_sparse(factor) else 1, 2)
@@ -43,9 +39,11 @@ def _check(left: Tensor, left_name: str, right: Tensor, right_name: str) -> None
 
 
 def _product(left: Tensor, left_name: str, right: Tensor, right_name: str) -> Tensor:
+    """The gradient of a sparse factor is at its stored positions."""
     _check(left, left_name, right, right_name)
     if is_sparse(left) and is_sparse(right):
-        return pack_like(_times_sparse(unpack(left).coo(), unpack(right).csr()), left)
+        product = sparse_product(unpack(left).coo(), unpack(right).csr())
+        return pack(product if left.is_sparse else product.csr())
     if is_sparse(left):
         return _times(unpack(left), right)
     if is_sparse(right):
@@ -53,9 +51,23 @@ def _product(left: Tensor, left_name: str, right: Tensor, right_name: str) -> Te
     return left @ right
 
 
+def _general_product(left: Tensor, left_name: str, right: Tensor, right_name: str) -> Tensor:
+    """Takes a dense batch too, and with a dense factor gives the sparse one a dense gradient."""
+    if is_sparse(left) != is_sparse(right):
+        if not is_sparse(left) and left.ndim > 2:
+            rows = _general_product(as_rows(left), left_name, right, right_name)
+            return rows.view(*left.shape[:-1], rows.size(-1))
+        if not is_sparse(right) and right.ndim > 2:
+            columns = _general_product(left, left_name, right.movedim(-2, 0).flatten(1), right_name)
+            return columns.view(len(columns), *right.shape[:-2], right.size(-1)).movedim(0, -2).contiguous()
+        _check(left, left_name, right, right_name)
+        left, right = dense_if_it_takes_one(left), dense_if_it_takes_one(right)
+    return _product(left, left_name, right, right_name)
+
+
 @sparse_kernel("matmul")
 def _matmul(input: Tensor, other: Tensor) -> Tensor:
-    return _product(input, "input", other, "other")
+    return _general_product(input, "input", other, "other")
 
 
 @sparse_kernel("__matmul__")
@@ -63,22 +75,27 @@ def _matmul_symbol(input: Tensor, other: Tensor) -> Tensor:
     return _matmul(input, other) if isinstance(other, Tensor) else NotImplemented
 
 
-@sparse_kernel("addmm")
-def _addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+def _added(multiply: Callable[..., Tensor], input: Tensor, mat1: Tensor, mat2: Tensor, beta: Any, alpha: Any) -> Tensor:
     check_factors(mat1, "mat1", mat2, "mat2", (2, 2))
     check_same_dtype(input, "input", mat1, "mat1")
     check_broadcasts_to(input, "input", (mat1.shape[0], mat2.shape[1]))
-    if is_sparse(input):
-        raise bad_argument(NotImplementedError, "input", "must be dense")
+    if is_sparse(input) and not (is_sparse(mat1) and is_sparse(mat2)):
+        raise bad_argument(NotImplementedError, "input", "must be dense, unless both factors are sparse")
     beta, alpha = as_number(beta, "beta"), as_number(alpha, "alpha")
-    product = _product(mat1, "mat1", mat2, "mat2").to_dense()
+    product = multiply(mat1, "mat1", mat2, "mat2")
+    product = product.to_sparse(layout=input.layout) if is_sparse(input) else product.to_dense()
     product = product if alpha == 1 else product * alpha
     return (product.add(input, alpha=beta) if beta else product).to(input.dtype)
 
 
+@sparse_kernel("addmm")
+def _addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+    return _added(_general_product, input, mat1, mat2, beta, alpha)
+
+
 @sparse_kernel(linear)
 def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    product = _product(input, "input", weight.t(), "weight")
+    product = _general_product(input, "input", weight.t(), "weight")
     if bias is None:
         return product
     check_same_dtype(bias, "bias", input, "input")
@@ -88,7 +105,7 @@ def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 @composite_in("rushlight.sparse")
 def mm(mat1: Tensor, mat2: Tensor, reduce: str = "sum") -> Tensor:
-    """The product of a sparse matrix and another, which is sparse only if both are.
+    """The product of a sparse matrix and another, which is sparse only if both are. Its gradient is sparse too.
 
     With `mat1` sparse, `reduce` may be "mean", "amax" or "amin" in place of the sum over each row's
     entries. A row with no entry gives 0.
@@ -105,8 +122,8 @@ def mm(mat1: Tensor, mat2: Tensor, reduce: str = "sum") -> Tensor:
 
 @composite_in("rushlight.sparse")
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
-    """`beta * input + alpha * (mat1 @ mat2)`, for a sparse `mat1`. The result is dense."""
-    return _addmm(input, mat1, mat2, beta=beta, alpha=alpha)
+    """`beta * input + alpha * (mat1 @ mat2)`, for a sparse `mat1`, whose gradient is sparse too."""
+    return _added(_product, input, mat1, mat2, beta, alpha)
 
 
 needs_no_kernel("mm", "mv", "__rmatmul__", addmm, mm)

@@ -15,7 +15,9 @@ from rushlight._tensor import Tensor
 
 
 @composite_in("rushlight.sparse")
-def sampled_addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
+def sampled_addmm(
+    input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None
+) -> Tensor:
     """`beta * input + alpha * (mat1 @ mat2)` at the positions that a CSR matrix stores, as another such matrix."""
     if input.layout is not sparse_csr:
         raise bad_argument(RuntimeError, "input", "must have the layout sparse_csr")

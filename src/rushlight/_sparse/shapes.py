@@ -1,17 +1,19 @@
 """Operators that reorder, pick along or remove the dimensions of a sparse tensor."""
 
 from collections.abc import Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
 from rushlight._compiler.casts import computed_in
-from rushlight._core import Category, Size, check_rank, checked_dim, distinct_dims, dtype, int64
+from rushlight._core import Category, Size, check_index_dtype, check_rank, checked_dim, distinct_dims, dtype, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._math.searching import searchsorted
-from rushlight._ops.factories import arange
+from rushlight._ops.index import SLICES
 from rushlight._ops.recording import composite_in
 from rushlight._ops.reductions import Dims
-from rushlight._sparse.entries import Coo, Csc, members_of
+from rushlight._sparse.entries import Coo, Csc, members_between
+from rushlight._sparse.gradients import in_layout_of, linearly
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, pack_like, sparse_kernel, unpack
 from rushlight._tensor import Tensor
 
@@ -29,24 +31,29 @@ def permuted(entries: Coo, order: Sequence[int]) -> Coo:
     )
 
 
-def _in_order(input: Tensor, order: Sequence[int]) -> Tensor:
-    """The transpose of a CSC tensor is CSR, and that of a CSR tensor COO."""
-    entries = unpack(input)
-    if isinstance(entries, Csc) and list(order) == [1, 0, *range(2, input.ndim)]:
-        return pack(entries.transposed())
-    return pack(permuted(entries.coo(), order))
+def in_order(input: Tensor, order: Sequence[int]) -> Tensor:
+    """The transposes of CSR and CSC tensors are each other, over the same memory."""
+
+    def permute(input: Tensor) -> Tensor:
+        entries = unpack(input)
+        if isinstance(entries, Coo) or list(order) != [1, 0, *range(2, input.ndim)]:
+            return pack(permuted(entries.coo(), order))
+        return pack(entries.transposed() if isinstance(entries, Csc) else Csc.transpose_of(entries))
+
+    back, restore = sorted(range(len(order)), key=order.__getitem__), in_layout_of(input)
+    return linearly("permute", permute, (input, lambda grad: restore(grad.permute(back))))
 
 
 @sparse_kernel("transpose")
 def _transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     a, b = checked_dim(input, dim0, "dim0"), checked_dim(input, dim1, "dim1")
     order = [b if dim == a else a if dim == b else dim for dim in range(input.ndim)]
-    return input if a == b else _in_order(input, order)
+    return input if a == b else in_order(input, order)
 
 
 @sparse_kernel("T")
 def _reversed_dims(input: Tensor) -> Tensor:
-    return _in_order(input, range(input.ndim)[::-1])
+    return in_order(input, range(input.ndim)[::-1])
 
 
 @sparse_kernel("t")
@@ -62,12 +69,13 @@ def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     dim, entries = checked_dim(input, dim), unpack(input).coo()
     check_rank(index, "index", 1, 1)
     size, shape = input.shape[dim], Size([*input.shape[:dim], len(index), *input.shape[dim + 1 :]])
-    index = arange(size).index_select(0, index)  # which checks it
+    check_index_dtype(index, "index")
+    SLICES.check(index, size)
     if dim >= entries.sparse_dim:
         values = entries.values.index_select(dim - entries.sparse_dim + 1, index)
         return pack_like(entries._replace(values=values, shape=shape), input)
     keys, order = entries.indices[dim].sort(stable=True)
-    choices, places = members_of(searchsorted(keys, arange(size + 1)), index)
+    choices, places = members_between(searchsorted(keys, index), searchsorted(keys, index, right=True))
     picked = order.index_select(0, places)
     indices = entries.indices.index_select(1, picked)
     indices[dim] = choices
@@ -107,6 +115,13 @@ def _subscript(input: Tensor, index: Any) -> Tensor:
 
 @sparse_kernel("sum")
 def _sum(input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None) -> Tensor:
+    if dim is not None or keepdim:
+        return _sum_of_entries(input, dim, keepdim, dtype)
+    shape, total = input.shape, partial(_sum_of_entries, dim=None, keepdim=False, dtype=dtype)
+    return linearly("sum", total, (input, lambda grad: grad.expand(shape)))
+
+
+def _sum_of_entries(input: Tensor, dim: Dims, keepdim: bool, dtype: dtype | None) -> Tensor:
     dims = distinct_dims(input, () if dim is None else dim, "dim") or list(range(input.ndim))
     kind = dtype or (int64 if input.dtype._category <= Category.INTEGER else input.dtype)
     entries = unpack(input)
@@ -131,7 +146,7 @@ def sum(input: Tensor, dim: Dims = None, dtype: dtype | None = None) -> Tensor:
     """The sum of a sparse tensor over `dim`, by default over everything. It is dense if no sparse dimension is left."""
     if not is_sparse(input):
         raise bad_argument(RuntimeError, "input", f"must be sparse, but has the layout {input.layout._name}")
-    return _sum(input, dim, dtype=dtype)
+    return _sum_of_entries(input, dim, False, dtype)
 
 
 needs_no_kernel("mT", sum)
