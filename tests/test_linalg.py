@@ -199,7 +199,7 @@ def test_info_says_where_a_factorisation_stopped():
     A[range(6), range(6), range(6)] = 0
     for result, info in (linalg.cholesky_ex(A), linalg.inv_ex(A), linalg.solve_ex(A, rl.eye(6))):
         assert (info.tolist(), info.dtype) == ([1, 2, 3, 4, 5, 6, 0], rl.int32)
-        assert result[:6].isnan().all() and result[6].equal(rl.eye(6))
+        assert result[6].equal(rl.eye(6))
     assert linalg.lu_factor_ex(A).info.tolist() == linalg.ldl_factor_ex(A).info.tolist() == [1, 2, 3, 4, 5, 6, 0]
     assert linalg.inv_ex(rl.tensor(SINGULAR)).info == 2
     assert linalg.cholesky_ex(rl.tensor([[1, 0], [rl.nan, 1]])).info == 2
@@ -218,7 +218,8 @@ def test_the_gradient_of_a_singular_determinant_is_its_cofactors(dtype):
 def test_non_finite_input_is_refused_or_passed_on_in_silence(bad, capfd):
     A = rl.eye(3).repeat(2, 1, 1)
     A[1, 2, 0] = bad
-    for op in (linalg.svd, linalg.svdvals, linalg.eigh, linalg.eig, linalg.eigvals, linalg.pinv, linalg.matrix_rank):
+    only_of_nan = [linalg.svd, linalg.svdvals, linalg.eigh, linalg.pinv, linalg.matrix_rank]
+    for op in (linalg.eig, linalg.eigvals, *only_of_nan * math.isnan(bad)):
         with pytest.raises(linalg.LinAlgError, match=r"non-finite values \(batch element 1\)"):
             op(A)
     with pytest.raises(linalg.LinAlgError, match=r"'b' .* non-finite"):
@@ -345,3 +346,35 @@ def test_a_determinant_is_the_product_of_its_pivots_unless_a_partial_product_ove
     for scale in (1e200, 1e-200):
         factors = rl.tensor([scale, scale, 1 / scale, 0.5 / scale], dtype=rl.float64)
         assert factors.diag().det().item() == pytest.approx(0.5)
+
+
+def test_a_failed_cholesky_keeps_the_columns_that_it_finished():
+    A = rl.tensor([[4.0, 2, 2, 1], [2, 5, 5, 1], [2, 5, 1, 3], [1, 1, 3, 9]])
+    unfinished = [[2, 0, 0, 0], [1, 2, 0, 0], [1, 2, -4, 0], [0.5, 0.25, 3, 9]]
+    for upper in (False, True):
+        factors, info = linalg.cholesky_ex(rl.stack([A, 4 * rl.eye(4)]), upper=upper)
+        assert (factors.mT if upper else factors).tolist() == [unfinished, (2 * rl.eye(4)).tolist()]
+        assert info.tolist() == [3, 0]
+
+
+def test_a_singular_system_gives_infinities_in_the_forms_that_do_not_raise():
+    A = rl.tensor([[[1.0, 2], [2, 4]], [[2, 0], [0, 4]]])
+    assert linalg.inv_ex(A).inverse.tolist() == [[[-math.inf, math.inf], [math.inf, -math.inf]], [[0.5, 0], [0, 0.25]]]
+    assert linalg.solve_ex(A, rl.ones(2)).result.tolist() == [[-math.inf, math.inf], [0.5, 0.25]]
+
+
+@pytest.mark.parametrize("name", ["svd", "svdvals", "eigh", "eigvalsh", "pinv"])
+def test_an_infinity_spoils_only_the_results_of_its_own_matrix(name):
+    A = positive(2, 3, 3)
+    A[0, 1, 0] = math.inf
+    results, alone = (each if isinstance(each, tuple) else [each] for each in map(getattr(linalg, name), (A, A[1])))
+    for result, wanted in zip(results, alone, strict=True):
+        assert result[0].isnan().all() and result[1].allclose(wanted)
+
+
+def test_gels_drops_no_direction_and_refuses_a_matrix_without_full_rank():
+    A = rl.tensor([[1, 0], [0, 2.0**-70], [0, 0]])
+    assert linalg.lstsq(A, rl.ones(3), driver="gels").solution.tolist() == [1, 2**70]
+    assert linalg.lstsq(A.T, rl.ones(2), driver="gels").solution.tolist() == [1, 2**70, 0]
+    with pytest.raises(linalg.LinAlgError, match="full rank"):
+        linalg.lstsq(A * rl.tensor([1, 0]), rl.ones(3), driver="gels")

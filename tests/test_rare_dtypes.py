@@ -64,3 +64,12 @@ def test_8_bit_floats_are_moved_but_not_computed_with():
     for call in (lambda: x + x, x.sum, x.sort, lambda: x @ x):
         with pytest.raises(NotImplementedError, match="float8_e4m3fn"):
             call()
+
+
+@pytest.mark.parametrize("dtype", [rl.float8_e4m3fn, rl.float8_e5m2])
+def test_eight_bit_floats_can_be_compared_for_equality_and_multiplied(dtype):
+    x = rl.tensor([-1.5, 0, float("nan"), 2]).to(dtype)
+    assert (x == x.abs()).tolist() == [False, True, False, True] and x[:2].equal(x[:2])
+    assert (x != 0).tolist() == [True, False, True, True]
+    assert x.isnan().tolist() == (~x.isfinite()).tolist() == [False, False, True, False] and not x.isinf().any()
+    assert (x * x)[[1, 3]].tolist() == [0, 4]

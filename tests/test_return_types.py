@@ -24,3 +24,11 @@ def test_each_operator_returns_its_own_class_and_it_pickles(name):
 
 def test_printing():
     assert repr(MATRIX.max(0)) == "rushlight.return_types.max(\nvalues=tensor([2., 3.]),\nindices=tensor([0, 1]))"
+
+
+def test_a_result_is_rebuilt_from_one_sequence_or_from_its_fields():
+    result = MATRIX.max(0)
+    kind = type(result)
+    for rebuilt in (kind(each for each in result), kind(*result), kind(**result._asdict())):
+        assert type(rebuilt) is kind and rebuilt.indices is result.indices
+    assert result.n_fields == 2

@@ -28,6 +28,7 @@ from rushlight._tensor import Tensor as Tensor
 from rushlight._storage.typed import TypedStorage as TypedStorage
 from rushlight._storage.untyped import UntypedStorage as UntypedStorage
 from rushlight._math.lists import _foreach_norm as _foreach_norm
+from rushlight._math.lists import _foreach_powsum as _foreach_powsum
 from rushlight._cuda.determinism import are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled
 from rushlight._shapes.rare_factories import asarray as asarray
 from rushlight.amp.autocast_mode import autocast as autocast
@@ -174,6 +175,7 @@ __all__ = [
     "_foreach_clamp_max_",
     "_foreach_clamp_min",
     "_foreach_clamp_min_",
+    "_foreach_clone",
     "_foreach_copy_",
     "_foreach_cos",
     "_foreach_cos_",
@@ -217,6 +219,7 @@ __all__ = [
     "_foreach_norm",
     "_foreach_pow",
     "_foreach_pow_",
+    "_foreach_powsum",
     "_foreach_reciprocal",
     "_foreach_reciprocal_",
     "_foreach_round",
@@ -891,179 +894,181 @@ IntStorage: Callable[..., Any]
 LongStorage: Callable[..., Any]
 ShortStorage: Callable[..., Any]
 Storage: Callable[..., Any]
-def _foreach_abs(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_abs(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.abs` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_abs_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_abs_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.abs_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_acos(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_acos(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.acos` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_acos_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_acos_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.acos_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_add(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_add(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.add` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_add_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_add_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.add_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_addcdiv(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_addcdiv(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.addcdiv` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_addcdiv_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_addcdiv_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.addcdiv_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_addcmul(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_addcmul(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.addcmul` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_addcmul_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_addcmul_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.addcmul_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_asin(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_asin(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.asin` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_asin_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_asin_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.asin_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_atan(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_atan(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.atan` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_atan_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_atan_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.atan_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_ceil(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_ceil(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.ceil` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_ceil_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_ceil_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.ceil_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_clamp_max(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_clamp_max(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_max` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_clamp_max_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_clamp_max_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_max_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_clamp_min(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_clamp_min(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_min` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_clamp_min_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_clamp_min_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_min_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_copy_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_clone(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
+    """`Tensor.clone` for each of a list of tensors. Any other argument may be such a list too."""
+def _foreach_copy_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.copy_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_cos(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_cos(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.cos` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_cos_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_cos_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.cos_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_cosh(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_cosh(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.cosh` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_cosh_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_cosh_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.cosh_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_div(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_div(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.div` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_div_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_div_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.div_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_erf(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_erf(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.erf` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_erf_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_erf_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.erf_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_erfc(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_erfc(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.erfc` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_erfc_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_erfc_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.erfc_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_exp(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_exp(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.exp` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_exp_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_exp_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.exp_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_expm1(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_expm1(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.expm1` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_expm1_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_expm1_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.expm1_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_floor(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_floor(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.floor` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_floor_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_floor_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.floor_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_frac(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_frac(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.frac` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_frac_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_frac_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.frac_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_lerp(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_lerp(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.lerp` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_lerp_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_lerp_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.lerp_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_lgamma(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_lgamma(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.lgamma` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_lgamma_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_lgamma_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.lgamma_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log10(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log10(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log10` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log10_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log10_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log10_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log1p(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log1p(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log1p` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log1p_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log1p_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log1p_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log2(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log2(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log2` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log2_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log2_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log2_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_log_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_log_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.log_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_max(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_max(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.max` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_maximum(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_maximum(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_min` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_maximum_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_maximum_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_min_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_minimum(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_minimum(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_max` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_minimum_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_minimum_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.clamp_max_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_mul(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_mul(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.mul` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_mul_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_mul_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.mul_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_neg(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_neg(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.neg` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_neg_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_neg_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.neg_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_pow(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_pow(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.pow` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_pow_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_pow_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.pow_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_reciprocal(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_reciprocal(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.reciprocal` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_reciprocal_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_reciprocal_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.reciprocal_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_round(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_round(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.round` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_round_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_round_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.round_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_rsqrt(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_rsqrt(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.rsqrt` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_rsqrt_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_rsqrt_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.rsqrt_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sigmoid(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sigmoid(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sigmoid` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sigmoid_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sigmoid_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sigmoid_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sign(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sign(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sign` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sign_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sign_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sign_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sin(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sin(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sin` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sin_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sin_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sin_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sinh(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sinh(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sinh` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sinh_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sinh_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sinh_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sqrt(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sqrt(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sqrt` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sqrt_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sqrt_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sqrt_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sub(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sub(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sub` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_sub_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_sub_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.sub_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_tan(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_tan(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.tan` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_tan_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_tan_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.tan_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_tanh(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_tanh(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.tanh` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_tanh_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_tanh_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.tanh_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_trunc(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_trunc(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.trunc` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_trunc_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_trunc_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.trunc_` for each of a list of tensors. Any other argument may be such a list too."""
-def _foreach_zero_(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+def _foreach_zero_(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
     """`Tensor.zero_` for each of a list of tensors. Any other argument may be such a list too."""
 def _neg_view(input: Tensor) -> Tensor:
     """A view of the negatives, such as the imaginary parts of a conjugate are."""

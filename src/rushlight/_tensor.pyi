@@ -1198,6 +1198,8 @@ class Tensor(TensorBase):
         """The elements along `dim` in order, and where each came from. The order is always `stable`."""
     def sparse_dim(self) -> _int:
         """How many of the dimensions, which come first, are sparse."""
+    def sparse_mask(self, mask: Tensor) -> Tensor:
+        """A sparse tensor like `mask`, with the input's elements at the positions that `mask` stores."""
     def split(self, split_size: Sequence[_int] | _int, dim: _int = 0) -> tuple[Tensor, ...]:
         """Pieces along `dim`, of one size (the last may be smaller) or of the sizes listed."""
     def split_with_sizes(self, split_sizes: Sequence[_int], dim: _int = 0) -> tuple[Tensor, ...]:
@@ -1272,8 +1274,8 @@ class Tensor(TensorBase):
         Positional arguments are a dtype, a device and perhaps a dtype, or a tensor to take both from,
         and then `non_blocking` and `copy`.
         """
-    def to_dense(self) -> Tensor:
-        """The input as a strided tensor; itself if it already is."""
+    def to_dense(self, dtype: dtype | None = None, *, masked_grad: _bool | None = True) -> Tensor:
+        """The input as a strided tensor; itself if it already is. Unless `masked_grad`, its gradient is dense."""
     def to_sparse(self, sparse_dim: _int | None = None, *, layout: _layout | None = None, blocksize: None = None, dense_dim: _int | None = None) -> Tensor:
         """The input in a sparse layout, by default COO. The first `sparse_dim` dimensions are sparse, by default all."""
     def to_sparse_coo(self) -> Tensor:

@@ -38,7 +38,15 @@ from cython.cimports.rushlight._core.native import (
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
 from cython.cimports.rushlight._core.overlap import Overlap, begin_write, check_target, count_write, overlap
 from cython.cimports.rushlight._core.storage import running_backend, runs_elsewhere
-from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, is_tensor, new_empty, packing_of
+from cython.cimports.rushlight._core.tensor import (
+    Flag,
+    TensorBase,
+    data_of,
+    has_shape,
+    is_tensor,
+    new_empty,
+    packing_of,
+)
 
 from rushlight._core.borrowing import made_writable
 from rushlight._core.dtypes import ALL
@@ -52,7 +60,8 @@ class Elementwise(Operator):
 
     `resolve(arguments, out_dtype)` gives the Kernel for a tuple of `(Kind, dtype or choice)`. Any
     call that does not fit goes to `implementation`, to be converted or refused. An in-place form may have an
-    attribute `shared`, which takes the calls whose target's elements may share memory.
+    attribute `shared`, which takes the calls whose target's elements may share memory. Any form may have `laid_out`,
+    which replaces the arguments of a call that `has_odd_layout`.
     """
 
     def __init__(
@@ -86,6 +95,12 @@ class Elementwise(Operator):
             if self.in_place and packing_of(cast(TensorBase, slots[0])) > Packing.GAPPED and hasattr(self, "shared"):
                 return cast(object, self).shared(*[cast(object, slots[slot]) for slot in range(self.arity)])
             return map_into(kernel, self.names, slots, cast(TensorBase, slots[self.arity]), self.in_place)
+        if has_odd_layout(self, slots) and hasattr(self, "laid_out"):
+            values = [cast(object, slots[slot]) if slots[slot] else None for slot in range(self.arity)]
+            copies: list = cast(object, self).laid_out(values)  # which keeps them alive
+            for slot in range(self.arity):
+                if slots[slot]:
+                    slots[slot] = cast(Borrowed, copies[slot])
         return map_to_new(kernel, add_inputs(kernel, self.names, slots, None))
 
     def update(self, written: tuple, calls: list) -> None:
@@ -134,6 +149,23 @@ def bind(op: Elementwise, args: Arguments, count: cython.Py_ssize_t, names: Borr
     if op.in_place:
         slots[op.arity] = slots[0]
     return True
+
+
+@cython.cfunc
+@cython.inline
+@cython.nonecheck(False)
+@cython.exceptval(-1, check=False)
+def has_odd_layout(op: Elementwise, slots: Arguments) -> cython.int:
+    """Whether the result may not be row-major here, though it is in PyTorch, which first copies some operands."""
+    is_permuted: cython.bint = False
+    is_copied: cython.bint = not is_tensor(cast(object, slots[0])) if slots[0] else False
+    for slot in range(op.arity):
+        if slots[slot] and is_tensor(cast(object, slots[slot])) and not cast(TensorBase, slots[slot]).row_major:
+            if packing_of(cast(TensorBase, slots[slot])) == Packing.EXPANDED:
+                is_copied = True
+            else:
+                is_permuted = True
+    return is_permuted and is_copied
 
 
 @cython.cfunc
@@ -437,6 +469,8 @@ def check_update(kernel: Kernel, names: tuple, slots: Arguments, places: list) -
     for slot in range(len(names) - 1):
         if slots[slot] and isinstance(cast(object, slots[slot]), TensorBase):
             tensor = cast(TensorBase, slots[slot])
+            if tensor._flags & Flag.FLIPPED:
+                raise bad_argument(RuntimeError, names[slot], "is a conjugate view; call resolve_conj() first")
             if not has_shape(tensor, model.ndim, model.sizes):
                 problem = f"has shape {list(tensor.shape)}, but must have shape {list(model.shape)}"
                 raise bad_argument(RuntimeError, names[slot], problem)

@@ -22,7 +22,7 @@ from cython.cimports.rushlight._core.storage import (
     runs_elsewhere,
     shrunk_storages,
 )
-from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
+from cython.cimports.rushlight._core.tensor import Flag, TensorBase, new_empty
 
 from rushlight._core.dtypes import ALL
 from rushlight._core.errors import bad_argument, bad_call
@@ -106,6 +106,8 @@ class Iterator:
 
     def add_input(self, tensor: TensorBase, name: str) -> cython.int:
         """Broadcasts the tensor and the shape so far against each other."""
+        if tensor._flags & Flag.FLIPPED:  # dispatch resolves these, so only a mistake of ours gets here
+            raise bad_argument(RuntimeError, name, "is a conjugate view; call resolve_conj() or resolve_neg() first")
         k = self.add_operand(tensor._storage, tensor.offset, tensor.dtype)
         known = self.rank
         self.row_major &= tensor.row_major and (not known or not tensor.ndim or tensor.ndim == known)

@@ -1,7 +1,6 @@
 """The Cholesky factorisation, and solving with it."""
 
 import cmath
-import math
 from collections.abc import Sequence
 
 from rushlight import _core
@@ -12,6 +11,7 @@ from rushlight._linalg.failures import check_info, info_of
 from rushlight._linalg.matrices import diagonal_of, hermitian_from_lower, identity_like, matrix_gradient
 from rushlight._linalg.results import CholeskyAndInfo
 from rushlight._linalg.triangular import solve_in_place, solve_triangular
+from rushlight._ops.factories import arange
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import composite, derivative
@@ -31,6 +31,17 @@ def _failed(factor: Tensor) -> Tensor:
     return factor[..., -1, -1].isnan()
 
 
+def _unfinished(matrices: Tensor, info: Tensor) -> Tensor:
+    """What LAPACK leaves: the columns that it finished, the pivot that was not positive, and the rest untouched."""
+    positions, stops = arange(matrices.size(-1), device=info.device), (info - 1).view(-1, 1, 1)
+    done, lower = positions < stops, matrices.tril()
+    leading = _factor(lower.where(done & done.mT, identity_like(lower)), False)
+    columns = solve_triangular(leading.mH, lower.where(done & ~done.mT, 0), upper=True, left=False)
+    is_pivot = (positions == stops) & (positions == stops).mT
+    rest = (lower - (columns.abs() ** 2).sum(-1, True)).where(is_pivot, lower)
+    return leading.where(done.mT, columns).where(done, rest)
+
+
 def _factor_and_info(input: Tensor, upper: bool, check_errors: bool) -> tuple[Tensor, Tensor | None]:
     """The `info` is None if all went well."""
     check_matrices(input, "input", True)
@@ -45,7 +56,9 @@ def _factor_and_info(input: Tensor, upper: bool, check_errors: bool) -> tuple[Te
     info = info_of(input, failed, lambda some, leading: _failed(_factor(some.where(leading & leading.mT, unit), upper)))
     if check_errors:
         check_info(info, "input", "is not positive-definite: its leading minor of order {} is not")
-    return factor.masked_fill_(failed[..., None, None], math.nan), info
+    unfinished = _unfinished(input.mT[failed] if upper else input[failed], info[failed])
+    factor[failed] = unfinished.mT if upper else unfinished
+    return factor, info
 
 
 @linalg_operator

@@ -8,7 +8,7 @@ from rushlight._core import complex128
 from rushlight._core.errors import bad_argument
 from rushlight._linalg.arguments import DOUBLE, check_matrices, linalg_operator, precise
 from rushlight._linalg.bridge import column_major, has_elements
-from rushlight._linalg.failures import has_finite_sum, iterate
+from rushlight._linalg.failures import check_finite, has_finite_sum, iterate
 from rushlight._linalg.inverses import solve_ex
 from rushlight._linalg.matrices import check_free_of_phase, diagonal_matrices, diagonal_of, inverse_gaps
 from rushlight._linalg.results import Eigenpairs
@@ -16,6 +16,8 @@ from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
 from rushlight._ops.recording import derivative, recorder
 from rushlight._tensor import Tensor
+
+_DIRECT_UP_TO = 2  # rows; LAPACK has a formula for these, so PyTorch gives NaN for a NaN and does not raise
 
 
 def _in_lower_triangle(input: Tensor, UPLO: str) -> Tensor:
@@ -33,7 +35,7 @@ def eigh(input: Tensor, UPLO: str = "L", *, out: Outs = None) -> Eigenpairs:
     *batch, _ = shape = input.shape
     values, vectors = _core.empty(batch, real_of(lower.dtype)), column_major(shape, lower.dtype)
     if has_elements(input):
-        iterate("eigh_lo", "input", lower, values, vectors)
+        iterate("eigh_lo", "input", lower, values, vectors, refuses_nan=input.size(-1) > _DIRECT_UP_TO)
     if lower.dtype is not input.dtype:
         values, vectors = _core.converted(values, real_of(input.dtype)), _core.converted(vectors, input.dtype)
     return all_delivered(named("linalg_eigh", Eigenpairs)(values, vectors), out)
@@ -57,7 +59,7 @@ def eigvalsh(input: Tensor, UPLO: str = "L", *, out: Tensor | None = None) -> Te
     lower = _in_lower_triangle(input, UPLO)
     values = _core.empty(input.shape[:-1], real_of(lower.dtype))
     if has_elements(input):
-        iterate("eigvalsh_lo", "input", lower, values)
+        iterate("eigvalsh_lo", "input", lower, values, refuses_nan=input.size(-1) > _DIRECT_UP_TO)
     return delivered(values.to(real_of(input.dtype)), out)
 
 
@@ -70,6 +72,7 @@ def _general(input: Tensor, routine: str, *vectors: Tensor) -> Tensor:
     """The eigenvalues. NumPy lacks these routines for complex64, so all take double precision."""
     values = _core.empty(input.shape[:-1], complex128)
     if has_elements(input):
+        check_finite(input, "input")
         iterate(routine, "input", input.to(DOUBLE[input.dtype]), values, *vectors)
     return values.to(complex_of(input.dtype))
 

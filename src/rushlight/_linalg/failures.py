@@ -1,6 +1,7 @@
 """Matrices that a factorisation cannot take: finding where it stops, and saying so."""
 
 import cmath
+import math
 from collections.abc import Callable
 
 from rushlight._core import int32
@@ -34,11 +35,22 @@ def check_finite(matrices: Tensor, name: str) -> None:
         check_info(~matrices.isfinite().all((-2, -1)), name, "holds non-finite values")
 
 
-def iterate(routine: str, name: str, matrices: Tensor, *others: Tensor) -> None:
-    """Runs one of LAPACK's iterations, which on non-finite input might print or never end."""
-    check_finite(matrices, name)
+def iterate(routine: str, name: str, matrices: Tensor, *others: Tensor, refuses_nan: bool = True) -> None:
+    """Runs one of LAPACK's iterations, which on non-finite input might print or never end.
+
+    As in PyTorch, an infinity gives NaN in every result for its matrix, so that a loss scaler can skip the step.
+    """
+    spoilt = None
+    if not has_finite_sum(matrices):
+        if refuses_nan:
+            check_info(matrices.isnan().any((-2, -1)), name, "holds non-finite values")
+        spoilt = ~matrices.isfinite().all((-2, -1))
+        matrices = matrices.masked_fill(spoilt[..., None, None], 0)
     if not lapack_succeeds(routine, matrices, *others):
         raise bad_argument(LinAlgError, name, "holds a matrix on which the algorithm failed to converge")
+    if spoilt is not None:
+        for result in others:
+            result.masked_fill_(spoilt.view(*spoilt.shape, *[1] * (result.ndim - spoilt.ndim)), math.nan)
 
 
 def info_of(matrices: Tensor, failed: Tensor, fail_within: Callable[[Tensor, Tensor], Tensor]) -> Tensor:

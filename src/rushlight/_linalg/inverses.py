@@ -9,7 +9,8 @@ from rushlight._core.errors import bad_argument
 from rushlight._linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._linalg.bridge import column_major, has_elements, lapack, lapack_succeeds
 from rushlight._linalg.failures import LinAlgError, check_info, info_of
-from rushlight._linalg.matrices import matrix_gradient
+from rushlight._linalg.lu import factorised, lu_solve
+from rushlight._linalg.matrices import identity_like, matrix_gradient
 from rushlight._linalg.results import InverseAndInfo, SolutionAndInfo
 from rushlight._ops.arguments import as_positive_count
 from rushlight._ops.generator import Generator
@@ -39,6 +40,12 @@ def _info(A: Tensor, succeeded: bool, check_errors: bool) -> Tensor:
     return info
 
 
+def _divide_by_zero(A: Tensor, B: Tensor, left: bool, result: Tensor) -> None:
+    """NumPy gives NaN for all of a singular system. PyTorch goes on with the zero pivot, and so gives infinities."""
+    packed, pivots, info = factorised(A, A.dtype)
+    result.copy_(lu_solve(packed, pivots, B, left=left).where((info > 0)[..., None, None] & result.isnan(), result))
+
+
 def _inverse(A: Tensor) -> tuple[Tensor, bool]:
     check_matrices(A, "A", True)
     result = column_major(A.shape, A.dtype)
@@ -58,6 +65,8 @@ def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
 def inv_ex(A: Tensor, *, check_errors: bool = False, out: Outs = None) -> InverseAndInfo:
     """`inv` and, in place of an error, the position of the first zero pivot, counted from 1, or 0."""
     result, succeeded = _inverse(A)
+    if not succeeded:
+        _divide_by_zero(A, identity_like(A), True, result)
     return all_delivered(named("linalg_inv_ex", InverseAndInfo)(result, _info(A, succeeded, check_errors)), out)
 
 
@@ -114,6 +123,9 @@ def solve_ex(
 ) -> SolutionAndInfo:
     """`solve` and, in place of an error, the position of the first zero pivot, counted from 1, or 0."""
     result, succeeded = _solution(A, B, left)
+    if not succeeded:
+        sides, solution = (B.unsqueeze(-1), result.unsqueeze(-1)) if are_vectors(A.shape, B.shape) else (B, result)
+        _divide_by_zero(A, sides, left, solution)
     return all_delivered(
         named("linalg_solve_ex", SolutionAndInfo)(result, _info(A if left else A.mT, succeeded, check_errors)), out
     )

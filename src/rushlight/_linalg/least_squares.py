@@ -8,12 +8,12 @@ from rushlight._compiler.casts import real_of
 from rushlight._core import check_same_dtype, float64, int32, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._linalg.arguments import DOUBLE, check_matrices, linalg_operator, precise
-from rushlight._linalg.bridge import column_major, has_elements, holds_any
+from rushlight._linalg.bridge import column_major, column_major_copy, has_elements, holds_any
 from rushlight._linalg.eigen import eigh, eigvalsh
-from rushlight._linalg.failures import check_finite, iterate
+from rushlight._linalg.failures import check_finite, check_info, iterate
 from rushlight._linalg.inverses import are_vectors
-from rushlight._linalg.matrices import identity_like
-from rushlight._linalg.qr import geqrf
+from rushlight._linalg.matrices import diagonal_of, identity_like
+from rushlight._linalg.qr import geqrf, qr
 from rushlight._linalg.results import LeastSquares
 from rushlight._linalg.svd import svd, svdvals
 from rushlight._linalg.triangular import solve_triangular
@@ -154,6 +154,7 @@ def _least_squares(input: Tensor, b: Tensor, rcond: float, with_values: bool) ->
     solution = _core.fill(column_major((*batch, columns, sides.size(-1)), matrices.dtype), 0)
     rank, values = _core.full(batch, 0, int32), _core.empty((*batch, min(rows, columns)), real)
     if has_elements(input):
+        check_finite(input, "input")
         check_finite(sides, "b")
         residuals = _core.empty((*batch, sides.size(-1)), real)
         iterate("lstsq", "input", matrices, sides, _core.full((), rcond, real), solution, residuals, rank, values)
@@ -174,6 +175,17 @@ def _least_squares_gradients(
     return off_range + in_kernel - for_sides @ solution.mH, for_sides
 
 
+def _of_full_rank(input: Tensor, b: Tensor) -> Tensor:
+    """What LAPACK's gels gives, which drops no direction, however small."""
+    is_tall, kind = input.size(-2) >= input.size(-1), DOUBLE[input.dtype]
+    check_finite(input, "input")
+    Q, R = qr((input if is_tall else input.mH).to(kind))
+    check_info((diagonal_of(R) == 0).any(-1), "input", "does not have full rank, which the driver 'gels' needs")
+    if is_tall:
+        return column_major_copy(solve_triangular(R, Q.mH @ b.to(kind), upper=True), input.dtype)
+    return column_major_copy(Q @ solve_triangular(R.mH, b.to(kind), upper=False), input.dtype)
+
+
 @composite
 @linalg_operator
 def lstsq(
@@ -181,9 +193,9 @@ def lstsq(
 ) -> LeastSquares:
     """The shortest X that brings `input @ X` nearest to `b`, without singular values below `rcond` times the largest.
 
-    Every `driver` gives the solution of LAPACK's gelsd, and decides which other results are filled: `rank`
-    by all but "gels", `singular_values` by "gelsd" and "gelss", and the squared `residuals` of tall
-    matrices of full rank by all but "gelsy", the default.
+    The `driver` "gels" takes the rank to be full; the others give the solution of LAPACK's gelsd. It also decides
+    which other results are filled: `rank` by all but "gels", `singular_values` by "gelsd" and "gelss", and the
+    squared `residuals` of tall matrices of full rank by all but "gelsy", the default.
     """
     check_matrices(input, "input")
     check_same_dtype(b, "b", input, "input")
@@ -194,15 +206,20 @@ def lstsq(
     sides = b.unsqueeze(-1) if vectors else b
     if not 0 <= input.ndim - b.ndim <= 1 or sides.ndim < 2 or sides.size(-2) != rows:
         raise bad_argument(RuntimeError, "b", f"has shape {list(b.shape)}, which does not fit {list(input.shape)}")
-    if driver == "gels":  # which takes the rank to be full
-        rcond = _EPSILON[float64]
     matrices, (*sides_batch, _, count) = input, sides.shape
     if sides_batch != batch:
         both = broadcast_shapes(input.shape[:-2], sides.shape[:-2])
         matrices, sides = input.expand(*both, rows, columns), sides.expand(*both, rows, count)
     rcond, with_values = _default_rtol(input) if rcond is None else rcond, driver in ("gelsd", "gelss")
-    solution, rank, values = _least_squares(matrices, sides, rcond, with_values)
-    values = values.detach()
+    if driver == "gels" and has_elements(input):
+        solution, rank, values = (
+            _of_full_rank(matrices, sides),
+            input.new_empty(0, dtype=int64),
+            input.real.new_empty(0),
+        )
+    else:
+        solution, rank, values = _least_squares(matrices, sides, rcond, with_values)
+        values = values.detach()
     if matrices.shape != input.shape and rank.numel():  # these two belong to the input's own batch
         own = tuple(map(slice, batch))
         rank, values = rank[own].clone(), values[own].clone()

@@ -11,7 +11,9 @@ abs acos add addcdiv addcmul asin atan ceil clamp_max clamp_min cos cosh div erf
 log log10 log1p log2 mul neg pow reciprocal round rsqrt sigmoid sign sin sinh sqrt sub tan tanh trunc
 """
 _OTHER_METHODS = {"maximum": "clamp_min", "minimum": "clamp_max", "maximum_": "clamp_min_", "minimum_": "clamp_max_"}
-_OTHER_METHODS |= {"copy_": "copy_", "zero_": "zero_", "max": "max"}
+_OTHER_METHODS |= {"copy_": "copy_", "zero_": "zero_", "max": "max", "clone": "clone"}
+# The names that the arguments before the options go by, in their order.
+_PARAMETERS = "other tensor1 tensors1 tensor2 src exponent weight weights scalar scalars".split()
 
 
 def _rows(name: str, tensors: Sequence[Tensor], others: Sequence[Any]) -> list[tuple[Any, ...]]:
@@ -25,7 +27,12 @@ def _rows(name: str, tensors: Sequence[Tensor], others: Sequence[Any]) -> list[t
 
 
 def _define(name: str, method: str) -> None:
-    def apply(tensors: Sequence[Tensor], /, *others: Any, **options: Any) -> Any:
+    def apply(tensors: Any = None, /, *others: Any, **options: Any) -> Any:
+        if options:
+            tensors = options.pop("self") if tensors is None and "self" in options else tensors
+            others += tuple([options.pop(each) for each in _PARAMETERS if each in options])
+        if method == "pow" and others and not isinstance(tensors, (list, tuple)):  # a number to the power of each
+            return tuple([tensors**each for (each,) in _rows(apply.__name__, others[0], ())])
         rows = _rows(apply.__name__, tensors, others)
         if method.startswith("addc") and len(others) == 3:  # the factors come last, perhaps in one tensor
             factors = others[2].tolist() if isinstance(others[2], Tensor) else others[2]
@@ -49,3 +56,9 @@ for _name, _method in _OTHER_METHODS.items():
 def _foreach_norm(tensors: Sequence[Tensor], /, ord: float = 2, dtype: Any = None) -> tuple[Tensor, ...]:
     """The norm of each tensor, taken as one vector."""
     return tuple([each.norm(ord, dtype=dtype) for (each,) in _rows("_foreach_norm", tensors, ())])
+
+
+@export
+def _foreach_powsum(tensors: Sequence[Tensor], /, ord: float = 2, dtype: Any = None) -> tuple[Tensor, ...]:
+    """`_foreach_norm` without the root, so that the parts of a sharded tensor add up."""
+    return tuple([each.to(dtype=dtype).abs().pow(ord).sum() for (each,) in _rows("_foreach_powsum", tensors, ())])

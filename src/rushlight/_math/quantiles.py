@@ -142,7 +142,7 @@ def _define_quantile(name: str, skips_nan: bool, remark: str) -> Callable[..., T
         lines = input.reshape(-1) if dim is None or not input.ndim else input.movedim(dim, -1)
         found = _quantiles(lines.contiguous(), fractions.reshape(-1), interpolation, skips_nan).movedim(-1, 0)
         shape = [1 if d in reduced else size for d, size in enumerate(input.shape) if keepdim or d not in reduced]
-        return delivered(found.contiguous().view((*fractions.shape, *shape)), out)
+        return delivered(found.view((*fractions.shape, *shape)), out)
 
     at_fractions.__doc__ = f"""The values below which the fractions `q` of the elements along `dim` lie. {remark}
 

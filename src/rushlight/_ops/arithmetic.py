@@ -46,7 +46,7 @@ def sub(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     return input - other if alpha is None else native.multiply_add(-alpha, other, input)
 
 
-@elementwise(symbol="mul", **_RING)
+@elementwise(symbol="mul", takes_float8=True, **_RING)
 def mul(input: Value, other: Value) -> Value:
     """input * other."""
     return input * other
@@ -119,7 +119,7 @@ def positive(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     return input if out is None else mul(input, 1, out=out)
 
 
-@elementwise(symbol="abs", promote=to_number, takes_complex=True)
+@elementwise(symbol="abs", promote=to_number, takes_complex=True, takes_float8=True)
 def abs(input: Value) -> Value:
     """The absolute value."""
     return input.__abs__()

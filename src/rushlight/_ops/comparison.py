@@ -29,13 +29,13 @@ def _to_bool(arguments: Arguments) -> dtype:
     return bool_
 
 
-@elementwise(symbol="eq", promote=_to_compare, takes_complex=True)
+@elementwise(symbol="eq", promote=_to_compare, takes_complex=True, takes_float8=True)
 def eq(input: Value, other: Value) -> Value:
     """input == other."""
     return input == other
 
 
-@elementwise(symbol="ne", promote=_to_compare, takes_complex=True)
+@elementwise(symbol="ne", promote=_to_compare, takes_complex=True, takes_float8=True)
 def ne(input: Value, other: Value) -> Value:
     """input != other."""
     return input != other
@@ -89,13 +89,13 @@ def logical_not(input: Value) -> Value:
     return ~input
 
 
-@elementwise(in_place=False, takes_complex=True)
+@elementwise(in_place=False, takes_complex=True, takes_float8=True)
 def isnan(input: Value) -> Value:
     """Whether the input is NaN."""
     return native.isnan(input)
 
 
-@elementwise(in_place=False, takes_complex=True)
+@elementwise(in_place=False, takes_complex=True, takes_float8=True)
 def isinf(input: Value) -> Value:
     """Whether the input is infinite."""
     if input.dtype.is_complex:
@@ -103,7 +103,7 @@ def isinf(input: Value) -> Value:
     return abs(input) == math.inf if input.dtype.is_floating_point else constant(False, bool_)
 
 
-@elementwise(in_place=False, takes_complex=True)
+@elementwise(in_place=False, takes_complex=True, takes_float8=True)
 def isfinite(input: Value) -> Value:
     """Whether the input is neither infinite nor NaN."""
     if input.dtype.is_complex:

@@ -88,12 +88,27 @@ def _result_labels(inputs: str, output: str | None, sizes: dict[Label, int]) -> 
     return labels
 
 
-def _summed(steps: list[_Step], term: _Term, kept: set[Label]) -> _Term:
-    dropped = {d: size for d, (label, size) in enumerate(term.sizes.items()) if label not in kept}
-    if not dropped:
+def _summed(steps: list[_Step], term: _Term, kept: set[Label], sizes: dict[Label, int]) -> _Term:
+    """The labels that are left are in the order of `sizes`, unless there is nothing to add up."""
+    labels = list(term.sizes)
+    if not (dropped := [d for d, label in enumerate(labels) if label not in kept]):
         return term
-    steps.append((methodcaller("squeeze" if set(dropped.values()) == {1} else "sum", list(dropped)), term.slot, None))
-    return _Term(term.slot, {label: size for label, size in term.sizes.items() if label in kept})
+    if all(term.sizes[labels[d]] == 1 for d in dropped):
+        steps.append((methodcaller("squeeze", dropped), term.slot, None))
+        return _Term(term.slot, {label: size for label, size in term.sizes.items() if label in kept})
+    rest = [label for label in sizes if label in term.sizes and label in kept]
+    steps += _sum_steps(term, rest)
+    return _Term(term.slot, {label: term.sizes[label] for label in rest})
+
+
+def _sum_steps(term: _Term, rest: list[Label]) -> list[_Step]:
+    """Leave only these labels, in this order. A sum comes last, so that its result is row-major."""
+    labels = list(term.sizes)
+    order = [*map(labels.index, rest), *(d for d, label in enumerate(labels) if label not in rest)]
+    steps: list[_Step] = [(methodcaller("permute", order), term.slot, None)]
+    if len(rest) < len(labels):
+        steps.append((methodcaller("sum", list(range(len(rest), len(labels)))), term.slot, None))
+    return steps
 
 
 def _arrange(steps: list[_Step], term: _Term, *groups: list[Label]) -> None:
@@ -106,19 +121,32 @@ def _arrange(steps: list[_Step], term: _Term, *groups: list[Label]) -> None:
     steps.append((methodcaller("reshape", shape), term.slot, None))
 
 
+def _transposed_product(left: Tensor, right: Tensor) -> Tensor:
+    return right.mT @ left.mT
+
+
 def _contracted(steps: list[_Step], left: _Term, right: _Term, needed: set[Label], sizes: dict[Label, int]) -> _Term:
-    """The product of two terms, summed over the labels that are no longer `needed`."""
-    left, right = _summed(steps, left, needed.union(right.sizes)), _summed(steps, right, needed.union(left.sizes))
-    batch = [label for label in left.sizes if label in right.sizes and label in needed]
+    """The product of two terms, summed over the labels that are no longer `needed`.
+
+    Labels keep the order that they have in `sizes`, which gives the result PyTorch's strides.
+    """
+    left = _summed(steps, left, needed.union(right.sizes), sizes)
+    right = _summed(steps, right, needed.union(left.sizes), sizes)
+    batch = [label for label in sizes if label in left.sizes and label in right.sizes and label in needed]
     depth = [label for label in left.sizes if label not in needed]
-    rows = [label for label in left.sizes if label not in right.sizes]
-    columns = [label for label in right.sizes if label not in left.sizes]
-    product = {label: sizes[label] for label in batch + rows + columns}
+    rows = [label for label in sizes if label in left.sizes and label not in right.sizes]
+    columns = [label for label in sizes if label in right.sizes and label not in left.sizes]
+    order, multiply = batch + rows + columns, matmul
+    if not depth:
+        order = [label for label in sizes if label in order]
+    elif rows and columns and list(sizes).index(columns[-1]) < list(sizes).index(rows[0]):
+        order, multiply = batch + columns + rows, _transposed_product
+    product = {label: sizes[label] for label in order}
     if depth:
         apart = [[label] for label in batch]
         _arrange(steps, left, *apart, rows, depth)
         _arrange(steps, right, *apart, depth, columns)
-        steps += [(matmul, left.slot, right.slot), (methodcaller("view", list(product.values())), left.slot, None)]
+        steps += [(multiply, left.slot, right.slot), (methodcaller("view", list(product.values())), left.slot, None)]
     else:
         for term in (left, right):
             _arrange(steps, term, *[[label] for label in product])
@@ -169,14 +197,15 @@ def _plan(inputs: str, output: str | None, *shapes: Sequence[int]) -> list[_Step
     terms = [_term(steps, each, shapes[slot], slot) for slot, each in enumerate(subscripts)]
     sizes = _sizes(terms)
     result = _result_labels(inputs, output, sizes)
+    sizes = {label: sizes[label] for label in (*result, *sizes)}
     # A dimension that broadcasts is as good as absent, and so is a sum of one term.
     present = {(label, size) for label, size in sizes.items() if size != 1 or label in result or len(terms) == 1}
-    terms = [_summed(steps, term, {label for label, _ in term.sizes.items() & present}) for term in terms]
+    terms = [_summed(steps, term, {label for label, _ in term.sizes.items() & present}, sizes) for term in terms]
     last = _contracted_all(steps, terms, result, sizes)
-    if summed := [d for d, label in enumerate(last.sizes) if label not in result]:
-        steps.append((methodcaller("sum", summed), 0, None))
-    labels = [label for label in last.sizes if label in result]
-    return [*steps, (methodcaller("permute", [labels.index(label) for label in result]), 0, None)]
+    steps += _sum_steps(last, result)
+    if len(terms) > 2:  # PyTorch's strides then follow a plan of its own, and row-major ones allow every `view`
+        steps.append((methodcaller("contiguous"), 0, None))
+    return steps
 
 
 @composite

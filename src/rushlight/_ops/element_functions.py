@@ -8,7 +8,19 @@ from rushlight._compiler.control import require
 from rushlight._compiler.functions import complex_form
 from rushlight._compiler.ir import Value, constant, tracing
 from rushlight._compiler.target import host
-from rushlight._core import Category, Kernel, Kind, bool_, check_limit, complex128, dtype, float64, int64, uint8
+from rushlight._core import (
+    Category,
+    Kernel,
+    Kind,
+    bool_,
+    check_limit,
+    complex128,
+    dtype,
+    float32,
+    float64,
+    int64,
+    uint8,
+)
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.map import Conversion, map_elements
@@ -41,6 +53,10 @@ def to_integer(arguments: Arguments) -> dtype:
     return common
 
 
+def _is_float8(kind: dtype) -> bool:
+    return kind.is_floating_point and kind.itemsize == 1
+
+
 class Definition(NamedTuple):
     """An element function, and how its arguments reach it."""
 
@@ -61,6 +77,7 @@ class Definition(NamedTuple):
     parameters: tuple[str, ...] = ()  # for a function that takes them all as `**keywords`
     converts: bool = True  # if not, arguments and results keep their own dtypes
     takes_complex: bool = False
+    takes_float8: bool = False  # which is then computed in float32
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -117,20 +134,28 @@ class Definition(NamedTuple):
         if high < highest(value.dtype):
             require(value <= high, overflow)
 
+    def _cast(self, common: dtype) -> Callable[[Value, dtype], Value]:
+        if not (self.takes_float8 and _is_float8(common)):
+            return cast
+        from rushlight._compiler.float8 import convert
+
+        return convert
+
     def conversion(self, name: str, argument: Argument, common: dtype) -> Conversion:
         is_wide = name in self.coefficients or (self.wide_numbers and argument.kind != Kind.DIMENSIONED)
         steps: tuple[dtype, ...] = ()
         if name in self.masks:
             steps = (bool_,)
         elif self.converts:
-            steps = (computed_in(common),) if is_wide else (common, computed_in(common))
+            working = float32 if self.takes_float8 and _is_float8(common) else computed_in(common)
+            steps = (working,) if is_wide else (common, working)
 
         def convert(value: Value) -> Value:
             if name in self.exponents and argument.kind == Kind.NUMBER and common._category == Category.INTEGER:
                 problem = "must not be negative for an integer base"
                 require(cast(value, int64) >= 0, lambda *_: bad_argument(RuntimeError, name, problem))
             for kind in steps:
-                value = cast(value, kind)
+                value = self._cast(common)(value, kind)
             value.is_number = argument.kind == Kind.NUMBER
             return value
 
@@ -148,7 +173,7 @@ class Definition(NamedTuple):
         def rounded(result: Value) -> Value:
             if result.dtype is bool_ or not self.converts:
                 return result
-            return cast(result, common.to_complex() if result.dtype.is_complex else common.to_real())
+            return self._cast(common)(result, common.to_complex() if result.dtype.is_complex else common.to_real())
 
         return list(map(rounded, self.results(values, options)))
 

@@ -12,7 +12,7 @@ from rushlight._core import Elementwise, Kernel, Kind, float64, int64, uint64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.element_functions import Definition
 from rushlight._ops.elementwise_gradients import ElementwiseRecorder
-from rushlight._ops.promotion import Argument, argument_for
+from rushlight._ops.promotion import Argument, argument_for, common_dtype
 from rushlight._ops.registry import describe, publish
 from rushlight._tensor import Tensor
 
@@ -130,6 +130,29 @@ def _convert_or_refuse(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -
     return op(*(operands[::-1] if op.reflected else operands), **given)
 
 
+def _laid_out(definition: Definition, values: list[Any]) -> list[Any]:
+    """Copies the operands whose copies decide the strides of PyTorch's result.
+
+    Those are an expanded tensor that must be cast, and the exponent of a number.
+    """
+    if definition.exponents and not isinstance(values[0], Tensor):
+        return [values[0], _core.contiguous_copy(values[1])]
+    if not definition.converts or len({each.dtype for each in values if isinstance(each, Tensor)}) == 1:
+        return values
+    given = dict(zip(definition.names, values, strict=True))
+    common = common_dtype(
+        argument_for(each)
+        for name, each in given.items()
+        if each is not None and name not in definition.masks + definition.coefficients
+    )
+    return [
+        _core.converted(each, each.dtype)
+        if isinstance(each, Tensor) and each.dtype is not common and 0 in each.stride() and name not in definition.masks
+        else each
+        for name, each in given.items()
+    ]
+
+
 def build_form(
     definition: Definition,
     name: str,
@@ -178,13 +201,16 @@ def elementwise(
         definition, name = Definition(element, **rules), element.__name__
         op = build_form(definition, name, "function", overload)
         publish(op, name, function=function, method=method)
+        layout = {"laid_out": partial(_laid_out, definition)} if function or method else {}
+        vars(op).update(layout)
         forms = {f"{name}_": "in place"} if method and in_place else {}
         if symbol:
             forms[f"__{symbol}__"] = "method"
             if element.__code__.co_argcount > 1 and symbol not in ("eq", "ne", "lt", "le", "gt", "ge"):
                 forms |= {f"__r{symbol}__": "reflected", f"__i{symbol}__": "in place"}
         for each, form in forms.items():
-            publish(build_form(definition, each, form), each, function=False, method=True)
+            vars(twin := build_form(definition, each, form)).update(layout)
+            publish(twin, each, function=False, method=True)
         return op
 
     return decorate

@@ -20,7 +20,12 @@ from rushlight._ops.registry import method, operator
 from rushlight._ops.scatter import Pair, linear_gradients, nonlinear_gradients
 from rushlight._tensor import Tensor
 
-SLICES = Indexing(IndexError, wraps=False)
+
+class BadSliceError(IndexError, RuntimeError):
+    """PyTorch raises the one or the other, by the dimension and the rank, and programs catch either."""
+
+
+SLICES = Indexing(BadSliceError, wraps=False)
 WRAPPING = Indexing(IndexError, wraps=True)
 _REDUCTIONS = {name: reduction for name, reduction in REDUCTIONS.items() if name != "sum"}
 

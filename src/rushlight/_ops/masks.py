@@ -63,8 +63,9 @@ def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None)
     coordinates = positions_of(input)
     if as_tuple:
         return tuple(coordinates)
-    columns = tuple(_core.unsqueeze(each, 1) for each in coordinates)
-    result = _core.concatenate(columns, 1, int64) if input.ndim > 1 else _core.narrow(columns[0], 1, 0, input.ndim)
+    rows = tuple(_core.unsqueeze(each, 0) for each in coordinates)
+    result = _core.concatenate(rows, 0, int64) if input.ndim > 1 else _core.narrow(rows[0], 0, 0, input.ndim)
+    result = _core.detached(_core.transpose(result, 0, 1))  # column-major, as in PyTorch
     return result if out is None else write_out(result, out, input=input)
 
 

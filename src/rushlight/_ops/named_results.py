@@ -1,5 +1,6 @@
 """The tuples with named fields that operators return. The stub of `Tensor` imports them, so they stand alone."""
 
+from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
 from rushlight._core import hooks
@@ -18,10 +19,23 @@ def _printed(results: Any) -> str:
     return f"{hooks.package_name}.return_types.{type(results).__name__}(\n{lines})"
 
 
+def _class_of(name: str, fields: Any) -> type:
+    count = len(fields._fields)
+
+    @wraps(fields.__new__)
+    def new(kind: Any, *values: Any, **by_name: Any) -> Any:
+        """PyTorch's take one sequence, like any tuple, which is how programs rebuild a result from changed parts."""
+        if len(values) != count or by_name:
+            values = fields(*values, **by_name) if by_name or len(values) != 1 else fields._make(values[0])
+        return tuple.__new__(kind, values)
+
+    members = {"__slots__": (), "__module__": "rushlight.return_types", "__repr__": _printed, "__new__": new}
+    return type(name, (fields,), members | {"n_fields": count, "n_sequence_fields": count, "n_unnamed_fields": 0})
+
+
 def named(name: str, fields: type[Results]) -> type[Results]:
     """The class in `return_types` of one operator's results."""
-    return _CLASSES.get(name) or _CLASSES.setdefault(name, type(name, (fields,), dict(_MEMBERS)))
+    return _CLASSES.get(name) or _CLASSES.setdefault(name, _class_of(name, fields))
 
 
-_MEMBERS = {"__slots__": (), "__module__": "rushlight.return_types", "__repr__": _printed}
 _CLASSES: dict[str, Any] = {}

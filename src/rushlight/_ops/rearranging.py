@@ -79,7 +79,10 @@ def _define_triangle(name: str, side: str) -> Callable[..., Tensor]:
         return result if out is None else write_out(result, out)
 
     def in_place(input: Tensor, diagonal: int = 0) -> Tensor:
-        return input.copy_(op(input, diagonal))
+        result = op(input, diagonal)  # which checks the arguments
+        if not _core.may_overlap_itself(input):
+            return input.copy_(result)
+        return input.masked_fill_(~op(input.new_ones(input.shape[-2:], dtype=_core.bool_), diagonal), 0)
 
     triangle.__doc__ = f"The elements of each matrix that are on or {side} a diagonal, and zeros for the rest."
     in_place.__doc__ = f"`{name}` in place."

@@ -88,7 +88,8 @@ def _read(table: Tensor, dims: Dims, indices: Indices) -> Tensor:
         table, dims, indices = _located(table, dims, indices)
     if not table.numel() and all(index.numel() for index in indices):  # no loop will meet the indices
         for dim, index in zip(dims, indices, strict=True):
-            WRAPPING.check(index, table.size(dim))
+            if not table.size(dim):  # as in PyTorch, they may name any column of no rows
+                WRAPPING.check(index, 0)
     return _core.gather_at(WRAPPING.gather, table, dims, indices, False)
 
 

@@ -84,7 +84,7 @@ def _zero(input: Tensor) -> Tensor:
 @sparse_kernel("copy_")
 def _copy(input: Tensor, src: Tensor, non_blocking: bool = False) -> Tensor:
     if not (is_sparse(input) and is_sparse(src)):
-        raise bad_call(RuntimeError, "cannot copy between a sparse and a dense tensor; convert one of them first")
+        raise bad_call(RuntimeError, "cannot copy between a sparse and a dense layout; convert one of them first")
     check_same_shape(src, "src", input, "input")
     return overwrite(input, src.to(input.dtype).clone(), "copy_")
 

@@ -47,11 +47,11 @@ class _Sparse(Backend):
         if op.ignored_flags and op not in _KERNELS:
             return self.fallback(op, args, kwargs)
         if "out" in kwargs and (out := (kwargs := dict(kwargs)).pop("out")) is not None:
-            return _delivered(op(*args, **kwargs), out)
+            return written_to(out, op(*args, **kwargs))
         return super()._call(op, args, kwargs)
 
 
-def _delivered(result: Tensor, out: Tensor) -> Tensor:
+def written_to(out: Tensor, result: Tensor) -> Tensor:
     if out.layout is not result.layout:
         raise bad_argument(RuntimeError, "out", f"must have the layout {result.layout._name}, not {out.layout._name}")
     if not is_sparse(out):

@@ -10,7 +10,7 @@ from rushlight._ops.sparse import sparse_csr
 from rushlight._segment.checks import widened
 from rushlight._segment.edges import edge_dots
 from rushlight._segment.ranges import range_numbers
-from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, unpack
+from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, unpack, written_to
 from rushlight._tensor import Tensor
 
 
@@ -32,7 +32,8 @@ def sampled_addmm(
     rows, columns = range_numbers(starts, ends, len(entries.values)), entries.col_indices.long()
     left, right = widened(mat1, "mat1", takes_complex=True), widened(mat2.t(), "mat2", takes_complex=True)
     values = edge_dots(left, right, rows, columns) * alpha
-    return pack(entries._replace(values=values.add(entries.values, alpha=beta).to(input.dtype)))
+    result = pack(entries._replace(values=values.add(entries.values, alpha=beta).to(input.dtype)))
+    return result if out is None else written_to(out, result)
 
 
 needs_no_kernel(sampled_addmm)
