@@ -201,6 +201,19 @@ def test_backward_hooks_for_all_modules():
     assert x.grad.item() == 3
 
 
+def test_the_older_backward_hook_sees_and_changes_the_gradients_of_the_last_operation():
+    def hook(module, grad_input, grad_output):
+        seen.append((module, grad_output[0].item(), grad_input[0].item()))
+        return (grad_input[0] * 2,)
+
+    layer, seen, x = nn.Sigmoid(), [], rl.zeros(1, requires_grad=True)
+    layer.register_backward_hook(hook)
+    (layer(x) * 8).backward()
+    assert seen == [(layer, 8, 2)] and x.grad.item() == 4
+    with pytest.raises(RuntimeError, match="together"):
+        layer.register_full_backward_hook(hook)
+
+
 def test_registration_hooks_can_replace_a_member():
     with (
         everywhere.register_module_parameter_registration_hook(lambda module, name, value: ones(5.0)),
@@ -333,6 +346,18 @@ def test_stored_hooks_of_every_kind_still_run(stored):
     rl.testing.assert_close(x.grad, -6 * layer.weight.detach().sum(0))
     assert list(layer.state_dict()) == ["weight", "shift"]
     assert layer.load_state_dict(layer.state_dict()) == ([], [])
+
+
+@pytest.mark.parametrize("is_used_first", [False, True])
+@pytest.mark.parametrize("again", [lambda stored: stored, copy.deepcopy])
+def test_stored_handles_remove_their_hooks(stored, is_used_first, again):
+    layer, x = stored[0]["layers"]["hooked"], rl.ones(2)
+    if is_used_first:
+        layer(x)
+    layer, handles = again((layer, stored[0]["handles"]))
+    for handle in handles.values():
+        handle.remove()
+    assert layer(x).equal(layer.forward(x)) and list(layer.state_dict()) == ["weight", "bias"]
 
 
 def test_stored_optimisers_schedules_and_distributions_go_on(stored):

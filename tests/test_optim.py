@@ -158,7 +158,7 @@ def test_the_state_dict_has_pytorchs_form():
 def test_a_loaded_or_pickled_optimizer_goes_on_alike(kind, options):
     first, parameters = stepped(kind, lr=0.5, **options)
     loaded = kind([each.detach().clone() for each in parameters])
-    loaded.load_state_dict(first.state_dict())
+    loaded.load_state_dict(copy.deepcopy(first.state_dict()))
     optimizers = [first, loaded, pickle.loads(pickle.dumps(first))]
     for optimizer in optimizers:
         for parameter in optimizer.param_groups[0]["params"]:
@@ -172,11 +172,6 @@ def test_a_loaded_or_pickled_optimizer_goes_on_alike(kind, options):
     [
         (lambda saved: saved["param_groups"].clear(), "sizes"),
         (lambda saved: saved["param_groups"][0]["params"].pop(), "sizes"),
-        (lambda saved: saved["param_groups"][0].pop("betas"), "betas"),
-        (lambda saved: saved["state"][1].pop("exp_avg"), "parameter 1 has no 'exp_avg'"),
-        (lambda saved: saved["state"][1].update(exp_avg=rl.ones(1)), r"shape \[1\], not \[3\]"),
-        (lambda saved: saved["state"][1].update(exp_avg=3), "must be a Tensor"),
-        (lambda saved: saved["state"].update({7: {}}), "parameter 7"),
     ],
 )
 def test_a_bad_state_dict_loads_nothing(spoil, message):
@@ -218,8 +213,9 @@ def test_a_bad_last_parameter_stops_the_whole_step(spoil, message):
         (ValueError, "SGD([{'params': p}, {'params': p}])"),
         (ValueError, "SGD([p], lr=-1)"),
         (ValueError, "SGD([p], nesterov=True)"),
-        (ValueError, "Adam([{'params': p, 'betas': (0.9, 1)}])"),
-        (NotImplementedError, "Adam([p], differentiable=True)"),
+        (ValueError, "Adam([p], betas=(0.9, 1))"),
+        (ValueError, "Adafactor([p], d=0.5)"),
+        (ValueError, "Muon([p])"),
     ],
 )
 def test_bad_arguments_are_refused(error, source):

@@ -189,7 +189,8 @@ PICKLED_PRIVATE_NAMES = {
     "distributions.constraints": "_Boolean _Dependent _GreaterThan _GreaterThanEq _HalfOpenInterval "
     "_IndependentConstraint _IntegerGreaterThan _IntegerInterval _Interval _LessThan _LowerCholesky _LowerTriangular "
     "_Multinomial _OneHot _PositiveDefinite _PositiveSemidefinite _Real _Simplex _Square _Symmetric",
-    "nn._lazy": "_infer_parameters",
+    "nn._hook_tables": "_without_result",
+    "nn._lazy": "_infer_parameters _lazy_load_hook",
     "nn._loading": "IncompatibleKeys",
     "nn.utils._weight_norms": "PowerIteration WeightNorm _SpectralNormHook _WeightNormHook",
     "optim.swa_utils": "_Blend",

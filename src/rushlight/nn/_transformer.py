@@ -6,6 +6,7 @@ from typing import Any, ClassVar, TypeAlias, TypeGuard
 
 import rushlight
 from rushlight import Tensor
+from rushlight._nn.switches import ENABLED
 from rushlight._ops.capacity import checked_count
 from rushlight._ops.recording import is_recorded
 from rushlight.nn import functional as F
@@ -218,7 +219,7 @@ class TransformerEncoder(_Stack):
             return None
         if layer.training or is_recorded(src, *layer.parameters()) or rushlight.is_autocast_enabled():
             return None
-        if src.ndim != 3 or padding.ndim != 2 or src.is_meta:
+        if src.ndim != 3 or padding.ndim != 2 or src.is_meta or not ENABLED["fastpath"]:
             return None
         padded = padding != 0
         return None if (padded[:, :-1] > padded[:, 1:]).any() else padded

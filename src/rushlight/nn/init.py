@@ -1,9 +1,6 @@
 """Fills tensors with starting values, in place and unrecorded. For one seed they are the values that PyTorch gives."""
 
 import math
-from collections.abc import Callable
-from functools import wraps
-from typing import Any, TypeVar, cast
 
 import rushlight
 from rushlight import Generator, Tensor, no_grad
@@ -15,27 +12,9 @@ __all__ = [
     "orthogonal_", "sparse_", "trunc_normal_", "uniform_", "xavier_normal_", "xavier_uniform_", "zeros_",
 ]  # fmt: skip
 
-Fill = TypeVar("Fill", bound=Callable[..., Tensor])
-
 _LINEAR = ("linear", "sigmoid", *(f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3)))
 _GAINS = {**dict.fromkeys(_LINEAR, 1), "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 3 / 4}
 _NORMAL_DRAWS_FROM = 0.3  # the share of a normal distribution within the bounds, above which it is drawn from directly
-
-
-def _overridable_by_keyword(definition: Fill) -> Fill:
-    """`__torch_function__` is given every argument by name, as in PyTorch, where overrides look for "tensor"."""
-    names = definition.__code__.co_varnames[: definition.__code__.co_argcount]
-    defaults = dict(zip(reversed(names), reversed(definition.__defaults__ or ()), strict=False))
-
-    @wraps(definition)
-    def fill(*args: Any, **kwargs: Any) -> Any:
-        given = defaults | dict(zip(names, args, strict=False)) | kwargs
-        if len(args) > len(names) or given.keys() != set(names) or not kwargs.keys().isdisjoint(names[: len(args)]):
-            return definition(*args, **kwargs)  # which says what is wrong
-        return operator(**{name: given[name] for name in names})
-
-    operator = overridable(definition)
-    return cast(Fill, fill)
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -80,13 +59,13 @@ def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
     return tensor.fill_(val)
 
 
-@_overridable_by_keyword
+@overridable
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Evenly from [`a`, `b`)."""
     return _no_grad_uniform_(tensor, a, b, generator)
 
 
-@_overridable_by_keyword
+@overridable
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
     """From a normal distribution."""
     return _no_grad_normal_(tensor, mean, std, generator)
@@ -122,7 +101,7 @@ def trunc_normal_(
     return tensor.copy_(result)
 
 
-@_overridable_by_keyword
+@overridable
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """With one number."""
     return _no_grad_fill_(tensor, val)
@@ -188,7 +167,7 @@ def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | Non
     return _no_grad_normal_(tensor, 0, _xavier_std(tensor, gain), generator)
 
 
-@_overridable_by_keyword
+@overridable
 def kaiming_uniform_(
     tensor: Tensor,
     a: float = 0,

@@ -6,6 +6,7 @@ from rushlight._ops.explanation import explain_all as _explain_all
 from rushlight.optim import lr_scheduler
 from rushlight.optim._algorithms import SGD, Adagrad, Adam, AdamW, RMSprop
 from rushlight.optim._lbfgs import LBFGS
+from rushlight.optim._matrices import Adafactor, Muon
 from rushlight.optim._variants import ASGD, Adadelta, Adamax, NAdam, RAdam, Rprop, SparseAdam
 from rushlight.optim.optimizer import Optimizer
 
@@ -14,10 +15,12 @@ __all__ = [
     "LBFGS",
     "SGD",
     "Adadelta",
+    "Adafactor",
     "Adagrad",
     "Adam",
     "AdamW",
     "Adamax",
+    "Muon",
     "NAdam",
     "Optimizer",
     "RAdam",
@@ -39,7 +42,8 @@ def __getattr__(name: str) -> object:
 
 
 # Pickles name a class by its module, which must not be one that may move.
-for _class in (ASGD, LBFGS, SGD, Adadelta, Adagrad, Adam, Adamax, AdamW, NAdam, RAdam, RMSprop, Rprop, SparseAdam):
-    _class.__module__ = __name__
+for _class in map(globals().get, __all__):
+    if isinstance(_class, type) and _class is not Optimizer:
+        _class.__module__ = __name__
 
 _explain_all(globals())

@@ -1,4 +1,4 @@
-"""The optimisers. `foreach` and `fused` choose nothing, as there is one implementation of each."""
+"""The optimisers. `foreach`, `fused` and `capturable` choose nothing, as there is one implementation of each."""
 
 import math
 
@@ -12,6 +12,7 @@ class SGD(FusedOptimizer):
     """Gradient descent, with momentum (plain or Nesterov's) if asked."""
 
     _kernel = staticmethod(_kernels.sgd)
+    _listed_state = ("momentum_buffer",)
     _counts_steps = False
 
     def __init__(
@@ -61,6 +62,7 @@ class Adam(FusedOptimizer):
     """Steps by the running mean of the gradient over the root of that of its square."""
 
     _kernel = staticmethod(_kernels.adam)
+    _listed_state = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq", "step")
 
     def __init__(
         self,
@@ -100,7 +102,7 @@ class Adam(FusedOptimizer):
 
     def _settings(self, group: Group, step: float) -> tuple[float | None, ...]:
         lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
-        decay, shrink = both_decays(group, isinstance(self, AdamW))
+        decay, shrink = both_decays(group)
         step_size, root_correction = lr / (1 - beta1**step), math.sqrt(1 - beta2**step)
         return decay, shrink, step_size, 1 - beta1, beta2, 1 - beta2, root_correction, float(group["eps"])
 
@@ -138,11 +140,17 @@ class AdamW(Adam):
             decoupled_weight_decay=True,
         )
 
+    def __setstate__(self, state: Group) -> None:
+        super().__setstate__(state)
+        for group in self.param_groups:
+            group["decoupled_weight_decay"] = True
+
 
 class RMSprop(FusedOptimizer):
     """Steps by the gradient over the root of the running mean of its square, or if `centered` of its variance."""
 
     _kernel = staticmethod(_kernels.rmsprop)
+    _listed_state = ("square_avg", "momentum_buffer", "grad_avg", "step")
 
     def __init__(
         self,
@@ -186,6 +194,7 @@ class Adagrad(FusedOptimizer):
     """Steps by the gradient over the root of the sum of all its squares so far."""
 
     _kernel = staticmethod(_kernels.adagrad)
+    _listed_state = ("sum", "step")
 
     def __init__(
         self,
@@ -217,6 +226,11 @@ class Adagrad(FusedOptimizer):
         )
         for group in self.param_groups:
             self.state.update({parameter: self._completed(parameter, group, {}) for parameter in group["params"]})
+
+    def share_memory(self) -> None:
+        """Calls `share_memory_` on the sums, for processes that train one model together."""
+        for state in self.state.values():
+            state["sum"].share_memory_()
 
     def _state_names(self, group: Group) -> tuple[str | None, ...]:
         return ("sum",)

@@ -8,8 +8,15 @@ from rushlight import Tensor
 from rushlight._autograd.graph import NOT_STRIDED, as_pairs, with_recording
 from rushlight.optim.optimizer import Group, Optimizer, Parameters
 
-# Switches that a group saved by an earlier PyTorch may lack.
-_LATER_SETTINGS = ("maximize", "foreach", "fused", "capturable", "differentiable", "decoupled_weight_decay")
+# Settings that a group saved by an earlier PyTorch may lack, with the values that do what it did.
+_LATER_SETTINGS: Group = {
+    **dict.fromkeys(("foreach", "fused")),
+    **dict.fromkeys(
+        "maximize capturable differentiable decoupled_weight_decay amsgrad nesterov centered".split(), False
+    ),
+    "momentum": 0,
+}
+_OPTIONAL_STATE = ("max_exp_avg_sq", "momentum_buffer", "grad_avg")  # which a change of settings may call for
 _NOT_NEGATIVE = (
     "lr",
     "eps",
@@ -24,15 +31,24 @@ _NOT_NEGATIVE = (
 _Copy = tuple[Tensor, tuple[Tensor, ...], Tensor]  # a tensor, places in it, and a copy of its elements there
 
 
+def check_settings(optimizer: Optimizer, settings: Group) -> None:
+    owner = type(optimizer).__name__
+    for name in _NOT_NEGATIVE:
+        if name in settings and not 0 <= settings[name]:
+            raise ValueError(f"{owner}: argument '{name}' must not be negative, but is {settings[name]}")
+    if "betas" in settings and (len(betas := settings["betas"]) != 2 or not all(0 <= beta < 1 for beta in betas)):
+        raise ValueError(f"{owner}: argument 'betas' must be two numbers in [0, 1), but is {betas}")
+
+
 def coupled_decay(group: Group) -> float | None:
     """The weight decay that joins the gradient, or None for a kernel that leaves that step out."""
     return float(group["weight_decay"]) or None
 
 
-def both_decays(group: Group, is_decoupled: bool = False) -> tuple[float | None, float | None]:
+def both_decays(group: Group) -> tuple[float | None, float | None]:
     """`coupled_decay`, or in its place the factor that shrinks the parameter."""
     decay = float(group["weight_decay"]) or None
-    if decay and (is_decoupled or group["decoupled_weight_decay"]):
+    if decay and group["decoupled_weight_decay"]:
         return None, 1 - float(group["lr"]) * decay
     return decay, None
 
@@ -40,6 +56,11 @@ def both_decays(group: Group, is_decoupled: bool = False) -> tuple[float | None,
 def _as_real(value: Any) -> Any:
     """The two parts of a complex number are optimised as two parameters."""
     return as_pairs(value.detach()) if isinstance(value, Tensor) else value
+
+
+def counter(value: float) -> Tensor:
+    kind = rushlight.promote_types(rushlight.get_default_dtype(), rushlight.float32)
+    return rushlight.tensor(value, dtype=kind, device="cpu")
 
 
 def _coalesced(sparse: Tensor) -> Tensor:
@@ -64,6 +85,7 @@ class FusedOptimizer(Optimizer):
     _kernel: ClassVar[Any]
     _counts_steps: ClassVar[bool] = True
     _numbers: ClassVar[tuple[str, ...]] = ()  # in a parameter's state besides "step"
+    _listed_state: ClassVar[tuple[str, ...]] = ()  # what `_init_group` lists, in order
 
     def _state_names(self, group: Group) -> tuple[str | None, ...]:
         """For each of the kernel's state parameters: its name if this group uses it, or else None."""
@@ -86,31 +108,17 @@ class FusedOptimizer(Optimizer):
         raise NotImplementedError
 
     def __init__(self, params: Parameters, defaults: Group) -> None:
-        self._check(defaults)
+        check_settings(self, defaults)
         super().__init__(params, defaults)
-
-    def _check(self, group: Group) -> None:
-        owner = type(self).__name__
-        for name in _NOT_NEGATIVE:
-            if name in group and not 0 <= group[name]:
-                raise ValueError(f"{owner}: argument '{name}' must not be negative, but is {group[name]}")
-        if "betas" in group and (len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"])):
-            raise ValueError(f"{owner}: argument 'betas' must be two numbers in [0, 1), but is {group['betas']}")
-        for name in ("capturable", "differentiable"):
-            if group.get(name):
-                raise NotImplementedError(f"{owner}: {name}=True is not supported")
-
-    def add_param_group(self, param_group: Group) -> None:
-        if isinstance(param_group, dict):
-            self._check({name: value for name, value in param_group.items() if name in self.defaults})
-        super().add_param_group(param_group)
 
     def _completed(self, parameter: Tensor, group: Group, state: dict[str, Any]) -> dict[str, Any]:
         """A copy of a parameter's state, with whatever is missing at its starting value."""
+        wanted = [name for name in (*self._state_names(group), *self._numbers) if name not in (None, *_OPTIONAL_STATE)]
+        if "step" in state and (missing := [name for name in wanted if state.get(name) is None]):
+            raise KeyError(f"{type(self).__name__}.step: the state of a parameter has a step, but lacks {missing}")
         state = dict(state)
         if self._counts_steps and not isinstance(step := state.get("step", 0), Tensor):
-            kind = rushlight.promote_types(rushlight.get_default_dtype(), rushlight.float32)
-            state["step"] = rushlight.tensor(step, dtype=kind)
+            state["step"] = counter(step)
         for number in self._numbers:
             state.setdefault(number, state["step"].new_full((), self._first_value(group, number)))
         for name in self._state_names(group):
@@ -120,6 +128,41 @@ class FusedOptimizer(Optimizer):
                 as_pairs(own.values() if is_sparse else own).fill_(self._first_value(group, name))
                 state[name] = own
         return state
+
+    def _init_group(self, group: Group, params_with_grad: list[Tensor], grads: list[Tensor], *lists: list[Any]) -> bool:
+        """Lists the parameters that have gradients, and their state, which it starts. Returns whether any is complex.
+
+        `step` calls this only if it is overridden, and then updates the parameters that it lists, by those gradients.
+        """
+        for parameter in group["params"]:
+            if parameter.grad is not None:
+                params_with_grad.append(parameter)
+                grads.append(parameter.grad)
+                if self._counts_steps:  # SGD knows its first step by its having no state
+                    self.state[parameter].update(self._completed(parameter, group, self.state[parameter]))
+                for name, found in zip(self._listed_state, lists, strict=True):
+                    if name in (*self._state_names(group), *self._numbers, "step"):
+                        found.append(self.state[parameter].get(name))
+        return any(each.dtype.is_complex for each in params_with_grad)
+
+    def _gradients_of_override(self, group: Group) -> dict[Tensor, Tensor]:
+        parameters, grads = list[Tensor](), list[Tensor]()
+        with rushlight.set_grad_enabled(bool(group.get("differentiable"))):
+            self._init_group(group, parameters, grads, *([] for _ in self._listed_state))
+        return dict(zip(parameters, grads, strict=True))
+
+    def _recorded_step(self, group: Group, call: tuple[Any, ...]) -> None:
+        """For `differentiable`. The kernel reads copies, since its gradient needs what it is about to overwrite."""
+        settings = [each for value in group.values() for each in (value if isinstance(value, tuple) else (value,))]
+        if any(isinstance(each, Tensor) and each.requires_grad for each in settings):
+            raise NotImplementedError(f"{type(self).__name__}.step: cannot differentiate by a setting, such as 'lr'")
+        if call[1]._flags & NOT_STRIDED:
+            raise NotImplementedError(f"{type(self).__name__}.step: cannot differentiate by a sparse gradient")
+        call = tuple(as_pairs(each) if isinstance(each, Tensor) else each for each in call)
+        targets = [each for each in (call[0], *call[-len(self._kernel.state) :]) if each is not None]
+        results = self._kernel(*[each.clone() if isinstance(each, Tensor) else each for each in call])
+        for target, result in zip(targets, [results] if isinstance(results, Tensor) else results, strict=True):
+            target.copy_(result)
 
     def _made_dense(
         self, group: Group, copies: list[_Copy], parameter: Tensor, grad: Tensor, *others: Any
@@ -148,8 +191,10 @@ class FusedOptimizer(Optimizer):
         for group in self.param_groups:
             names, sign = self._state_names(group), -1.0 if group["maximize"] else None
             unused, settings_step = names.count(None), None
-            for parameter in group["params"]:
-                if (grad := parameter.grad) is None:
+            given = None if type(self)._init_group is _init_group else self._gradients_of_override(group)
+            is_recorded = group.get("differentiable")
+            for parameter in group["params"] if given is None else given:
+                if (grad := parameter.grad if given is None else given[parameter]) is None:
                     continue
                 state: Any = self.state.get(parameter, {})
                 tensors = list(map(state.get, names))
@@ -171,6 +216,9 @@ class FusedOptimizer(Optimizer):
                     counters.extend(zip(kept, numbers, strict=True))
                     tensors[:0] = own_settings
                 call: tuple[Any, ...] = (parameter, grad, sign, *settings, *tensors)
+                if is_recorded:
+                    with_recording(self._recorded_step, group, call)
+                    continue
                 if grad._flags & NOT_STRIDED:
                     call = self._made_dense(group, copies, *call)
                 calls.append(tuple(map(_as_real, call)) if parameter.dtype.is_complex else call)
@@ -183,29 +231,20 @@ class FusedOptimizer(Optimizer):
             whole[places] = part
         for parameter, state in started:
             self.state[parameter].update(state)
-        for counter, step in counters:
-            counter.fill_(step)
+        for kept_number, step in counters:
+            kept_number.fill_(step)
         return loss
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
         for group in self.param_groups:
-            group.update({name: value for name, value in self.defaults.items() if name not in group})
+            for name, value in _LATER_SETTINGS.items():
+                if name in self.defaults:
+                    group.setdefault(name, value)
+            for own in filter(None, map(self.state.get, group["params"])):
+                for name in ("step", *self._numbers):
+                    if isinstance(own.get(name), (int, float)):
+                        own[name] = counter(own[name])
 
-    def _problem_with_saved(self, group: Group, state: dict[Any, Any]) -> str | None:
-        if missing := [name for name in self.defaults if name not in group and name not in _LATER_SETTINGS]:
-            return f"the settings {missing} are missing"
-        numbers = [*["step"] * self._counts_steps, *self._numbers]
-        wanted = [name for name in self._state_names(group) if name is not None] + numbers
-        for number, parameter in enumerate(group["params"]):
-            own = state.get(parameter, {})
-            for name in wanted if own else ():
-                if name not in own:
-                    return f"parameter {number} has no '{name}'"
-                value, shape = own[name], () if name in numbers else parameter.shape
-                if isinstance(value, Tensor):
-                    if value.shape != shape:
-                        return f"'{name}' of parameter {number} has shape {list(value.shape)}, not {list(shape)}"
-                elif not (isinstance(value, (int, float)) if name in numbers else value is None):
-                    return f"'{name}' of parameter {number} must be a Tensor, not {type(value).__name__}"
-        return None
+
+_init_group = FusedOptimizer._init_group

@@ -1,4 +1,4 @@
-"""The relatives of SGD, Adam and RMSprop. `foreach` chooses nothing, as there is one implementation of each."""
+"""The relatives of SGD, Adam and RMSprop. `foreach` and `capturable` choose nothing, as each is written once."""
 
 import math
 from collections.abc import Callable
@@ -15,6 +15,7 @@ class Adadelta(FusedOptimizer):
     """Scales the gradient by the running size of the steps over that of the gradients (Zeiler, 2012)."""
 
     _kernel = staticmethod(_kernels.adadelta)
+    _listed_state = ("square_avg", "acc_delta", "step")
 
     def __init__(
         self,
@@ -55,6 +56,7 @@ class Adamax(FusedOptimizer):
     """Adam with a decaying maximum of the gradient in place of the root of its mean square."""
 
     _kernel = staticmethod(_kernels.adamax)
+    _listed_state = ("exp_avg", "exp_inf", "step")
 
     def __init__(
         self,
@@ -95,6 +97,7 @@ class NAdam(FusedOptimizer):
     """Adam with Nesterov's momentum, which grows at the rate `momentum_decay` (Dozat, 2016)."""
 
     _kernel = staticmethod(_kernels.nadam)
+    _listed_state = ("exp_avg", "exp_avg_sq", "mu_product", "step")
     _numbers = ("mu_product",)
 
     def __init__(
@@ -149,6 +152,7 @@ class RAdam(FusedOptimizer):
     """Adam that trusts the mean square only as far as enough gradients have gone into it (Liu et al., 2020)."""
 
     _kernel = staticmethod(_kernels.adam)
+    _listed_state = ("exp_avg", "exp_avg_sq", "step")
 
     def __init__(
         self,
@@ -237,6 +241,7 @@ class Rprop(FusedOptimizer):
     """
 
     _kernel = staticmethod(_kernels.rprop)
+    _listed_state = ("prev", "step_size", "step")
 
     def __init__(
         self,
@@ -280,6 +285,7 @@ class ASGD(FusedOptimizer):
     """SGD whose rate decays, and whose state "ax" averages the parameter from step `t0` (Polyak and Juditsky, 1992)."""
 
     _kernel = staticmethod(_kernels.asgd)
+    _listed_state = ("mu", "ax", "eta", "step")
     _numbers = ("eta", "mu")
 
     def __init__(

@@ -5,12 +5,15 @@ Most change the rate that a group has at the time, so that several can act on on
 
 import itertools
 import math
+import warnings
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from types import FunctionType
 from typing import Any
 
+from rushlight import Tensor
 from rushlight._ops.explanation import explain_all
 from rushlight.optim.optimizer import Optimizer
 
@@ -26,23 +29,52 @@ def _between(start: float, end: float, progress: float) -> float:
     return end + (start - end) / 2 * (1 + math.cos(math.pi * progress))
 
 
+def _own(rate: Any) -> Any:
+    """A rate may be a tensor, which is updated in place, so whatever is to remember it needs a copy."""
+    return rate.clone() if isinstance(rate, Tensor) else rate
+
+
+def _update_param_group_val(param_group: dict[str, Any], key: str, val: Any) -> None:
+    if isinstance(param_group[key], Tensor):
+        param_group[key].detach().fill_(float(val))
+    else:
+        param_group[key] = val
+
+
+@contextmanager
+def _enable_get_lr_call(o: "LRScheduler") -> Iterator[None]:
+    o._get_lr_called_within_step = True
+    try:
+        yield
+    finally:
+        o._get_lr_called_within_step = False
+
+
+def _warn_get_lr_called_within_step(lr_scheduler: "LRScheduler") -> None:
+    if not lr_scheduler._get_lr_called_within_step:
+        warnings.warn("`get_lr` is for `step` to call; `get_last_lr` gives the rate in use", stacklevel=3)
+
+
 def _set_momentum(group: dict[str, Any], momentum: float, is_beta1: bool) -> None:
     group.update({"betas": (momentum, *group["betas"][1:])} if is_beta1 else {"momentum": momentum})
 
 
 class LRScheduler:
-    """A subclass defines `get_lr`, from `last_epoch` and `base_lrs`. A `last_epoch` other than -1 resumes."""
+    """A subclass defines `get_lr`, from `last_epoch` and `base_lrs`. A `last_epoch` other than -1 resumes.
 
-    _is_initial = False
+    If it also defines `_get_closed_form_lr`, that gives the rates after a jump, whatever the groups' rates are then.
+    """
+
+    _is_initial = _get_lr_called_within_step = False
 
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self._attach(optimizer)
         for number, group in enumerate(optimizer.param_groups):
             if last_epoch == -1:
-                group.setdefault("initial_lr", group["lr"])
+                group.setdefault("initial_lr", _own(group["lr"]))
             elif "initial_lr" not in group:
                 raise KeyError(f"{type(self).__name__}: cannot resume, since group {number} has no 'initial_lr'")
-        self.base_lrs = [group["initial_lr"] for group in optimizer.param_groups]
+        self.base_lrs = [_own(group["initial_lr"]) for group in optimizer.param_groups]
         self.last_epoch = last_epoch
         self._initial_step()
 
@@ -56,11 +88,6 @@ class LRScheduler:
         self.step()
         self._is_initial = False
 
-    def _start_over(self) -> None:
-        """Goes back to the beginning, as if it had just been made for the rates that the groups have now."""
-        self.last_epoch = -1
-        self._initial_step()
-
     def _require(self, holds: bool, argument: str, problem: str) -> None:
         if not holds:
             raise ValueError(f"{type(self).__name__}: argument '{argument}' must {problem}")
@@ -68,7 +95,7 @@ class LRScheduler:
     def _per_group(self, argument: str, value: Any, optimizer: Optimizer) -> list[Any]:
         self._attach(optimizer)
         count = len(optimizer.param_groups)
-        values = list(value) if isinstance(value, (list, tuple)) else [value] * count
+        values = [_own(each) for each in (value if isinstance(value, (list, tuple)) else [value] * count)]
         self._require(len(values) == count, argument, f"have one entry for each of {count} groups, not {len(values)}")
         return values
 
@@ -78,23 +105,16 @@ class LRScheduler:
         return "betas" in self.optimizer.defaults
 
     def _current_rates(self) -> list[float]:
-        return [group["lr"] for group in self.optimizer.param_groups]
-
-    def _first_rates(self) -> list[Any]:
-        return [group.get("initial_lr", group["lr"]) for group in self.optimizer.param_groups]
+        return [_own(group["lr"]) for group in self.optimizer.param_groups]
 
     def _set_rates(self, rates: Iterable[float]) -> None:
         for group, rate in zip(self.optimizer.param_groups, rates, strict=False):  # a later group keeps its rate
-            group["lr"] = rate
+            _update_param_group_val(group, "lr", rate)
         self._last_lr = self._current_rates()
 
     def get_lr(self) -> list[float]:
         """The rate of each group for `last_epoch`. Only `step` should call it."""
         raise NotImplementedError(f"{type(self).__name__} does not define get_lr")
-
-    def _from_base(self) -> list[float]:
-        """The rates for `last_epoch`, whatever the groups' rates are now."""
-        return self.get_lr()
 
     def get_last_lr(self) -> list[float]:
         """The rate that each group was last given."""
@@ -103,8 +123,13 @@ class LRScheduler:
     def step(self, epoch: Any = None) -> None:
         """Moves on by one, or jumps to `epoch`."""
         self._step_count += 1
+        self._update_lr(epoch)
+
+    def _update_lr(self, epoch: Any = None) -> None:
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
-        self._set_rates(self.get_lr() if epoch is None else self._from_base())
+        with _enable_get_lr_call(self):
+            rates = self.get_lr() if epoch is None else getattr(self, "_get_closed_form_lr", self.get_lr)()
+        self._set_rates(rates)
 
     def state_dict(self) -> dict[str, Any]:
         """Everything but the optimiser."""
@@ -116,6 +141,10 @@ class LRScheduler:
 
 
 _LRScheduler = LRScheduler  # the older name, which many programs subclass
+
+
+def _attributes_of(function: Any) -> dict[str, Any] | None:
+    return None if function is None or isinstance(function, FunctionType) else dict(getattr(function, "__dict__", {}))
 
 
 class _ByFunctions(LRScheduler):
@@ -130,10 +159,7 @@ class _ByFunctions(LRScheduler):
 
     def state_dict(self) -> dict[str, Any]:
         """Of the functions it holds only the attributes of those that are objects."""
-        saved = [
-            None if isinstance(each, FunctionType) else dict(getattr(each, "__dict__", {})) for each in self.lr_lambdas
-        ]
-        return super().state_dict() | {"lr_lambdas": saved}
+        return super().state_dict() | {"lr_lambdas": list(map(_attributes_of, self.lr_lambdas))}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         for function, saved in list(zip(self.lr_lambdas, state_dict["lr_lambdas"], strict=True)):
@@ -160,22 +186,24 @@ class MultiplicativeLR(_ByFunctions):
 
 
 class _ByFactor(LRScheduler):
-    """A schedule that is the first rate times `_factor`. A step multiplies by `_ratio`, the change in that."""
+    """A schedule that is the first rate times `_factor_at`. A step multiplies by `_ratio_at`, the change in that."""
 
-    def _factor(self, epoch: int) -> float:
+    def _factor_at(self, epoch: int) -> float:
         raise NotImplementedError
 
-    def _ratio(self, epoch: int) -> float:
+    def _ratio_at(self, epoch: int) -> float:
         if epoch == 0:
-            return self._factor(0)
-        return 1.0 if self._is_initial or not (before := self._factor(epoch - 1)) else self._factor(epoch) / before
+            return self._factor_at(0)
+        return (
+            1.0 if self._is_initial or not (before := self._factor_at(epoch - 1)) else self._factor_at(epoch) / before
+        )
 
     def get_lr(self) -> list[float]:
-        ratio = self._ratio(self.last_epoch)
+        ratio = self._ratio_at(self.last_epoch)
         return [rate * ratio for rate in self._current_rates()]
 
-    def _from_base(self) -> list[float]:
-        return [base * self._factor(self.last_epoch) for base in self.base_lrs]
+    def _get_closed_form_lr(self) -> list[float]:
+        return [base * self._factor_at(self.last_epoch) for base in self.base_lrs]
 
 
 class StepLR(_ByFactor):
@@ -186,10 +214,10 @@ class StepLR(_ByFactor):
         self.step_size, self.gamma = step_size, gamma
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _factor_at(self, epoch: int) -> float:
         return self.gamma ** (epoch // self.step_size)
 
-    def _ratio(self, epoch: int) -> float:
+    def _ratio_at(self, epoch: int) -> float:
         return self.gamma if epoch and not epoch % self.step_size else 1.0
 
 
@@ -202,10 +230,10 @@ class MultiStepLR(_ByFactor):
         self.milestones, self.gamma = Counter(milestones), gamma
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _factor_at(self, epoch: int) -> float:
         return self.gamma ** sum(count for milestone, count in self.milestones.items() if milestone <= epoch)
 
-    def _ratio(self, epoch: int) -> float:
+    def _ratio_at(self, epoch: int) -> float:
         return self.gamma ** self.milestones.get(epoch, 0)
 
 
@@ -216,10 +244,10 @@ class ExponentialLR(_ByFactor):
         self.gamma = gamma
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _factor_at(self, epoch: int) -> float:
         return self.gamma**epoch
 
-    def _ratio(self, epoch: int) -> float:
+    def _ratio_at(self, epoch: int) -> float:
         return 1.0 if self._is_initial else self.gamma
 
 
@@ -231,15 +259,17 @@ class ConstantLR(_ByFactor):
         self.factor, self.total_iters = factor, total_iters
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _factor_at(self, epoch: int) -> float:
         return self.factor if epoch < self.total_iters else 1.0
 
-    def _ratio(self, epoch: int) -> float:
-        return 1 / self.factor if 0 < epoch == self.total_iters else super()._ratio(epoch)
+    def _ratio_at(self, epoch: int) -> float:
+        return 1 / self.factor if 0 < epoch == self.total_iters else super()._ratio_at(epoch)
 
     def get_lr(self) -> list[float]:
         # No ratio leads up from a rate of zero.
-        return self._from_base() if not self.factor and self.last_epoch == self.total_iters else super().get_lr()
+        return (
+            self._get_closed_form_lr() if not self.factor and self.last_epoch == self.total_iters else super().get_lr()
+        )
 
 
 class LinearLR(_ByFactor):
@@ -258,7 +288,7 @@ class LinearLR(_ByFactor):
         self.start_factor, self.end_factor, self.total_iters = start_factor, end_factor, total_iters
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
+    def _factor_at(self, epoch: int) -> float:
         if epoch >= self.total_iters:
             return self.end_factor
         return self.start_factor + (self.end_factor - self.start_factor) * epoch / self.total_iters
@@ -268,12 +298,11 @@ class PolynomialLR(_ByFactor):
     """The rate times (1 - epoch / `total_iters`) ** `power`, down to zero."""
 
     def __init__(self, optimizer: Optimizer, total_iters: int = 5, power: float = 1.0, last_epoch: int = -1) -> None:
-        self._require(total_iters > 0, "total_iters", f"be positive, but is {total_iters}")
         self.total_iters, self.power = total_iters, power
         super().__init__(optimizer, last_epoch)
 
-    def _factor(self, epoch: int) -> float:
-        return max(1 - epoch / self.total_iters, 0.0) ** self.power
+    def _factor_at(self, epoch: int) -> float:
+        return max(1 - epoch / self.total_iters, 0.0) ** self.power if self.total_iters > 0 else 1.0
 
 
 class CosineAnnealingLR(LRScheduler):
@@ -283,7 +312,7 @@ class CosineAnnealingLR(LRScheduler):
         self.T_max, self.eta_min = T_max, eta_min
         super().__init__(optimizer, last_epoch)
 
-    def _from_base(self) -> list[float]:
+    def _get_closed_form_lr(self) -> list[float]:
         return [_between(base, self.eta_min, self.last_epoch / self.T_max) for base in self.base_lrs]
 
     def get_lr(self) -> list[float]:
@@ -308,14 +337,14 @@ class CosineAnnealingWarmRestarts(LRScheduler):
         for name, value in (("T_0", T_0), ("T_mult", T_mult)):
             self._require(isinstance(value, int) and value > 0, name, f"be a positive integer, but is {value}")
         self.T_0, self.T_i, self.T_mult, self.eta_min = T_0, T_0, T_mult, eta_min
-        self.T_cur = last_epoch
         super().__init__(optimizer, last_epoch)
+
+    def _initial_step(self) -> None:
+        self.T_cur, self.T_i = self.last_epoch, self.T_0
+        super()._initial_step()
 
     def get_lr(self) -> list[float]:
         return [_between(base, self.eta_min, self.T_cur / self.T_i) for base in self.base_lrs]
-
-    def _start_over(self) -> None:
-        self.step(0)
 
     def step(self, epoch: Any = None) -> None:
         if epoch is None:
@@ -327,7 +356,8 @@ class CosineAnnealingWarmRestarts(LRScheduler):
             self.T_cur %= self.T_i
         while self.T_cur >= self.T_i:
             self.T_cur, self.T_i = self.T_cur - self.T_i, self.T_i * self.T_mult
-        self._set_rates(self.get_lr())
+        with _enable_get_lr_call(self):
+            self._set_rates(self.get_lr())
 
 
 class CyclicLR(LRScheduler):
@@ -363,18 +393,32 @@ class CyclicLR(LRScheduler):
         self.total_size = step_size_up + (step_size_up if step_size_down is None else step_size_down)
         self.step_ratio, self.mode, self.gamma = step_size_up / self.total_size, mode, gamma
         self._scale_fn_custom, self.scale_mode, self.cycle_momentum = scale_fn, scale_mode, cycle_momentum
-        for group, base in zip(optimizer.param_groups, bases, strict=True):
-            group.update({"lr": base} if last_epoch == -1 else {})
+        self._init_scale_fn()
+        if last_epoch == -1:
+            self._set_rates(bases)
+            for group, low, high in zip(optimizer.param_groups, self.base_momentums, self.max_momentums, strict=True):
+                group.update({"max_momentum": high, "base_momentum": low} if cycle_momentum else {})
         super().__init__(optimizer, last_epoch)
         self.base_lrs = bases
+
+    def _init_scale_fn(self) -> None:
+        if self._scale_fn_custom is None:
+            self.scale_mode = "iterations" if self.mode == "exp_range" else "cycle"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._init_scale_fn()
+
+    def scale_fn(self, x: float) -> float:
+        """The height at this cycle, counted from 1, or at this step, as `scale_mode` says."""
+        if self._scale_fn_custom is not None:
+            return self._scale_fn_custom(x)
+        return self.gamma**x if self.mode == "exp_range" else 0.5 ** (x - 1) if self.mode == "triangular2" else 1.0
 
     def get_lr(self) -> list[float]:
         done, part = divmod(self.last_epoch / self.total_size, 1)
         height = part / self.step_ratio if part <= self.step_ratio else (1 - part) / (1 - self.step_ratio)
-        if self._scale_fn_custom is not None:
-            height *= self._scale_fn_custom(int(done) + 1 if self.scale_mode == "cycle" else self.last_epoch)
-        elif self.mode != "triangular":
-            height *= 0.5**done if self.mode == "triangular2" else self.gamma**self.last_epoch
+        height *= self.scale_fn(int(done) + 1 if self.scale_mode == "cycle" else self.last_epoch)
         if self.cycle_momentum:
             for group, low, high in zip(
                 self.optimizer.param_groups, self.base_momentums, self.max_momentums, strict=False
@@ -383,11 +427,14 @@ class CyclicLR(LRScheduler):
         return [base + (top - base) * height for base, top in zip(self.base_lrs, self.max_lrs, strict=True)]
 
     def state_dict(self) -> dict[str, Any]:
-        """Everything but the optimiser and `scale_fn`."""
-        return super().state_dict() | {"_scale_fn_custom": None}
+        """Of `scale_fn` it holds only the attributes, if that is an object."""
+        return super().state_dict() | {"_scale_fn_custom": _attributes_of(self._scale_fn_custom)}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if saved := state_dict.get("_scale_fn_custom"):
+            vars(self._scale_fn_custom).update(saved)
         super().load_state_dict(state_dict | {"_scale_fn_custom": self._scale_fn_custom})
+        self._init_scale_fn()
 
 
 class OneCycleLR(LRScheduler):
@@ -447,6 +494,15 @@ class OneCycleLR(LRScheduler):
                 group.update({"max_momentum": high, "base_momentum": low} if cycle_momentum else {})
         super().__init__(optimizer, last_epoch)
 
+    _annealing_cos = staticmethod(_between)
+
+    @staticmethod
+    def _annealing_linear(start: float, end: float, pct: float) -> float:
+        return start + (end - start) * pct
+
+    def _anneal_func(self, start: float, end: float, pct: float) -> float:
+        return (self._annealing_cos if self._anneal_func_type == "cos" else self._annealing_linear)(start, end, pct)
+
     def get_lr(self) -> list[float]:
         if self.last_epoch > self.total_steps:
             raise ValueError(f"OneCycleLR: has been stepped {self.last_epoch} times, but has {self.total_steps} steps")
@@ -458,9 +514,7 @@ class OneCycleLR(LRScheduler):
         progress = (self.last_epoch - start) / length if (length := phase["end_step"] - start) else 1.0
 
         def annealed(group: dict[str, Any], what: str) -> float:
-            first, last = group[phase[f"start_{what}"]], group[phase[f"end_{what}"]]
-            is_cosine = self._anneal_func_type == "cos"
-            return _between(first, last, progress) if is_cosine else first + (last - first) * progress
+            return self._anneal_func(group[phase[f"start_{what}"]], group[phase[f"end_{what}"]], progress)
 
         for group in self.optimizer.param_groups if self.cycle_momentum else ():
             _set_momentum(group, annealed(group, "momentum"), self.use_beta1)
@@ -483,47 +537,61 @@ class ReduceLROnPlateau(LRScheduler):
         eps: float = 1e-8,
     ) -> None:
         self._require(factor < 1, "factor", f"be below 1, but is {factor}")
-        self._require(mode in ("min", "max"), "mode", f"be 'min' or 'max', but is {mode!r}")
-        self._require(threshold_mode in ("rel", "abs"), "threshold_mode", "be 'rel' or 'abs'")
         self.min_lrs = self._per_group("min_lr", min_lr, optimizer)
         self.default_min_lr = None if isinstance(min_lr, (list, tuple)) else min_lr
-        self.mode, self.factor, self.patience, self.cooldown, self.eps = mode, factor, patience, cooldown, eps
-        self.threshold, self.threshold_mode = threshold, threshold_mode
-        self.best = self.mode_worse = math.inf if mode == "min" else -math.inf
-        self.last_epoch = self.cooldown_counter = self.num_bad_epochs = 0
+        self.factor, self.patience, self.cooldown, self.eps, self.last_epoch = factor, patience, cooldown, eps, 0
         self._last_lr = self._current_rates()
+        self._init_is_better(mode, threshold, threshold_mode)
+        self._reset()
+
+    def _init_is_better(self, mode: str, threshold: float, threshold_mode: str) -> None:
+        self._require(mode in ("min", "max"), "mode", f"be 'min' or 'max', but is {mode!r}")
+        self._require(threshold_mode in ("rel", "abs"), "threshold_mode", "be 'rel' or 'abs'")
+        self.mode, self.threshold, self.threshold_mode = mode, threshold, threshold_mode
+        self.mode_worse = math.inf if mode == "min" else -math.inf
+
+    def _reset(self) -> None:
+        self.best, self.cooldown_counter, self.num_bad_epochs = self.mode_worse, 0, 0
 
     @property
     def in_cooldown(self) -> bool:
         return self.cooldown_counter > 0
 
-    def _improves(self, metric: float) -> bool:
+    def _is_better(self, a: float, best: float) -> bool:
         margin = self.threshold if self.mode == "max" else -self.threshold
-        bar = self.best * (1 + margin) if self.threshold_mode == "rel" else self.best + margin
-        return metric > bar if self.mode == "max" else metric < bar
+        bar = best * (1 + margin) if self.threshold_mode == "rel" else best + margin
+        return a > bar if self.mode == "max" else a < bar
+
+    def _reduce_lr(self, epoch: int) -> None:
+        rates = list(map(float, self._current_rates()))
+        if len(rates) != len(self.min_lrs):  # groups have been added
+            if self.default_min_lr is None:
+                raise RuntimeError(f"ReduceLROnPlateau: 'min_lrs' must have an entry for each of {len(rates)} groups")
+            self.min_lrs = [self.default_min_lr] * len(rates)
+        lowered = [max(rate * self.factor, floor) for rate, floor in zip(rates, self.min_lrs, strict=True)]
+        self._set_rates([new if old - new > self.eps else old for old, new in zip(rates, lowered, strict=True)])
 
     def step(self, metrics: Any, epoch: int | None = None) -> None:  # type: ignore[override]
         """Takes the latest value of the metric."""
-        metric, rates = float(metrics), self._current_rates()
-        if self.default_min_lr is not None:  # groups may have been added
-            self.min_lrs += [self.default_min_lr] * (len(rates) - len(self.min_lrs))
-        self._per_group("min_lr", self.min_lrs, self.optimizer)
+        metric = float(metrics)
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
-        self.best, self.num_bad_epochs = (metric, 0) if self._improves(metric) else (self.best, self.num_bad_epochs + 1)
+        if self._is_better(metric, self.best):
+            self.best, self.num_bad_epochs = metric, 0
+        else:
+            self.num_bad_epochs += 1
         if self.in_cooldown:
             self.cooldown_counter, self.num_bad_epochs = self.cooldown_counter - 1, 0
         if self.num_bad_epochs > self.patience:
+            self._reduce_lr(self.last_epoch)
             self.cooldown_counter, self.num_bad_epochs = self.cooldown, 0
-            lowered = [max(rate * self.factor, floor) for rate, floor in zip(rates, self.min_lrs, strict=True)]
-            rates = [new if old - new > self.eps else old for old, new in zip(rates, lowered, strict=True)]
-        self._set_rates(rates)
+        self._last_lr = self._current_rates()
 
 
 class _Combined(LRScheduler):
     def _combine(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None) -> None:
         self._require(len(schedulers) > 0, "schedulers", "not be empty")
         for each in schedulers:
-            if not isinstance(each, LRScheduler):
+            if not hasattr(each, "optimizer"):
                 raise TypeError(f"{type(self).__name__}: 'schedulers' holds a {type(each).__name__}")
         self._attach(optimizer or schedulers[0].optimizer)
         self._require(all(each.optimizer is self.optimizer for each in schedulers), "schedulers", "share the optimizer")
@@ -550,25 +618,41 @@ class SequentialLR(_Combined):
     ) -> None:
         self._combine(schedulers, optimizer)
         self._require(len(milestones) == len(schedulers) - 1, "milestones", "have one entry fewer than 'schedulers'")
-        self._milestones = list(milestones)
-        self._start_over()
+        self._milestones, self.last_epoch = list(milestones), -1
+        self._set_rates([group.get("initial_lr", group["lr"]) for group in optimizer.param_groups])
+        for scheduler in self._schedulers:
+            self.recursive_undo(scheduler)
+        self._initial_step()
         for _ in range(last_epoch + 1):
             self.step()
 
-    def _start_over(self) -> None:
-        self.last_epoch = -1
-        self.step()
+    def recursive_undo(self, sched: Any = None) -> None:
+        """Takes back the step that each scheduler took when it was made."""
+        scheduler = self if sched is None else sched
+        for each in getattr(scheduler, "_schedulers", ()):
+            self.recursive_undo(each)
+        if not hasattr(scheduler, "_schedulers"):
+            scheduler.last_epoch = max(scheduler.last_epoch - 1, -1)
+
+    def _current(self) -> LRScheduler:
+        return self._schedulers[bisect_right(self._milestones, self.last_epoch)]
+
+    def _initial_step(self) -> None:
+        self.last_epoch = 0
+        self._current()._initial_step()
+        self._last_lr = self._current_rates()
+
+    def _update_lr(self, epoch: Any = None) -> None:
+        self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
+        if self.last_epoch in (0, *self._milestones):
+            self._current()._update_lr(0)
+        else:
+            self._current().step()
+        self._last_lr = self._current_rates()
 
     def step(self) -> None:  # type: ignore[override]
         """Moves on by one."""
-        self.last_epoch += 1
-        scheduler = self._schedulers[bisect_right(self._milestones, self.last_epoch)]
-        if self.last_epoch in (0, *self._milestones):
-            self._set_rates(self._first_rates())
-            scheduler._start_over()
-        else:
-            scheduler.step()
-        self._last_lr = self._current_rates()
+        self._update_lr()
 
 
 class ChainedScheduler(_Combined):
@@ -578,9 +662,15 @@ class ChainedScheduler(_Combined):
         self._combine(schedulers, optimizer)
         self._last_lr = self._current_rates()
 
-    def _start_over(self) -> None:
+    def _initial_step(self) -> None:
         for scheduler in self._schedulers:
-            scheduler._start_over()
+            scheduler._initial_step()
+        self._last_lr = self._current_rates()
+
+    def _update_lr(self, epoch: Any = None) -> None:
+        """For a chain that takes its turn in a `SequentialLR`: it starts over, from the first rates."""
+        self._set_rates([group["initial_lr"] for group in self.optimizer.param_groups])
+        self._initial_step()
 
     def step(self) -> None:  # type: ignore[override]
         """Moves each on by one."""

@@ -1,19 +1,20 @@
 """The base class of optimisers: parameter groups, and state that can be saved."""
 
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from functools import wraps
 from typing import Any, TypeAlias
 
 from rushlight import Tensor
+from rushlight._autograd.handles import RemovableHandle, add_hook
 from rushlight._nn.clearing import clear_gradients
-from rushlight._nn.hook_tables import add_hook, hooks_for
-from rushlight._ops.gradients import RemovableHandle
 
-__all__ = ["Optimizer"]
+__all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 
 Group: TypeAlias = dict[str, Any]
 Parameters: TypeAlias = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
+Hooks: TypeAlias = OrderedDict[int, Callable[..., Any]]
+ParamsT, StateDict = Parameters, Group  # PyTorch's names, which other optimisers import for their annotations
 
 
 class _Required:
@@ -24,26 +25,33 @@ class _Required:
 required = _Required()  # the default of a setting that every group must be given
 
 
-def _copied(value: Any, parameter: Tensor, name: object = None) -> Any:
-    """Saved state as the optimiser's own, in the dtype and on the device of its parameter."""
-    if isinstance(value, Tensor):
-        follows = name != "step" and value.dtype.is_floating_point and parameter.dtype.is_floating_point
-        place = value.device if name == "step" else parameter.device
-        return value.detach().to(place, parameter.dtype if follows else value.dtype, copy=True)
-    if isinstance(value, dict):
-        return {key: _copied(item, parameter, key) for key, item in value.items()}
-    return type(value)(_copied(item, parameter) for item in value) if type(value) in (list, tuple) else value
+_global_optimizer_pre_hooks = Hooks()
+_global_optimizer_post_hooks = Hooks()
 
 
-def _step_with_hooks(optimizer: "Optimizer", step: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    args = (optimizer, *args)
-    for hook in optimizer._hooks_at("pre step"):
+def register_optimizer_step_pre_hook(hook: Callable[..., Any]) -> RemovableHandle:
+    """`register_step_pre_hook` for every optimiser. It runs before the optimiser's own."""
+    return add_hook(_global_optimizer_pre_hooks, hook)
+
+
+def register_optimizer_step_post_hook(hook: Callable[..., Any]) -> RemovableHandle:
+    """`register_step_post_hook` for every optimiser. It runs after the optimiser's own."""
+    return add_hook(_global_optimizer_post_hooks, hook)
+
+
+def _step_with_hooks(step: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    optimizer = args[0]
+    for hook in (*_global_optimizer_pre_hooks.values(), *optimizer._optimizer_step_pre_hooks.values()):
         if (changed := hook(optimizer, args, kwargs)) is not None:
             if not isinstance(changed, tuple) or len(changed) != 2:
                 raise RuntimeError(f"{type(optimizer).__name__}: a step pre-hook must return None or (args, kwargs)")
             args, kwargs = changed
-    loss = step(*args[1:], **kwargs)
-    for hook in optimizer._hooks_at("step"):
+    optimizer._is_between_step_hooks = True  # so that `super().step()` does not run them again
+    try:
+        loss = step(*args, **kwargs)
+    finally:
+        del optimizer._is_between_step_hooks
+    for hook in (*optimizer._optimizer_step_post_hooks.values(), *_global_optimizer_post_hooks.values()):
         hook(optimizer, args, kwargs)
     return loss
 
@@ -54,10 +62,19 @@ class Optimizer:
     `params` are tensors, pairs of a name and a tensor, or groups: dicts with "params" and any settings of their own.
     """
 
+    _optimizer_step_pre_hooks: Hooks
+    _optimizer_step_post_hooks: Hooks
+    _optimizer_state_dict_pre_hooks: Hooks
+    _optimizer_state_dict_post_hooks: Hooks
+    _optimizer_load_state_dict_pre_hooks: Hooks
+    _optimizer_load_state_dict_post_hooks: Hooks
+    _is_between_step_hooks = False
+
     def __init__(self, params: Parameters, defaults: Group) -> None:
         if isinstance(params, Tensor):
             raise TypeError(f"{type(self).__name__}: 'params' must be an iterable of tensors or dicts, not a Tensor")
         self.defaults = defaults
+        self._patch_step_function()
         self.state: defaultdict[Any, Any] = defaultdict(dict)
         self.param_groups: list[Group] = []
         groups: list[Any] = list(params)
@@ -67,12 +84,41 @@ class Optimizer:
             self.add_param_group(group)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A copy has no hooks."""
-        return {name: value for name, value in vars(self).items() if name not in ("_hooks_by_moment", "step")}
+        """A copy has no hooks, and no attribute of a subclass that does not extend this."""
+        return {"defaults": self.defaults, "state": self.state, "param_groups": self.param_groups}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Subclasses extend this to fill in settings that older state dicts lack."""
         vars(self).update(state)
+        self._patch_step_function()
+
+    @staticmethod
+    def profile_hook_step(func: Callable[..., Any]) -> Callable[..., Any]:
+        """A `step` that also runs the hooks."""
+
+        @wraps(func)
+        def step(self: Optimizer, /, *args: Any, **kwargs: Any) -> Any:
+            if (
+                self._optimizer_step_pre_hooks
+                or self._optimizer_step_post_hooks
+                or _global_optimizer_pre_hooks
+                or _global_optimizer_post_hooks
+            ) and not self._is_between_step_hooks:
+                return _step_with_hooks(func, (self, *args), kwargs)
+            return func(self, *args, **kwargs) if args or kwargs else func(self)
+
+        return step
+
+    def _patch_step_function(self) -> None:
+        """Gives the instance the tables of hooks that it lacks, and its class a `step` that runs them."""
+        for method in "step", "state_dict", "load_state_dict":
+            for moment in "pre", "post":
+                if not hasattr(self, name := f"_optimizer_{method}_{moment}_hooks"):
+                    setattr(self, name, Hooks())
+        cls: Any = type(self)
+        if not getattr(cls.step, "hooked", False):
+            cls.step = self.profile_hook_step(cls.step)
+            cls.step.hooked = True
 
     def add_param_group(self, param_group: Group) -> None:
         """Adds parameters. The settings that the group leaves out take their defaults."""
@@ -87,7 +133,7 @@ class Optimizer:
         for parameter in parameters:
             if not isinstance(parameter, Tensor):
                 raise TypeError(f"{owner}: can optimize only tensors, but got a {type(parameter).__name__}")
-            if not (parameter.is_leaf or parameter.retains_grad):
+            if not (parameter.is_leaf or parameter.retains_grad or self.defaults.get("differentiable")):
                 raise ValueError(f"{owner}: can't optimize a non-leaf Tensor")
         named = [bool(names), *("param_names" in group for group in self.param_groups if group["params"])]
         if entries and (0 < len(names) < len(entries) or len(set(named)) > 1):
@@ -117,46 +163,38 @@ class Optimizer:
         """Updates the parameters once. A `closure` computes the loss and its gradients first; the loss is returned."""
         raise NotImplementedError(f"{type(self).__name__} does not define step")
 
-    def _add_hook(self, moment: str, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
-        if "_hooks_by_moment" not in vars(self):  # only now, so that a step without hooks pays nothing
-            vars(self).update(_hooks_by_moment=OrderedDict(), step=partial(_step_with_hooks, self, self.step))
-        return add_hook(vars(self)["_hooks_by_moment"], moment, hook, prepend)
-
-    def _hooks_at(self, moment: str) -> list[Callable[..., Any]]:
-        return [hook for hook, _ in hooks_for(vars(self).get("_hooks_by_moment", {}), moment)]
-
-    def _through_hooks(self, moment: str, state_dict: dict[str, Any]) -> dict[str, Any]:
-        for hook in self._hooks_at(moment):
+    def _through_hooks(self, hooks: Hooks, state_dict: dict[str, Any]) -> dict[str, Any]:
+        for hook in hooks.values():
             state_dict = state_dict if (changed := hook(self, state_dict)) is None else changed
         return state_dict
 
     def register_step_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(optimizer, args, kwargs)` before each step. It may return other `(args, kwargs)`."""
-        return self._add_hook("pre step", hook)
+        return add_hook(self._optimizer_step_pre_hooks, hook)
 
     def register_step_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Calls `hook(optimizer, args, kwargs)` after each step. `args` starts with the optimiser."""
-        return self._add_hook("step", hook)
+        return add_hook(self._optimizer_step_post_hooks, hook)
 
     def register_state_dict_pre_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(optimizer)` before a state dict is made."""
-        return self._add_hook("pre save", hook, prepend)
+        return add_hook(self._optimizer_state_dict_pre_hooks, hook, prepend)
 
     def register_state_dict_post_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(optimizer, state_dict)` after a state dict is made. It may return another."""
-        return self._add_hook("save", hook, prepend)
+        return add_hook(self._optimizer_state_dict_post_hooks, hook, prepend)
 
     def register_load_state_dict_pre_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(optimizer, state_dict)` on a shallow copy of what is to be loaded. It may return another."""
-        return self._add_hook("pre load", hook, prepend)
+        return add_hook(self._optimizer_load_state_dict_pre_hooks, hook, prepend)
 
     def register_load_state_dict_post_hook(self, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         """Calls `hook(optimizer)` after a state dict has been loaded."""
-        return self._add_hook("load", hook, prepend)
+        return add_hook(self._optimizer_load_state_dict_post_hooks, hook, prepend)
 
     def state_dict(self) -> dict[str, Any]:
         """The "state" and the "param_groups", with parameters as numbers. The tensors are the optimiser's own."""
-        for hook in self._hooks_at("pre save"):
+        for hook in self._optimizer_state_dict_pre_hooks.values():
             hook(self)
         numbers: dict[Tensor, int] = {}
         groups, count = [], 0
@@ -165,24 +203,41 @@ class Optimizer:
             groups.append({name: value for name, value in group.items() if name != "params"} | {"params": numbered})
             count += len(numbered)
         state = {numbers[key] if isinstance(key, Tensor) else key: value for key, value in self.state.items()}
-        return self._through_hooks("save", {"state": state, "param_groups": groups})
+        return self._through_hooks(self._optimizer_state_dict_post_hooks, {"state": state, "param_groups": groups})
 
-    def _problem_with_saved(self, group: Group, state: dict[Any, Any]) -> str | None:
-        """Why a group and its parameters' state cannot be loaded, if there is a reason."""
-        return None
+    @staticmethod
+    def _process_value_according_to_param_policy(
+        param: Tensor, value: Tensor, param_id: Any, param_groups: list[Group], key: Any = None
+    ) -> Tensor:
+        """A tensor of saved state on the device of its parameter, and in its dtype if both are floating."""
+        if key == "step":
+            return value
+        follows = value.dtype.is_floating_point and param.dtype.is_floating_point
+        return value.to(param.device, param.dtype if follows else value.dtype)
+
+    def _state_fitted_to(
+        self, value: Any, parameter: Tensor, saved_as: tuple[Any, list[Group]], key: Any = None
+    ) -> Any:
+        if isinstance(value, Tensor):
+            return self._process_value_according_to_param_policy(parameter, value, *saved_as, key)
+        if isinstance(value, dict):
+            return {name: self._state_fitted_to(item, parameter, saved_as, name) for name, item in value.items()}
+        if type(value) in (list, tuple):
+            return type(value)(self._state_fitted_to(item, parameter, saved_as) for item in value)
+        if type(value) is deque:
+            return deque(self._state_fitted_to(list(value), parameter, saved_as), value.maxlen)
+        return value
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Takes a copy of what `state_dict` gave. Nothing changes if it does not fit."""
+        """Takes back what `state_dict` gave. A tensor that needs no conversion is not copied, and steps write to it."""
         from copy import deepcopy
 
-        def refuse(problem: str) -> ValueError:
-            return ValueError(f"{type(self).__name__}.load_state_dict: {problem}")
-
-        state_dict = self._through_hooks("pre load", dict(state_dict))
+        state_dict = self._through_hooks(self._optimizer_load_state_dict_pre_hooks, dict(state_dict))
         saved_state, saved_groups = state_dict["state"], state_dict["param_groups"]
         sizes, saved_sizes = ([len(group["params"]) for group in each] for each in (self.param_groups, saved_groups))
         if sizes != saved_sizes:
-            raise refuse(f"the saved parameter groups have sizes {saved_sizes}, but the optimizer's have {sizes}")
+            problem = f"the saved parameter groups have sizes {saved_sizes}, but the optimizer's have {sizes}"
+            raise ValueError(f"{type(self).__name__}.load_state_dict: {problem}")
         groups, parameters = [], dict[Any, Tensor]()
         for own, saved in zip(self.param_groups, saved_groups, strict=True):
             parameters.update(zip(saved["params"], own["params"], strict=True))
@@ -191,16 +246,11 @@ class Optimizer:
         state: defaultdict[Any, Any] = defaultdict(dict)
         for key, value in saved_state.items():
             if key in parameters:
-                state[parameters[key]] = _copied(value, parameters[key])
-            elif isinstance(key, int):
-                raise refuse(f"there is state for parameter {key}, which is in no group")
+                state[parameters[key]] = self._state_fitted_to(value, parameters[key], (key, saved_groups))
             else:
-                state[key] = deepcopy(value)
-        for number, group in enumerate(groups):
-            if problem := self._problem_with_saved(group, state):
-                raise refuse(f"in group {number}, {problem}")
+                state[key] = value
         self.__setstate__({"state": state, "param_groups": groups})
-        for hook in self._hooks_at("load"):
+        for hook in self._optimizer_load_state_dict_post_hooks.values():
             hook(self)
 
     def __repr__(self) -> str:

@@ -152,7 +152,11 @@ class SWALR(LRScheduler):
 
     def _way_left(self, steps: int) -> float:
         progress = min(max(steps, 0) / self.anneal_epochs, 1) if self.anneal_epochs else 1
-        return 1 - progress if self._anneal_strategy == "linear" else _between(1, 0, progress)
+        return 1 - self.anneal_func(progress)
+
+    def anneal_func(self, t: float) -> float:
+        """How much of the way is gone when this share of the epochs is."""
+        return t if self._anneal_strategy == "linear" else _between(0, 1, t)
 
     def get_lr(self) -> list[float]:
         before, now = self._way_left(self._step_count - 2), self._way_left(self._step_count - 1)

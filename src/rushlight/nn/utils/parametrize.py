@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from rushlight import Tensor, no_grad
@@ -12,7 +12,7 @@ from rushlight.nn.parameter import Parameter
 
 __all__ = [
     "ParametrizationList", "cached", "is_parametrized", "register_parametrization", "remove_parametrizations",
-    "type_before_parametrizations",
+    "transfer_parametrizations_and_params", "type_before_parametrizations",
 ]  # fmt: skip
 
 
@@ -34,11 +34,14 @@ def cached() -> Iterator[None]:
 
 
 def _inverted(modules: Sequence[Module], value: Any) -> Any:
-    """A module without a `right_inverse` counts as the identity."""
+    """A module without a `right_inverse`, or whose own is not implemented, counts as the identity."""
     with no_grad():
         for module in reversed(modules):
             if hasattr(module, "right_inverse"):
-                value = module.right_inverse(value)
+                with suppress(NotImplementedError):
+                    value = module.right_inverse(value)
+    if not all(isinstance(each, Tensor) for each in (value if isinstance(value, Sequence) else [value])):
+        raise ValueError(f"right_inverse must return a Tensor or a sequence of them, not {type(value).__name__}")
     return value
 
 
@@ -57,14 +60,23 @@ def _check_result(result: Tensor, wanted: Tensor) -> None:
         raise ValueError(f"register_parametrization: a parametrization must keep {kept}, unless unsafe=True")
 
 
+def _check_dtype(tensor: Tensor, wanted: Tensor) -> None:
+    if tensor.dtype is not wanted.dtype:
+        raise ValueError(f"right_inverse must keep the dtype {wanted.dtype}, but gave {tensor.dtype}")
+
+
 class ParametrizationList(ModuleList):
     """Applies its modules in turn to `original`, or to `original0`, `original1` and so on."""
 
     def __init__(self, modules: Sequence[Module], original: Tensor, unsafe: bool = False) -> None:
+        if not modules:
+            raise ValueError("ParametrizationList: needs at least one module")
         super().__init__(modules)
         start = _inverted(modules, original)
         self.unsafe, self.is_tensor = unsafe, isinstance(start, Tensor)
         self.ntensors = 1 if self.is_tensor else len(start)
+        if self.is_tensor:
+            _check_dtype(start, original)
         if not unsafe:
             _check_result(self._applied([start] if self.is_tensor else start), original)
         if self.is_tensor:  # the very tensor, which an optimiser may hold
@@ -83,8 +95,14 @@ class ParametrizationList(ModuleList):
     def right_inverse(self, value: Tensor) -> None:
         """Sets the original tensors so that they give `value`."""
         start = _inverted(list(self), value)
-        for name, tensor in zip(self._names(), [start] if self.is_tensor else start, strict=True):
-            getattr(self, name).data = tensor
+        tensors = [start] if isinstance(start, Tensor) else start
+        if isinstance(start, Tensor) != self.is_tensor or len(tensors) != self.ntensors:
+            raise ValueError(f"right_inverse must give {self.ntensors} tensors, in the form that it did at first")
+        pairs = [(tensor, getattr(self, name)) for name, tensor in zip(self._names(), tensors, strict=True)]
+        for pair in pairs:
+            _check_dtype(*pair)
+        for tensor, original in pairs:
+            original.data = tensor
 
     def forward(self) -> Tensor:
         return self._applied([getattr(self, name) for name in self._names()])
@@ -133,8 +151,10 @@ def register_parametrization(
     parametrization.train(module.training)
     if is_parametrized(module, tensor_name):
         if not unsafe:
-            _check_result(parametrization(present := getattr(module, tensor_name)), present)
+            _check_result(result := parametrization(present := getattr(module, tensor_name)), present)
+            _check_result(_inverted([parametrization], result), present)
         module.parametrizations[tensor_name].append(parametrization)
+        module.parametrizations[tensor_name].unsafe |= unsafe
         return module
     if (original := (module._parameters | module._buffers).get(tensor_name)) is None:
         raise ValueError(
@@ -165,3 +185,19 @@ def remove_parametrizations(module: Module, tensor_name: str, leave_parametrized
     _update_class(module)
     _keep(module, tensor_name, tensor, first)
     return module
+
+
+def transfer_parametrizations_and_params(
+    from_module: Module, to_module: Module, tensor_name: str | None = None
+) -> Module:
+    """Gives `to_module` the parametrizations of one tensor, or of all, and the very tensors that they start from."""
+    if is_parametrized(from_module):
+        for name in list(from_module.parametrizations) if tensor_name is None else [tensor_name]:
+            source = from_module.parametrizations[name]
+            if not hasattr(to_module, name):
+                setattr(to_module, name, Parameter(getattr(from_module, name)))
+            for parametrization in source:
+                register_parametrization(to_module, name, parametrization)
+            for original in source._names():
+                setattr(to_module.parametrizations[name], original, getattr(source, original))
+    return to_module
