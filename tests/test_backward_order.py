@@ -6,6 +6,7 @@ from collections import OrderedDict
 import pytest
 
 import rushlight as rl
+from rushlight._autograd.engine import AfterPass
 from rushlight._autograd.graph import edge_of
 from rushlight._core.backward_pass import nodes_behind
 from rushlight.autograd import Function, Variable, grad
@@ -186,3 +187,26 @@ def test_saved_tensors_can_be_packed_and_keep_their_place_in_the_graph():
 def test_faulty_hooks_for_saved_tensors_are_refused(pack, unpack, words):
     with pytest.raises((RuntimeError, TypeError), match=words), saved_tensors_hooks(pack, unpack):
         (leaf(1.0) * 1).sin().backward()
+
+
+def test_a_write_that_autograd_refuses_does_not_happen():
+    class Doubling(Function):
+        @staticmethod
+        def forward(ctx, x, in_place):
+            return (ctx.mark_dirty(x) or x.mul_(2)) if in_place else x
+
+    x = leaf(1.0)
+    with pytest.raises(RuntimeError, match="leaf"):
+        Doubling.apply(x, True)
+    view = Doubling.apply(base := x.clone(), False)
+    base.detach_()
+    with pytest.raises(RuntimeError, match="cannot be modified"):
+        view[:] += 1
+    assert x.item() == base.item() == 1
+
+
+def test_a_hook_for_the_end_waits_for_the_outermost_pass():
+    x, inner, seen = leaf(1.0), leaf(1.0), []
+    inner.register_hook(AfterPass(lambda: seen.append(x.grad)))
+    Seeing.apply(x, lambda grad: inner.backward() or grad).backward()
+    assert seen[0] is not None

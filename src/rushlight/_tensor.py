@@ -57,9 +57,7 @@ def _set_class(input: Tensor, cls: type[Tensor]) -> None:
 def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
     """A new object of class `cls` with the storage and the geometry of `source`."""
     if cls not in (Tensor, type(source)) and hasattr(source, "__torch_dispatch__"):
-        raise TypeError(
-            f"{cls.__name__}: cannot be made of a {type(source).__name__}, which wraps its elements"
-        )
+        raise TypeError(f"{cls.__name__}: cannot be made of a {type(source).__name__}, which wraps its elements")
     tensor = TensorBase.__new__(cls)
     _core.take_place(tensor, source)
     tensor._own_writes = source._own_writes

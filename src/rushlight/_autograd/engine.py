@@ -18,7 +18,7 @@ from rushlight._autograd.graph import (
     Partial,
     hooks_at,
 )
-from rushlight._core import Flag
+from rushlight._core import Flag, hooks
 from rushlight._core.backward_pass import nodes_behind, traverse, ways_to
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._tensor import Tensor
@@ -27,6 +27,7 @@ Edges = Sequence[Edge | None]
 
 _depositing = RLock()  # loops release the GIL, and threads may share a leaf
 _OVERRIDES = int(Flag.MODE | Flag.SUBCLASS)  # which must not change what a built-in derivative computes
+_SUBCLASS = int(Flag.SUBCLASS)
 _NO_NODES: set[Node] = set()
 
 
@@ -76,7 +77,7 @@ def queue_callback(callback: Callable[[], object]) -> None:
 
 
 class AfterPass:
-    """A hook whose `call` comes once, when a pass that met it has written every `.grad`. `grad()` writes none."""
+    """A hook whose `call` comes once, when the outermost pass that met it has written every `.grad`. `grad()` writes none."""
 
     __slots__ = ("call",)
 
@@ -85,6 +86,8 @@ class AfterPass:
 
     def __call__(self, grad: Tensor) -> None:
         running: Any = thread.running
+        while running.outer is not None:  # a `Function` may take a pass of its own, as a part of the whole
+            running = running.outer
         if (running.wanted is None or any(running.wanted.values())) and self.call not in running.callbacks:
             running.callbacks.append(self.call)
 
@@ -100,9 +103,9 @@ def _replacement(grad: Tensor | None, changed: Any) -> Any:
     return None if changed is None else resolved(changed)
 
 
-def _through_hooks(hooks: list[Any], grads: list[Any], *more: Any) -> list[Any]:
+def _through_hooks(functions: list[Any], grads: list[Any], *more: Any) -> list[Any]:
     """Each hook of a node gets a tuple of gradients, and may return another."""
-    for hook in hooks:
+    for hook in functions:
         if (changed := call_users(hook, tuple(grads), *more)) is not None:
             if not isinstance(changed, tuple) or len(changed) != len(grads):
                 raise RuntimeError(f"backward: a node's hook must return None, or a tuple of {len(grads)} gradients")
@@ -120,10 +123,10 @@ def _deposit(keeper: AccumulateGrad, grads: list[Any]) -> None:
 class Pass:
     """The state of one pass, and its rarer steps."""
 
-    __slots__ = ("callbacks", "found", "own", "targets", "wanted")
+    __slots__ = ("callbacks", "found", "outer", "own", "targets", "wanted")
 
     def __init__(self, wanted: dict[Edge, AccumulateGrad | None] | None) -> None:
-        self.wanted = wanted
+        self.wanted, self.outer = wanted, thread.running
         self.targets = _NO_NODES if wanted is None else {node for node, _ in wanted}
         self.callbacks: list[Callable[[], object]] = []
         self.found: dict[Edge, Tensor] = {}
@@ -170,12 +173,12 @@ class Pass:
             return self.backward(node, grads, edges)
         grads = _through_hooks(hooks_at(node, Moment.BEFORE), grads)
         results = self.backward(node, grads, edges)
-        if hooks := hooks_at(node, Moment.AFTER):
+        if after := hooks_at(node, Moment.AFTER):
             whole = [
                 None if edge is None or grad is None else presentable(self._alone(grad, edge, node))
                 for edge, grad in zip(edges, results, strict=False)
             ]
-            return _through_hooks(hooks, whole + [None] * (len(edges) - len(whole)), tuple(grads))
+            return _through_hooks(after, whole + [None] * (len(edges) - len(whole)), tuple(grads))
         return results
 
     def backward(self, node: Node, grads: list[Any], edges: Edges) -> Gradients:
@@ -232,14 +235,15 @@ def run_backward(
     guide = pass_class(wanted)
     order, ways = (nodes_behind(roots), None) if wanted is None else ways_to(guide.targets, roots)
     retains = (create_graph if retain_graph is None else retain_graph) or thread.is_in_vmap
-    outer, was_recording = thread.running, _core.is_grad_enabled()
+    was_recording = _core.is_grad_enabled()
     thread.running = guide
     _core.set_recording(create_graph)
     try:
-        _core.call_handling(_OVERRIDES, traverse, (order, roots, seeds, retains, guide, ways, guide.watched(order)), {})
+        hidden = _OVERRIDES if hooks.has_modes() else _SUBCLASS  # a profiler is to see the steps
+        _core.call_handling(hidden, traverse, (order, roots, seeds, retains, guide, ways, guide.watched(order)), {})
         for callback in guide.callbacks:  # which may queue more
             call_users(callback)
     finally:
-        thread.running = outer
+        thread.running = guide.outer
         _core.set_recording(was_recording)
     return guide.found

@@ -25,6 +25,7 @@ class FunctionCtx:
     non_differentiable: Sequence[Tensor] = ()
     materialize_grads = True
     _materialize_non_diff_grads = True
+    _recorded_as = ""  # the name of the Function, if the call is recorded
 
     __node: Callable[[], "FunctionNode | None"] | None = None
 
@@ -43,6 +44,8 @@ class FunctionCtx:
 
     def mark_dirty(self, *args: Tensor) -> None:
         """Names the inputs that `forward` changed in place. It must return them too."""
+        for tensor in args if self._recorded_as else ():  # usually before the write, which a refusal then prevents
+            check_writable(tensor, self._recorded_as)
         self.dirty_tensors = args
 
     def mark_non_differentiable(self, *args: Tensor) -> None:
@@ -250,8 +253,10 @@ class Function:
             args = _by_position(cls.forward, takes_context, args, kwargs)
         ctx, edges = FunctionCtx(), list(map(edge_of, args))
         ctx.needs_input_grad = tuple(map(bool, edges))
+        if is_recorded := _core.is_grad_enabled() and any(edges):
+            ctx._recorded_as = cls.__name__
         returned = with_recording(cls._run, ctx, args, enabled=False)
-        if not _core.is_grad_enabled() or not any(edges):
+        if not is_recorded:
             given, changed = set(map(id, args)), set(map(id, ctx.dirty_tensors or ()))
             return with_recording(_without_history, returned, given, changed, enabled=False)
         node = cls._backward_cls(cls, ctx, args, edges)

@@ -150,6 +150,8 @@ def cut_history(tensor: Tensor) -> None:
     keeper, version = keeper_of(tensor), version_of(tensor)
     if keeper.cut is None or keeper.cut[1] != version:
         keeper.cut = tensor._history, version
+    if keeper.first_opaque and tensor._history in keeper.first_opaque:  # views of those views get the new history
+        keeper.first_opaque[tensor._history + 1] = keeper.first_opaque[tensor._history]
     tensor._history += 1
 
 

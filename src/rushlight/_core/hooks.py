@@ -15,6 +15,9 @@ record_first: Callable[[Any, Arguments, Keywords], Any]  # gives the operator th
 to_backend: Callable[[Any, Arguments, Keywords], Any]
 record_elsewhere: Callable[[Any, Arguments, Keywords], Any]  # for the last two together
 
+# Whether this thread has a mode on, or autocast.
+has_modes: Callable[[], bool] = bool
+
 # Whether this thread records for autograd. Dispatch, which lies above the overlap test, assigns it.
 is_recording: Callable[[], bool]
 

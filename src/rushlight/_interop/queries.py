@@ -1,5 +1,6 @@
 """The rarer questions about tensors. They are no operators, as a tensor of any device or layout can answer them."""
 
+from rushlight._core.memory_formats import memory_format
 from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export, plain_method
 from rushlight._tensor import Tensor
@@ -56,8 +57,19 @@ def is_set_to(input: Tensor, tensor: Tensor) -> bool:
 
 @plain_method
 @explained
-def dim_order(input: Tensor) -> tuple[int, ...]:
-    """The dimensions in their order in memory, from the outermost."""
+def dim_order(input: Tensor, *, ambiguity_check: bool | list[memory_format] = False) -> tuple[int, ...]:
+    """The dimensions in their order in memory, from the outermost.
+
+    With `ambiguity_check` it raises if another order would do, or if several of the formats listed fit.
+    """
+    if not isinstance(ambiguity_check, (bool, list)):
+        raise TypeError("dim_order: argument 'ambiguity_check' must be a bool or a list of memory formats")
+    if ambiguity_check is not False:
+        formats = [] if ambiguity_check is True else ambiguity_check
+        fitting = sum(input.is_contiguous(memory_format=each) for each in formats)
+        is_open = 1 in input.shape or len(set(input.stride())) < input.ndim
+        if is_open or fitting > 1:
+            raise RuntimeError("dim_order: the tensor has more than one order of dimensions")
     if input.is_contiguous():
         return tuple(range(input.ndim))
     strides = input.stride()

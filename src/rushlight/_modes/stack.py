@@ -103,3 +103,4 @@ def _to_innermost(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
 
 
 hooks.to_mode = _to_innermost
+hooks.has_modes = lambda: bool(_thread.modes or _thread.casting)
