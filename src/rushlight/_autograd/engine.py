@@ -77,7 +77,7 @@ def queue_callback(callback: Callable[[], object]) -> None:
 
 
 class AfterPass:
-    """A hook whose `call` comes once, when the outermost pass that met it has written every `.grad`. `grad()` writes none."""
+    """A hook whose `call` comes once, when the outermost pass that met it has written every `.grad`, if it writes any."""
 
     __slots__ = ("call",)
 

@@ -35,6 +35,8 @@ def _begin_reshaping(input: Tensor) -> None:
 
 
 def become(input: Tensor, source: Tensor) -> Tensor:
+    if source._flags & _core.Flag.NOT_STRIDED:
+        raise RuntimeError("a tensor cannot be given the memory of a sparse one")
     return _described(_core.take_place(input, source))
 
 
