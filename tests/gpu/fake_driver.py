@@ -8,12 +8,13 @@ import ctypes
 import re
 import sys
 import threading
+import warnings
 from collections import defaultdict, deque
 from ctypes import POINTER, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_void_p
 
 import rushlight as rl
 from rushlight._compiler.gpu import ptx
-from rushlight._cuda import blas, driver
+from rushlight._cuda import blas, devices, driver
 from rushlight._cuda.emulator import Emulator
 
 OUT_OF_MEMORY, INVALID_CONTEXT, NOT_READY, UNKNOWN = 2, 201, 600, 999
@@ -71,9 +72,10 @@ def drain(queue, event=None):
 # Devices and contexts
 
 ATTRIBUTES = {75: 9, 76: 0, 115: 1, 16: 132}  # the capability, memory pools, and multiprocessors
-answering("cuDeviceGetCount", INT, lambda: 1, needs_context=False)
+MACHINE = {"version": 13000, "GPUs": 1, "old": None}
+answering("cuDriverGetVersion", INT, lambda: MACHINE["version"], needs_context=False)
+answering("cuDeviceGetCount", INT, lambda: MACHINE["GPUs"], needs_context=False)
 answering("cuDeviceGet", INT, lambda index: index, c_int, needs_context=False)
-answering("cuDeviceGetAttribute", INT, lambda which, device: ATTRIBUTES[which], c_int, c_int, needs_context=False)
 answering("cuDeviceTotalMem", WORD, lambda device: 1 << 40, c_int, needs_context=False)
 answering("cuDevicePrimaryCtxRetain", WORD, lambda device: PRIMARY, c_int, needs_context=False)
 answering("cuCtxGetCurrent", WORD, lambda: (0, *contexts.stack)[-1], needs_context=False)
@@ -83,6 +85,11 @@ answering("cuCtxPopCurrent", WORD, lambda: contexts.stack.pop())
 @entry(c_uint, needs_context=False)
 def cuInit(flags):
     assert flags == 0
+
+
+@entry(INT, c_int, c_int, needs_context=False)
+def cuDeviceGetAttribute(value, which, device):
+    value[0] = 6 if (which, device) == (75, MACHINE["old"]) else ATTRIBUTES[which]
 
 
 @entry(c_void_p, c_int, c_int, needs_context=False)
@@ -286,6 +293,7 @@ def check_calls():
     assert isinstance(raised_by(lambda: rl.empty(1 << 36, device="cuda")), rl.cuda.OutOfMemoryError)
     assert rl.cuda.mem_get_info()[0] + rl.cuda.memory_reserved() == gpu.properties.total_memory
     assert not rl.cuda.is_current_stream_capturing()
+    rl.cuda.empty_cache()
 
 
 def check_streams():
@@ -308,6 +316,14 @@ def check_streams():
         assert rl.from_dlpack(capsule).tolist() == [2] * 3
 
 
+def check_backward_of_another_stream():
+    x = rl.ones(3).cuda().requires_grad_()
+    with rl.cuda.Stream():
+        y = (x + x).exp()
+    y.backward(rl.ones(3).cuda())
+    assert rl.allclose(x.grad.cpu(), 2 * rl.full((3,), 2.0).exp())
+
+
 def check_contexts():
     """A new thread has none, and another library's is left as it was."""
     found = []
@@ -318,9 +334,27 @@ def check_contexts():
     assert found == [1] == rl.ones(1).cuda().tolist() and contexts.stack == [FOREIGN]
 
 
+def check_refusals():
+    for table, change, count, reason in [
+        (MACHINE, {"old": 0}, 0, "compute capability 6.0"),
+        (MACHINE, {"old": 0, "GPUs": 2}, 0, "compute capability 6.0"),
+        (MACHINE, {"old": 1, "GPUs": 2}, 1, "compute capability 6.0"),
+        (MACHINE, {"version": 12080}, 0, "supports CUDA 12.8"),
+        (ATTRIBUTES, {115: 0}, 0, "no stream-ordered allocator"),
+    ]:
+        before = table.copy()
+        table.update(change)
+        devices._real_refusals.cache_clear()
+        devices.started.clear()
+        with warnings.catch_warnings(record=True) as warned:
+            warnings.simplefilter("always")
+            assert (rl.cuda.is_available(), rl.cuda.device_count()) == (count > 0, count)
+        assert len(warned) == 1 and reason in str(warned[0].message)
+        assert reason in str(raised_by(lambda count=count: rl.ones(1, device=count)))
+        table.update(before)
+
+
 def check_failure():
-    ATTRIBUTES.update({75: 6})
-    assert "compute capability 6.0" in str(raised_by(lambda: driver.Driver(0)))
     ATTRIBUTES.clear()
     sys.excepthook = lambda *_: None
     assert "cuDeviceGetAttribute failed with CUDA_ERROR_UNKNOWN" in str(raised_by(lambda: driver.Driver(0)))
@@ -330,6 +364,13 @@ if __name__ == "__main__":
     library = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
     c_void_p.in_dll(library, "find").value = ctypes.cast(find, c_void_p).value
     ptx.to_ptx, driver.Driver.blas = to_ptx_and_keep, lambda self: Cublas()
-    for check in (check_calls, check_streams, check_contexts, check_failure):
+    for check in (
+        check_calls,
+        check_streams,
+        check_backward_of_another_stream,
+        check_contexts,
+        check_refusals,
+        check_failure,
+    ):
         check()
     print(*sorted(called))

@@ -11,6 +11,7 @@ import pytest
 
 import rushlight as rl
 import rushlight.nn.functional as F
+from rushlight._cuda import pinned
 
 two_gpus = pytest.mark.skipif(rl.cuda.device_count() < 2, reason="needs two devices")
 
@@ -158,3 +159,37 @@ def test_the_cuda_array_interface():
     rl.as_tensor(foreign).fill_(9)
     assert x.tolist() == [[9, 9]] * 2 and copied.tolist() == [[1, 2], [4, 5]] and copied.is_cuda
     assert not hasattr(x.cpu(), "__cuda_array_interface__")
+
+
+def test_pinned_memory_is_reused_within_a_bound(monkeypatch):
+    monkeypatch.setattr(pinned, "_MOST_KEPT_BYTES", 1 << 20)
+    rl.cuda.empty_cache()
+    address = rl.ones(50_000).pin_memory().data_ptr()
+    live = [rl.full((50_000 + n,), n).float().pin_memory() for n in range(12)]
+    assert live[0].data_ptr() == address and [each[-1].item() for each in live] == list(range(12))
+    del live
+    assert 1 << 19 < sum(capacity for capacity, _, _ in pinned._kept) <= 1 << 20
+    rl.cuda.empty_cache()
+    assert not pinned._kept
+
+
+def test_a_storage_gives_its_memory_back_and_takes_it_again():
+    x = rl.arange(1000.0, device="cuda")
+    view, storage, before = x[990:], x.untyped_storage(), rl.cuda.memory_allocated()
+    storage.resize_(0)
+    assert rl.cuda.memory_allocated() == before - 4000
+    for use in (view.cpu, view.sum, view.zero_, view.__dlpack__):
+        with pytest.raises(RuntimeError, match="resized to 0 bytes"):
+            use()
+    storage.resize_(8)
+    view.fill_(1)  # out of bounds, but harmless
+    storage.resize_(4000)
+    assert x.fill_(2).sum().item() == 2000 and view.tolist() == [2] * 10
+
+
+def test_users_functions_follow_a_number_that_keeps_changing():
+    step, x = [0], rl.arange(1, 50, device="cuda")
+    kernel = rl.kernel(lambda x: x.float() * step[0])
+    reduction = rl.ext.Reduction(0, lambda a, b: (a + b) % step[0])
+    for step[0] in range(3, 8):
+        assert kernel(x)[-1].item() == 49 * step[0] and reduction.reduce(x).item() == 1225 % step[0]

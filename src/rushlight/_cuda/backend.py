@@ -14,7 +14,7 @@ from rushlight._core.errors import bad_call
 from rushlight._cuda import determinism
 from rushlight._cuda.blas import DATA_TYPES, Blas
 from rushlight._cuda.failures import Report, ticket_for
-from rushlight._cuda.memory import Block, Pool
+from rushlight._cuda.memory import Block, Pool, make_wait
 from rushlight._cuda.runtime import Runtime
 from rushlight._loops.cuda.call import Buffer, Call, Dim, Gemm, Signature
 from rushlight._loops.cuda.map import plan_map
@@ -42,6 +42,7 @@ class Gpu(Backend):
     def __init__(self, index: int, runtime: Runtime) -> None:
         self.device, self.index, self.runtime, self.pool = _devices.device("cuda", index), index, runtime, Pool(runtime)
         self.thread = _Thread()
+        self.lasting_streams = {0}  # another library may destroy its own
         self._reports: dict[int, Report] = {}
 
     # Calls
@@ -80,6 +81,17 @@ class Gpu(Backend):
             outgrown.other_streams |= {stream}
         return block
 
+    def _reach(self, storage: Storage) -> None:
+        """A block's first use on another stream waits for its own, and holds back its reuse.
+
+        That is what lets a backward pass run on one stream, whichever streams the forward pass ran on.
+        """
+        block, stream = storage.payload, self.thread.stream
+        if type(block) is Block and stream != block.stream and stream not in block.other_streams:
+            make_wait(self.runtime, stream, block.stream)
+            if stream in self.lasting_streams:
+                block.other_streams |= {stream}
+
     def _upload(self, address: int, host_address: int, nbytes: int) -> None:
         if nbytes:
             self.runtime.upload(address, host_address, nbytes, self.thread.stream)
@@ -88,6 +100,8 @@ class Gpu(Backend):
     def from_cpu(self, tensor: Tensor) -> Tensor:
         source = tensor if _core.is_dense(tensor) else run_on(None, _core.converted, tensor, tensor.dtype)
         result = run_on(self, _core.empty_like, source, source.dtype)
+        if source.numel():
+            source._storage.check_allocated()
         pin = _core.Export(source._storage)  # the driver lets other threads run
         self._upload(result.data_ptr(), source.data_ptr(), result._storage.nbytes)
         del pin
@@ -97,6 +111,8 @@ class Gpu(Backend):
         source = tensor if _core.is_dense(tensor) else run_on(self, _core.converted, tensor, tensor.dtype)
         result, stream = run_on(None, _core.empty_like, source, source.dtype), self.thread.stream
         if nbytes := result._storage.nbytes:
+            source._storage.check_allocated()
+            self._reach(source._storage)
             self.runtime.download(result.data_ptr(), source.data_ptr(), nbytes, stream)
         self.wait_for(stream)
         return result
@@ -129,6 +145,7 @@ class Gpu(Backend):
             if storage is None:
                 buffers.append(Buffer(kind, place))
             elif storage.on_device:
+                self._reach(storage)
                 buffers.append(Buffer(kind, storage.address + place))
             elif plan is plan_map and not any(strides[k] for _, strides in dims):  # a number in a tensor
                 buffers.append(Buffer(kind, ctypes.string_at(storage.address + place, kind.itemsize)))

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -32,19 +33,35 @@ def _emulated_count() -> int:
 
 
 @cache
-def _real_count() -> tuple[int, str]:
-    """With the reason if there are none."""
-    from rushlight._cuda.driver import count_devices
+def _real_refusals() -> tuple[list[str], str]:
+    """Why each GPU cannot be used, or "", and the reason if there are none."""
+    from rushlight._cuda.driver import refusals
 
     try:
-        return count_devices(), "the driver finds no GPU"
+        found = refusals()
     except RuntimeError as error:
-        return 0, str(error)
+        return [], str(error)
+    for index, reason in enumerate(found):
+        if reason:
+            advice = "; hide it with CUDA_VISIBLE_DEVICES" if not all(found[index:]) else ""
+            warnings.warn(f"rushlight cannot use cuda:{index}: {reason}{advice}", stacklevel=1)
+    return found, "the driver finds no GPU"
+
+
+def _refusals() -> list[str]:
+    return [""] * _emulated_count() or _real_refusals()[0]
 
 
 def device_count() -> int:
-    """How many CUDA devices rushlight can use."""
-    return _emulated_count() or _real_count()[0]
+    """How many CUDA devices rushlight can use. They keep the driver's numbers, so it stops at one that it cannot."""
+    refusals = _refusals()
+    return next((index for index, reason in enumerate(refusals) if reason), len(refusals))
+
+
+def _why_not(index: int) -> str:
+    if index < (count := len(refusals := _refusals())):
+        return refusals[index]
+    return f"there {'is one GPU' if count == 1 else f'are {count} GPUs'}" if count else _real_refusals()[1]
 
 
 def _new_runtime(index: int) -> Runtime:
@@ -70,8 +87,7 @@ def gpu_for(wanted: DeviceLike | None = None) -> "Gpu":
     index = current.index if wanted is None else index_of(wanted)
     if index not in started:
         with _starting:
-            if index >= (count := device_count()):
-                reason = f"there {'is one GPU' if count == 1 else f'are {count} GPUs'}" if count else _real_count()[1]
+            if reason := _why_not(index):
                 named = device("cuda" if wanted is None else wanted)
                 raise bad_argument(RuntimeError, "device", f"is '{named}', which is not available: {reason}")
             if index not in started:

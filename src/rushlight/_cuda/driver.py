@@ -9,6 +9,7 @@ from rushlight._compiler.ir import Program
 from rushlight._cuda.runtime import Properties
 
 OLDEST = (7, 5)
+OLDEST_DRIVER = 13000  # as the driver counts: every cuBLAS 13 runs on one for CUDA 13.0
 
 
 def _binding() -> Any:
@@ -28,8 +29,33 @@ def _plainly(function: Any, *args: Any) -> Any:
     return _checked(function, *function(*args))
 
 
-def count_devices() -> int:
-    """Raises an error that says why there are none."""
+def _attribute(device: Any, name: str) -> int:
+    cu = _binding()
+    return _plainly(cu.cuDeviceGetAttribute, getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}"), device)
+
+
+def _described(device: Any) -> tuple[str, int, int]:
+    """Its name and its compute capability."""
+    cu = _binding()
+    name = _plainly(cu.cuDeviceGetName, 256, device).partition(b"\0")[0].decode()
+    return name, _attribute(device, "COMPUTE_CAPABILITY_MAJOR"), _attribute(device, "COMPUTE_CAPABILITY_MINOR")
+
+
+def _refusal(index: int) -> str:
+    cu = _binding()
+    device = _plainly(cu.cuDeviceGet, index)
+    name, major, minor = _described(device)
+    if (major, minor) < OLDEST:
+        return f"{name} has compute capability {major}.{minor}, but 7.5 is the least supported"
+    if (version := _plainly(cu.cuDriverGetVersion)) < OLDEST_DRIVER:
+        return f"the NVIDIA driver supports CUDA {version // 1000}.{version % 1000 // 10}, but cuBLAS needs 13.0"
+    if not _attribute(device, "MEMORY_POOLS_SUPPORTED"):
+        return f"the driver of {name} has no stream-ordered allocator"
+    return ""
+
+
+def refusals() -> list[str]:
+    """For each of the driver's devices, why it cannot be used, or "". Raises an error that says why there are none."""
     try:
         cu = _binding()
     except ImportError:
@@ -39,7 +65,7 @@ def count_devices() -> int:
     except RuntimeError as error:
         raise RuntimeError(f"no NVIDIA driver was found ({error})") from None
     _checked(cu.cuInit, *started)
-    return int(_plainly(cu.cuDeviceGetCount))
+    return [_refusal(index) for index in range(_plainly(cu.cuDeviceGetCount))]
 
 
 class Driver:
@@ -48,19 +74,8 @@ class Driver:
     def __init__(self, index: int) -> None:
         cu = self._cu = _binding()
         device = _plainly(cu.cuDeviceGet, index)
-
-        def attribute(name: str) -> int:
-            which = getattr(cu.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{name}")
-            return _plainly(cu.cuDeviceGetAttribute, which, device)
-
-        name = _plainly(cu.cuDeviceGetName, 256, device).partition(b"\0")[0].decode()
-        major, minor = attribute("COMPUTE_CAPABILITY_MAJOR"), attribute("COMPUTE_CAPABILITY_MINOR")
-        if (major, minor) < OLDEST:
-            raise RuntimeError(f"CUDA: {name} has compute capability {major}.{minor}, but 7.5 is the least supported")
-        if not attribute("MEMORY_POOLS_SUPPORTED"):
-            raise RuntimeError(f"CUDA: the driver of {name} has no stream-ordered allocator")
         total = _plainly(cu.cuDeviceTotalMem, device)
-        self.properties = Properties(name, major, minor, total, attribute("MULTIPROCESSOR_COUNT"))
+        self.properties = Properties(*_described(device), total, _attribute(device, "MULTIPROCESSOR_COUNT"))
         self._context = _plainly(cu.cuDevicePrimaryCtxRetain, device)
         self._context_handle = int(self._context)
         # A pool of our own, since the default one's settings would be other libraries' too.
@@ -114,7 +129,9 @@ class Driver:
         return int(self._call(self._cu.cuMemGetInfo)[0])
 
     def allocate_pinned(self, nbytes: int) -> int:
-        return int(self._call(self._cu.cuMemHostAlloc, nbytes, self._cu.CU_MEMHOSTALLOC_PORTABLE))
+        function = self._cu.cuMemHostAlloc
+        status, address = self.in_context(function, nbytes, self._cu.CU_MEMHOSTALLOC_PORTABLE)
+        return 0 if status == self._cu.CUresult.CUDA_ERROR_OUT_OF_MEMORY else int(_checked(function, status, address))
 
     def free_pinned(self, address: int) -> None:
         self._call(self._cu.cuMemFreeHost, address)

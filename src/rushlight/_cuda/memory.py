@@ -75,7 +75,7 @@ class Block(Resource):
     def __init__(self, pool: Pool, nbytes: int, stream: int) -> None:
         self.pool, self.nbytes, self.stream = pool, -(-max(nbytes, 1) // _PADDING) * _PADDING, stream
         self.address = pool.take(self.nbytes, stream)
-        self.other_streams: frozenset[int] = frozenset()  # that `record_stream` has named
+        self.other_streams: frozenset[int] = frozenset()  # that have used it
         super().__init__()
 
     def release(self) -> None:
@@ -83,16 +83,3 @@ class Block(Resource):
             make_wait(self.pool.runtime, self.stream, stream)
         self.pool.runtime.free(self.address, self.stream)
         self.pool.count(-self.nbytes)
-
-
-class PinnedBlock(Resource):
-    """The host's memory, locked in place so that a device can copy it directly."""
-
-    __slots__ = ("address", "runtime")
-
-    def __init__(self, runtime: Runtime, nbytes: int) -> None:
-        self.runtime, self.address = runtime, runtime.allocate_pinned(max(nbytes, 1))
-        super().__init__()
-
-    def release(self) -> None:
-        self.runtime.free_pinned(self.address)

@@ -7,7 +7,8 @@ from rushlight._core import Flag, Storage
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import memory_format
 from rushlight._cuda.devices import gpu_for
-from rushlight._cuda.memory import Block, PinnedBlock
+from rushlight._cuda.memory import Block
+from rushlight._cuda.pinned import PinnedBlock
 from rushlight._devices import DeviceLike
 from rushlight._ops.copies import unchanged_gradient
 from rushlight._ops.recording import composite, derivative, without_gradient

@@ -25,6 +25,7 @@ class Stream:
         gpu = gpu_for(device)
         if (key := (gpu, priority, next(_turns) % _POOLED)) not in _pooled:
             _pooled[key] = gpu.runtime.new_stream(priority)
+            gpu.lasting_streams.add(_pooled[key])
         self._adopt(gpu, _pooled[key])
 
     def _adopt(self, gpu: "Gpu", handle: int) -> "Stream":

@@ -5,6 +5,7 @@ from collections.abc import Iterable as _Iterable
 
 from rushlight._cuda import devices as _devices
 from rushlight._cuda.devices import device_count
+from rushlight._cuda.pinned import free_kept as _free_pinned
 from rushlight._cuda.runtime import OutOfMemoryError
 from rushlight._cuda.runtime import Properties as _Properties
 from rushlight._cuda.streams import (
@@ -74,7 +75,7 @@ def __getattr__(name: str) -> object:
 
 
 def is_available() -> bool:
-    """Whether rushlight can use a CUDA device."""
+    """Whether rushlight can use the first CUDA device. If not, `init()` raises the reason."""
     return device_count() > 0
 
 
@@ -186,7 +187,8 @@ def mem_get_info(device: _DeviceLike | None = None) -> tuple[int, int]:
 
 
 def empty_cache() -> None:
-    """Gives back the memory that is kept for reuse, on every device that has been started."""
+    """Gives back the memory that is kept for reuse, on every device that has been started, and pinned."""
+    _free_pinned()
     for gpu in list(_devices.started.values()):
         gpu.pool.empty()
 
