@@ -130,3 +130,38 @@ def test_a_long_chain_of_tensors_is_freed_without_recursion():
         last.previous = previous
     del last, previous
     assert watcher() is None
+
+
+def resident():
+    with open("/proc/self/statm") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+@pytest.mark.parametrize("length", [10, 5000, 10_000_000])
+def test_a_storage_gives_its_memory_back_and_takes_it_again(length):
+    x = rl.ones(length)
+    view, storage, before = x[5:], x.untyped_storage(), resident()
+    assert (storage.resize_(0).nbytes(), storage.data_ptr(), view.shape) == (0, 0, (length - 5,))
+    assert length < 10**6 or before - resident() > 30 << 20
+    with pytest.raises(RuntimeError, match="resized to 0 bytes"):
+        view.sum()
+    for use in (view.numpy, view.clone, view.neg, view.zero_, view[-1].item, view[-3:].tolist, view.__repr__):
+        with suppress(RuntimeError, ValueError, TypeError):  # they have no right answer, but must not crash
+            use()
+    storage.resize_(4 * length)
+    x.copy_(rl.full((length,), 2.0))
+    assert (view.min().item(), view.max().item()) == (2, 2)
+    assert storage.resize_(24).nbytes() == 24 and x[:6].sum().item() == 12
+    assert storage.resize_(8 * length).nbytes() == 8 * length and x[:6].sum().item() == 12
+
+
+@pytest.mark.usefixtures("no_collector")
+def test_a_storage_that_shrank_is_freed_whole_and_one_in_use_cannot_shrink():
+    before, x = memory_in_use()[0], rl.ones(100_000)
+    array = x.numpy()
+    with pytest.raises(RuntimeError, match="cannot shrink"):
+        x.untyped_storage().resize_(0)
+    del array
+    x.untyped_storage().resize_(8)
+    del x
+    assert memory_in_use()[0] == before

@@ -168,3 +168,43 @@ def test_freed_blocks_go_back_to_the_system_unless_a_loop_still_uses_them():
         print(cached_falls_below(100 << 20, lambda: rl.empty(50 << 20, dtype=rl.uint8)), memory_in_use()[1] >= 50 << 20)
     """
     assert output_of(program) == "True 0\nTrue True"
+
+
+def test_meta_tensors_take_no_address_space():
+    program = """
+        import resource
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30,) * 2)
+        layers = [rl.nn.Linear(10**6, 10**6, device="meta") for _ in range(3)]
+        x = rl.nn.Sequential(*layers)(rl.tensor([[1.0] * 10**6], device="meta"))
+        x.sum().backward()
+        print(x.shape, layers[0].weight.grad.untyped_storage().resize_(2**62).data_ptr())
+    """
+    assert output_of(program) == "rushlight.Size([1, 1000000]) 0"
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_signal_handler_sees_no_half_written_tensor(threads):
+    program = f"""
+        rl.set_num_threads({threads})
+        x, source, seen = rl.empty(8_000_000), rl.full((8_000_000,), 1.5), []
+        index = rl.zeros(4000, dtype=rl.int64).expand(20_000, 4000)
+        writes = [
+            lambda: x.lgamma_(),
+            lambda: rl.lgamma(source, out=x),
+            lambda: x.view(2000, 4000)[:1].scatter_add_(0, index, source[:1].expand(20_000, 4000)),
+            lambda: x.log_normal_(),
+            lambda: rl.ext.TensorIterator(outputs=[x], inputs=[source]).run(rl.lgamma),
+        ]
+        signal.signal(signal.SIGALRM, lambda *_: seen.append(x.clone()))
+        for write in writes:
+            x.copy_(source)
+            write()  # compiles
+            x.copy_(source)
+            seen.clear()
+            signal.setitimer(signal.ITIMER_REAL, 0.003)
+            write()
+            while not seen:
+                pass
+            print(rl.equal(seen[0], x) or rl.equal(seen[0], source), end=" ")
+    """
+    assert output_of(program) == " ".join(["True"] * 5)

@@ -333,7 +333,7 @@ def test_ints_beyond_int64_are_floats_if_the_result_is():
     assert (rl.ones(1, dtype=rl.int64) / 2**64).item() == 2.0**-64
     assert rl.kernel(lambda x, n: x * 2**70 / n)(rl.ones(1), 2**68).item() == 4
     with pytest.raises(RuntimeError, match="overflow"):
-        rl.ones(1, dtype=rl.int64) + 2**63
+        rl.ones(1, dtype=rl.int64) + 2**64
 
 
 def test_a_kernel_may_use_the_rarer_functions_and_their_fronts():

@@ -6,6 +6,7 @@ from cython.cimports.rushlight._core.geometry import check_dims, count_elements
 from cython.cimports.rushlight._core.iterator import new_iterator
 from cython.cimports.rushlight._core.kernel import Kernel
 from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Dims, i64
+from cython.cimports.rushlight._core.rebinds import check_unspoiled, spoiled
 from cython.cimports.rushlight._core.schedule import GRAIN
 from cython.cimports.rushlight._core.tensor import TensorBase
 
@@ -26,6 +27,8 @@ def launch(
     `batch_rank` dimensions of the first tensor, in which each of the others has the same size or 1.
     """
     sizes = cython.declare(Dims)
+    if spoiled:
+        check_unspoiled()
     check_dims(batch_rank + 1)
     tensor: TensorBase
     for d in range(batch_rank):

@@ -16,6 +16,7 @@ from cython.cimports.rushlight._core.kernel import Kernel
 from cython.cimports.rushlight._core.multiplying import LEFT, POSITION, RESULT, RIGHT, Product, SumsPointer
 from cython.cimports.rushlight._core.native import Dims, Integers, i64
 from cython.cimports.rushlight._core.pool import thread_count
+from cython.cimports.rushlight._core.rebinds import check_unspoiled, spoiled
 from cython.cimports.rushlight._core.schedule import NestPointer
 from cython.cimports.rushlight._core.storage import is_device_run
 from cython.cimports.rushlight._core.tensor import TensorBase, detached, new_empty, new_tensor
@@ -276,6 +277,8 @@ def multiply_matrices(
     from its first, whose own strides must be 0. The caller vouches for these, and for a sum that is not empty.
     """
     sizes = cython.declare(Dims)
+    if offsets is not None and spoiled:
+        check_unspoiled()
     rank = product_shape(left, right, sizes)
     count = count_elements(rank, sizes)
     kind: dtype = left.dtype

@@ -7,6 +7,7 @@ from cython.cimports.rushlight._core.geometry import wrap_dim
 from cython.cimports.rushlight._core.iterator import new_iterator
 from cython.cimports.rushlight._core.kernel import Kernel, Mode
 from cython.cimports.rushlight._core.native import Dims, i64
+from cython.cimports.rushlight._core.rebinds import check_unspoiled, spoiled
 from cython.cimports.rushlight._core.schedule import GRAIN
 from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
 
@@ -29,6 +30,8 @@ def map_lines(
     `along` asks for that whatever their length.
     """
     sizes = cython.declare(Dims)
+    if spoiled:
+        check_unspoiled()
     model: TensorBase = inputs[0]
     front = wrap_dim(dim, model.ndim)
     iterator = new_iterator()

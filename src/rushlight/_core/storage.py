@@ -4,16 +4,6 @@ import cython
 from cython import NULL, cast
 from cython.cimports.cpython.buffer import PyBuffer_FillInfo
 from cython.cimports.libc.string import memcpy
-from cython.cimports.posix.mman import (
-    MAP_ANON,
-    MAP_FAILED,
-    MAP_NORESERVE,
-    MAP_PRIVATE,
-    PROT_READ,
-    PROT_WRITE,
-    mmap,
-    munmap,
-)
 from cython.cimports.rushlight._core.memory import allocate, discard, release
 from cython.cimports.rushlight._core.native import Borrowed, i64
 from cython.cimports.rushlight._core.storage import backend_here
@@ -21,7 +11,10 @@ from cython.cimports.rushlight._core.storage import backend_here
 from rushlight._core import hooks
 from rushlight._core.errors import bad_call
 
+META_START = cython.declare(i64, 1 << 61)
+
 meta_backend = cython.declare(object, None)
+meta_bytes = cython.declare(i64, 0)
 
 
 @cython.no_gc
@@ -63,9 +56,7 @@ class Storage:
     def __dealloc__(self) -> None:
         global shrunk_storages
         shrunk_storages -= self.shrunk_from != 0
-        if self.data and self.reserved:
-            munmap(self.data, self.shrunk_from or self.nbytes)
-        elif self.data and self.owner is None and not self.on_device:
+        if self.data and self.owner is None and not self.on_device and not self.reserved:
             release(self.data, self.shrunk_from or self.nbytes)
 
     @property
@@ -85,11 +76,11 @@ class Storage:
             held = max(held, nbytes)
             self.payload = self.backend._allocate(held, self.payload)
             self.data = cast(cython.p_char, cast(cython.size_t, self.payload.address))
+        elif nbytes > held and self.reserved:
+            self.data = reserve(nbytes)
         elif nbytes > held:
-            data = reserve(nbytes) if self.reserved else allocate(nbytes)
-            if self.data and self.reserved:
-                munmap(self.data, held)
-            elif self.data:
+            data = allocate(nbytes)
+            if self.data:
                 memcpy(data, self.data, self.nbytes)
                 release(self.data, held)
             self.data = data
@@ -159,6 +150,8 @@ class Export:
     def __cinit__(self, storage: Storage) -> None:
         if storage.flags and not storage.on_device:
             raise not_shareable()
+        if storage.on_device:
+            storage.check_allocated()
         self.storage = storage
         storage.pins += 1
 
@@ -190,12 +183,13 @@ def new_storage(nbytes: i64) -> Storage:
 
 
 @cython.cfunc
+@cython.exceptval(check=False)
 def reserve(nbytes: i64) -> cython.p_char:
-    """Addresses with no memory behind them until they are touched, so that a stray access is harmless."""
-    start = mmap(NULL, nbytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE, -1, 0)
-    if start == MAP_FAILED:
-        raise bad_call(RuntimeError, f"not enough address space for a meta tensor of {nbytes} bytes")
-    return cast(cython.p_char, start)
+    """An address outside any address space, for the test of overlap. To meet an old one again costs only a copy."""
+    global meta_bytes
+    start = meta_bytes
+    meta_bytes = (start + nbytes + 63) & -64 & (META_START - 1)
+    return cast(cython.p_char, META_START + start)
 
 
 @cython.cfunc
