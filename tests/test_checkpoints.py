@@ -491,3 +491,16 @@ def test_bad_arguments(tmp_path):
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+@both_formats
+def test_lazy_views_stay_lazy_and_share_their_storage(is_zip):
+    z = rl.tensor([1 + 2j])
+    z, conjugate, negative = loaded_from(saved([z, z.conj(), z.conj().imag], is_zip))
+    z *= 2
+    assert (conjugate.is_conj(), conjugate.tolist(), negative.is_neg(), negative.tolist()) == (
+        True,
+        [2 - 4j],
+        True,
+        [-4],
+    )

@@ -159,3 +159,19 @@ def test_pinning_needs_a_gpu_and_reaches_inside_a_batch(monkeypatch):
         assert type(next(iter(loader))["a"][0]) is Pinnable
     monkeypatch.setattr(rl.cuda, "is_available", lambda: True)
     assert list(loader) == [{"a": ["pinned", "text"]}]
+
+
+def test_a_subclass_may_replace_its_sampler_as_timm_does():
+    loader = DataLoader(range(4), 2)
+    with pytest.raises(ValueError, match="cannot be changed"):
+        loader.batch_sampler = [[3]]
+    loader._DataLoader__initialized = False
+    loader.batch_sampler = [[3], [0, 1]]
+    batches = iter(loader)
+    assert ([each.tolist() for each in batches], batches._num_yielded) == ([[3], [0, 1]], 2)
+
+
+def test_a_start_method_that_is_set_later_is_used():
+    loader = DataLoader(range(4), num_workers=1)
+    loader.multiprocessing_context = "spawn"
+    assert loader.multiprocessing_context.get_start_method() == "spawn"

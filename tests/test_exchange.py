@@ -211,3 +211,15 @@ def test_numpy_ufuncs_give_tensors():
         (np.isnan(rl.ones(1)), rl.bool, [False]),
     ):
         assert (type(result), result.dtype, result.tolist()) == (rl.Tensor, kind, expected)
+
+
+@pytest.mark.parametrize("view_of", [rl.conj, lambda z: z.conj().imag], ids=["conj", "neg"])
+def test_a_lazy_view_never_passes_for_its_memory(view_of):
+    view = view_of(rl.tensor([1 + 2j]))
+    plain = view.clone()
+    for export in (rl.Tensor.numpy, np.asarray, np.from_dlpack, rl.to_dlpack):
+        with pytest.raises((RuntimeError, BufferError), match="bit set"):
+            export(view)
+    assert view.numpy(force=True).tolist() == np.from_dlpack(view, copy=True).tolist() == plain.tolist()
+    assert repr(view) == repr(plain)
+    assert repr(view.expand(2000)) == repr(plain.expand(2000))

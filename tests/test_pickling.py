@@ -217,3 +217,16 @@ def test_a_model_stored_in_format_1_trains_on():
         losses.append(loss.item())
     assert losses == pytest.approx([0.0527989, 0.0169216], rel=1e-3)
     assert schedule.get_last_lr() == [0.0125]
+
+
+def test_lazy_views_keep_their_values(duplicate):
+    z = rl.tensor([1 + 2j])
+    conjugate, negative = duplicate([z.conj().requires_grad_(), z.conj().imag])
+    assert (conjugate.tolist(), conjugate.requires_grad, conjugate.is_leaf) == ([1 - 2j], True, True)
+    assert (negative.tolist(), negative.is_neg()) == ([-2], duplicate is not copy.deepcopy)
+
+
+def test_stored_lazy_views_still_follow_their_base():
+    z, conjugate, negative = pickle.loads(FORMAT_1.with_name("format_1_lazy_views.pickle").read_bytes())
+    z *= 2
+    assert (conjugate.tolist(), negative.tolist()) == ([2 - 4j], [-4])

@@ -2,9 +2,11 @@
 
 import multiprocessing
 import pickle
+import signal
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 
@@ -148,3 +150,18 @@ def test_hundreds_of_shared_tensors_fit_the_usual_limit_on_descriptors(tmp_path,
     """
     (tmp_path / "main.py").write_text(textwrap.dedent(program))
     assert subprocess.check_output([sys.executable, tmp_path / "main.py"], timeout=120) == b"{2.0}\n"
+
+
+def fail_or_wait(index, folder, ready):
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit((folder / "cleaned").touch()))
+    ready.wait()
+    if index:
+        raise KeyError(6 * 7)
+    time.sleep(60)
+
+
+def test_spawn_lets_the_others_clean_up_when_one_process_fails(tmp_path):
+    ready = multiprocessing.get_context("fork").Barrier(2)
+    with pytest.raises(rl.multiprocessing.ProcessRaisedException, match="KeyError: 42") as caught:
+        rl.multiprocessing.start_processes(fail_or_wait, (tmp_path, ready), 2, start_method="fork")
+    assert (caught.value.error_index, (tmp_path / "cleaned").exists()) == (1, True)

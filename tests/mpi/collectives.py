@@ -1,5 +1,6 @@
 """Every exchange, checked on every rank. test_jobs.py runs it under mpiexec."""
 
+import sys
 from datetime import timedelta
 from functools import reduce
 
@@ -10,6 +11,9 @@ import rushlight.distributed as dist
 from rushlight.distributed import ReduceOp
 from rushlight.testing import assert_close
 
+if "--as-if-large" in sys.argv:
+    dist._large.LARGEST = 16
+LONG = min(1 << 20, 4 * dist._large.LARGEST)
 dist.init_process_group("gloo")
 rank, size = dist.get_rank(), dist.get_world_size()
 ranks, last = range(size), size - 1
@@ -35,6 +39,10 @@ def reductions():
     assert_close(x.real, total / size)
     dist.all_reduce((x := of(rank))[:, 1])
     assert_close((x[:, 1], x[:, 0]), (total[:, 1], of(rank)[:, 0]))
+    dist.all_reduce(x := (of(rank) * 1j).conj())
+    assert_close(x, total * -1j)
+    dist.broadcast(x := (of(rank) * 1j).conj() if rank else of(rank) * 1j, last)
+    assert_close(x, of(last) * -1j)
     dist.reduce(x := of(rank), last)
     assert_close(x, total if rank == last else of(rank))
     dist.reduce_scatter(x, [of(rank) * each for each in ranks], ReduceOp.AVG)
@@ -45,14 +53,14 @@ def reductions():
 
 
 def memory_is_shared_with_mpi_until_the_end():
-    x = rl.ones(1 << 20)
+    x = rl.ones(LONG)
     before = rl._core.memory_in_use()[0]
     work = dist.all_reduce(x, async_op=True)
     assert rl._core.memory_in_use()[0] <= before
     assert work.wait()
     assert (x == size).all()
     assert x.untyped_storage().resizable()
-    dist.all_reduce(rl.ones(1 << 20), async_op=True)  # nobody keeps this one
+    dist.all_reduce(rl.ones(LONG), async_op=True)  # nobody keeps this one
     dist.barrier()
 
 

@@ -90,6 +90,36 @@ def every_pass_through_an_output_averages_but_no_other():
         model.module()["loss"].backward()
 
 
+def sparse_gradients_and_parameters_of_a_ranks_own():
+    module = nn.Sequential(nn.Embedding(size + 1, 1, sparse=True), nn.Linear(1, 1, bias=False))
+    nn.init.ones_(module[0].weight)
+    nn.init.constant_(module[1].weight, rank + 1)
+    DistributedDataParallel._set_params_and_buffers_to_ignore_for_model(module, ["1.weight"])
+    model = DistributedDataParallel(module)
+    model(rl.tensor([rank] * (rank + 1))).sum().backward()
+    table, own = module[0].weight.grad, module[1].weight
+    assert (table.is_sparse, own.item(), own.grad.item()) == (True, rank + 1, rank + 1)
+    assert table.to_dense().flatten().tolist() == [(each + 1) ** 2 / size for each in range(size)] + [0]
+
+
+def ranks_with_fewer_batches_join_the_others():
+    for divides_by_all, last_step in ((True, 1 / size), (False, 1)):
+        model = DistributedDataParallel(nn.Linear(1, 1, bias=False))
+        nn.init.zeros_(model.module.weight)
+        optimizer = rl.optim.SGD(model.parameters(), lr=1)
+        with model.join(divides_by_all):
+            for _ in range(3 if rank == 0 else 2):
+                optimizer.zero_grad()
+                model(rl.ones(1)).backward()
+                optimizer.step()
+        assert model.module.weight.item() == -2 - last_step
+    with pytest.raises(RuntimeError, match="exhausted"), model.join(throw_on_early_termination=True):
+        for _ in range(rank + 1):
+            model(rl.ones(1)).backward()
+
+
+sparse_gradients_and_parameters_of_a_ranks_own()
+ranks_with_fewer_batches_join_the_others()
 training_matches_one_process()
 unused_parameters_buffers_and_opaque_outputs()
 every_pass_through_an_output_averages_but_no_other()

@@ -124,7 +124,6 @@ _PRESENT: dict[str, Callable[[], Names]] = {
     "torch.library": lambda: _taken("_compat.library", "custom_op register_autograd register_fake"),
     "torch.mps": _no_such_device,
     "torch.mtia": _no_such_device,
-    "torch.multiprocessing": lambda: answering(None, "set_sharing_strategy"),  # tensors are sent as copies
     "torch.nn.attention.flex_attention": lambda: {"_DEFAULT_SPARSE_BLOCK_SIZE": 128},
     "torch.nn.common_types": lambda: {f"_size_{n}_t": int | tuple[int, ...] for n in (1, 2, 3, 4, 5, 6, "any")},
     "torch.nn.utils.clip_grad": lambda: _taken("nn.utils", "clip_grad_norm clip_grad_norm_ clip_grad_value_"),

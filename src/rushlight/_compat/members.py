@@ -2,18 +2,13 @@
 
 from typing import Any
 
-from rushlight import Tensor, UntypedStorage
+from rushlight import Tensor
 
 
 def _make_wrapper_subclass(*args: Any, **kwargs: Any) -> Tensor:
     from rushlight._compat import wrappers
 
     return wrappers._make_wrapper_subclass(*args, **kwargs)
-
-
-def _new_shared(size: int, *, device: Any = "cpu") -> UntypedStorage:
-    """A loader's worker collates into this. Its batch is sent as a copy, so ordinary memory does."""
-    return UntypedStorage(size)
 
 
 def _coalesced_(input: Tensor, coalesced: bool) -> Tensor:
@@ -37,7 +32,6 @@ MEMBERS: dict[str, dict[str, Any]] = {
     "torch": {
         "Tensor._coalesced_": _coalesced_,
         "Tensor._make_wrapper_subclass": staticmethod(_make_wrapper_subclass),
-        "UntypedStorage._new_shared": staticmethod(_new_shared),
     },
     "torch.nn": {"Module.compile": _compile},
 }

@@ -5,7 +5,9 @@ from functools import cache, lru_cache
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Category, Export, dtype
+from rushlight._autograd.flips import resolved
+from rushlight._autograd.graph import FLIPPED
+from rushlight._core import Category, Export, Flag, dtype
 from rushlight._core.borrowing import over_array
 from rushlight._core.errors import bad_argument
 from rushlight._ops.factories import made
@@ -123,6 +125,12 @@ def promoted_as_in_numpy(input: Tensor, array: Any, divides: bool) -> tuple[Tens
     return input.to(common), other.to(common)
 
 
+def flipped_problem(input: Tensor) -> str:
+    """Why no other library can be given the memory of a lazy view."""
+    bit, method = ("conjugate", "resolve_conj") if input._flags & Flag.CONJUGATED else ("negative", "resolve_neg")
+    return f"has the {bit} bit set, so its memory does not hold its values; call {method}() first"
+
+
 @composite
 @method("numpy")
 def to_numpy(input: Tensor, *, force: bool = False) -> Any:
@@ -131,6 +139,10 @@ def to_numpy(input: Tensor, *, force: bool = False) -> Any:
 
     if input.requires_grad and not force and _core.is_grad_enabled():
         raise bad_argument(RuntimeError, "input", "requires grad; call detach() first")
+    if input._flags & FLIPPED:
+        if not force:
+            raise bad_argument(RuntimeError, "input", flipped_problem(input))
+        input = resolved(input.detach())
     if input.dtype not in _IN_NUMPY:
         wider = "cfloat" if input.dtype.is_complex else "float"
         raise bad_argument(

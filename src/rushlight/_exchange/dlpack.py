@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.flips import resolved
+from rushlight._autograd.graph import FLIPPED
 from rushlight._core import Storage, dtype
 from rushlight._core.dlpack import CPU_DEVICE, CUDA_DEVICE, Loan, describe_capsule, to_capsule
 from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, device
+from rushlight._exchange.arrays import flipped_problem
 from rushlight._ops.registry import function, method
 from rushlight._tensor import Tensor
 
@@ -48,6 +51,10 @@ def _described(place: device) -> tuple[int, int]:
 
 
 def _exported(input: Tensor, versioned: bool, copy: bool | None, stream: Any = -1) -> Any:
+    if input._flags & FLIPPED:
+        if not copy:
+            raise bad_argument(BufferError, "input", flipped_problem(input))
+        input = resolved(input.detach())
     if input._storage.read_only and not versioned:
         if copy is False:
             raise bad_argument(BufferError, "input", "is read-only, which DLPack before 1.0 cannot say; allow a copy")
@@ -77,7 +84,7 @@ def __dlpack__(
         raise bad_argument(BufferError, "input", "requires grad; detach() it first")
     versioned, own = max_version is not None and max_version[0] >= _VERSION[0], _described(input.device)
     if input.is_cuda and dl_device is not None and tuple(dl_device) == (CPU_DEVICE, 0) and copy is not False:
-        return to_capsule(input._storage.backend.to_cpu(input), _TYPE_CODES[input.dtype], versioned, True)
+        return to_capsule(input._storage.backend.to_cpu(resolved(input)), _TYPE_CODES[input.dtype], versioned, True)
     if stream is not None and stream != -1 and not input.is_cuda:
         raise bad_argument(ValueError, "stream", f"must be None on the CPU, but is {stream!r}")
     if dl_device is not None and tuple(dl_device) != own:

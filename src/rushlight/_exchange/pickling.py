@@ -10,10 +10,13 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight import _core
+from rushlight._autograd.flips import flipped, resolved
+from rushlight._autograd.graph import FLIPPED
 from rushlight._core import Export, dtype
 from rushlight._exchange.rebuild import (
     FORMAT,
     rebuild_dtype,
+    rebuild_flipped,
     rebuild_meta,
     rebuild_on_device,
     rebuild_sparse_coo,
@@ -27,7 +30,7 @@ from rushlight._ops.named_results import ValuesAndIndices
 from rushlight._ops.registry import plain_method
 from rushlight._ops.sparse import SPARSE_LAYOUTS, compressed_indices
 from rushlight._storage import UntypedStorage, wrapper_of
-from rushlight._tensor import Tensor
+from rushlight._tensor import Tensor, instance_of
 
 
 def _reduce_storage(storage: UntypedStorage, protocol: int) -> tuple[Any, ...]:
@@ -51,7 +54,9 @@ def _recipe(input: Tensor) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
     rebuild: Callable[..., Tensor]
     plain, shape, backend = _core.detached(input), tuple(input.shape), input._storage.backend
     parts: tuple[Any, ...]
-    if backend is None or plain.is_meta:
+    if plain._flags & FLIPPED:
+        rebuild, parts = rebuild_flipped, (flipped(plain, plain._flags), plain.is_conj(), plain.is_neg())
+    elif backend is None or plain.is_meta:
         parts = (plain.dtype, shape, plain.stride(), plain.storage_offset())
         rebuild, parts = (rebuild_meta, parts) if backend else (rebuild_tensor, (wrapper_of(plain._storage), *parts))
     elif plain.is_sparse:
@@ -88,8 +93,12 @@ def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
 
     if not input.is_leaf:
         raise RuntimeError("deepcopy: a tensor that was computed from one that requires grad must be detach()ed first")
-    rebuild, arguments = _recipe(input)
-    result = memo[id(input)] = rebuild(*deepcopy(arguments, memo))
+    if input._flags & FLIPPED:  # whose copy is a plain tensor, as in PyTorch
+        result = instance_of(type(input), resolved(_core.detached(input))).requires_grad_(input.requires_grad)
+    else:
+        rebuild, arguments = _recipe(input)
+        result = rebuild(*deepcopy(arguments, memo))
+    memo[id(input)] = result
     if input.grad is not None:
         result.grad = deepcopy(input.grad, memo)
     if (state := input.__getstate__()) is not None:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rushlight import _core
+from rushlight._autograd.flips import resolved
+from rushlight._autograd.graph import FLIPPED
 from rushlight._core import Category, dtype
 from rushlight._ops.explanation import explained
 from rushlight._ops.promotion import default_for
@@ -146,6 +148,8 @@ def _contents(input: Tensor, indent: int) -> str:
         return _sparse_parts(input, indent)
     if input.is_meta:
         return "..."
+    if input._flags & FLIPPED:
+        input = resolved(_core.detached(input))
     backend = input._storage.backend
     return _elements(input if backend is None else backend._elements(input, "repr"), indent)
 

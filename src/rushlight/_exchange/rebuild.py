@@ -66,6 +66,16 @@ def rebuild_tensor(
     return _leaf(cls, _core.place(None, storage._storage, kind, shape, strides, offset), requires_grad)
 
 
+def rebuild_flipped(
+    format: int, cls: type[Tensor], memory: Tensor, is_conj: bool, is_neg: bool, requires_grad: bool
+) -> Tensor:
+    """A view that shows the conjugates or the negatives of `memory`."""
+    _check_format(format)
+    _check(isinstance(memory, Tensor), "a tensor lacks its elements")
+    view = memory.conj() if is_conj else memory
+    return _leaf(cls, view._neg_view() if is_neg else view, requires_grad)
+
+
 def rebuild_sparse_coo(
     format: int,
     cls: type[Tensor],

@@ -57,10 +57,8 @@ class StorageBase:
         return self._storage.resizable
 
     def resize_(self, size: int) -> Self:
-        """Grows the storage. It cannot shrink, since its tensors would then reach outside it."""
-        if size < self.size():
-            raise RuntimeError(f"resize_: a storage of {self.size()} elements cannot shrink to {size}")
-        self._storage.grow(size * self.element_size())
+        """Changes the size. After a shrink, tensors that reach past the end have no values until it grows again."""
+        self._storage.resize(size * self.element_size())
         return self
 
     def tolist(self) -> list[Any]:

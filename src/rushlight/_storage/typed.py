@@ -58,6 +58,9 @@ class TypedStorage(StorageBase):
     def __getitem__(self, position: int) -> Any:
         return self._elements()[position].item()
 
+    def _new_shared(self, size: int, *, device: DeviceLike | None = None) -> Any:
+        return TypedStorage(size, dtype=self.dtype, device=device or self.device)
+
     def __copy__(self) -> Self:
         return self.clone()
 

@@ -55,6 +55,11 @@ class UntypedStorage(StorageBase):
             result.byteswap(dtype)
         return result
 
+    @staticmethod
+    def _new_shared(size: int, *, device: DeviceLike = "cpu") -> "UntypedStorage":
+        """What packages collate into in a loader's worker. That sends a batch its own way, so ordinary memory does."""
+        return UntypedStorage(size, device=device)
+
     def byteswap(self, dtype: _core.dtype) -> None:
         """Reverses the bytes of each number, in place."""
         numbers = self._bytes().view(-1, dtype.itemsize // (1 + dtype.is_complex))

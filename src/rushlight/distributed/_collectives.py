@@ -3,11 +3,12 @@
 With `async_op`, each returns a `Work` at once. On a rank outside the group, each does nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from rushlight import Tensor
+from rushlight.distributed import _large
 from rushlight.distributed._groups import Group, ProcessGroup, joined, place_in
 from rushlight.distributed._job import mpi
 from rushlight.distributed._reductions import ReduceOp, reduction_for
@@ -55,7 +56,7 @@ def broadcast(
     check_tensor("broadcast", "tensor", tensor)
     work, root = Work("broadcast", members), place_in("broadcast", members, "src", src, group_src)
     buffer = work._read(tensor) if root == members.rank() else work._written("tensor", tensor)
-    return work._start([members._communicator.Ibcast(buffer, root)], async_op)
+    return work._start([members._communicator.Ibcast(piece, root) for piece in _large.pieces(buffer)], async_op)
 
 
 def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM, group: Group = None, async_op: bool = False) -> Any:
@@ -64,18 +65,34 @@ def all_reduce(tensor: Tensor, op: ReduceOp = ReduceOp.SUM, group: Group = None,
         return None
     check_tensor("all_reduce", "tensor", tensor)
     work, how = Work("all_reduce", members), reduction_for("all_reduce", op, tensor.dtype, members.size())
-    buffer = work._written("tensor", tensor, how.dtype, how.divisor), how.datatype
-    return work._start([members._communicator.Iallreduce(mpi().IN_PLACE, buffer, how.operation)], async_op)
+    buffers = [
+        (piece, how.datatype) for piece in _large.pieces(work._written("tensor", tensor, how.dtype, how.divisor))
+    ]
+    requests = [members._communicator.Iallreduce(mpi().IN_PLACE, each, how.operation) for each in buffers]
+    return work._start(requests, async_op)
 
 
-def _reduce_to(work: Work, root: int, source: Tensor, name: str, target: Tensor, op: ReduceOp) -> Any:
+def _reduce_to(work: Work, root: int, source: Tensor, name: str, target: Tensor, op: ReduceOp) -> list[Any]:
     members = work._group
     how = reduction_for(work._caller, op, target.dtype, members.size())
+
+    def typed(buffer: memoryview) -> list[Any]:
+        return [(piece, how.datatype) for piece in _large.pieces(buffer)]
+
     if root != members.rank():
-        return members._communicator.Ireduce((work._read(source, how.dtype), how.datatype), None, how.operation, root)
-    total = work._written(name, target, how.dtype, how.divisor), how.datatype
-    own = mpi().IN_PLACE if source is target else (work._read(source, how.dtype), how.datatype)
-    return members._communicator.Ireduce(own, total, how.operation, root)
+        pairs = [(own, None) for own in typed(work._read(source, how.dtype))]
+    else:
+        totals = typed(work._written(name, target, how.dtype, how.divisor))
+        owns = [mpi().IN_PLACE] * len(totals) if source is target else typed(work._read(source, how.dtype))
+        pairs = list(zip(owns, totals, strict=True))
+    return [members._communicator.Ireduce(own, total, how.operation, root) for own, total in pairs]
+
+
+def _reduce_to_each(work: Work, inputs: Iterable[Tensor], output: Tensor, op: ReduceOp) -> list[Any]:
+    apart = [_apart(each, output) for each in inputs]  # before anything is written
+    return [
+        request for root, each in enumerate(apart) for request in _reduce_to(work, root, each, "output", output, op)
+    ]
 
 
 def reduce(
@@ -91,7 +108,7 @@ def reduce(
         return None
     check_tensor("reduce", "tensor", tensor)
     work, root = Work("reduce", members), place_in("reduce", members, "dst", dst, group_dst)
-    return work._start([_reduce_to(work, root, tensor, "tensor", tensor, op)], async_op)
+    return work._start(_reduce_to(work, root, tensor, "tensor", tensor, op), async_op)
 
 
 def reduce_scatter(
@@ -110,8 +127,7 @@ def reduce_scatter(
         _one_each("reduce_scatter", "input_list", input_list, members, output),
     )
     _check_count("reduce_scatter", "output", output, inputs[members.rank()].numel())
-    requests = [_reduce_to(work, root, _apart(each, output), "output", output, op) for root, each in inputs.items()]
-    return work._start(requests, async_op)
+    return work._start(_reduce_to_each(work, inputs.values(), output, op), async_op)
 
 
 def reduce_scatter_tensor(
@@ -125,6 +141,8 @@ def reduce_scatter_tensor(
     check_tensor(caller, "input", input, output)
     _check_count(caller, "input", input, output.numel() * members.size())
     work, how = Work(caller, members), reduction_for(caller, op, output.dtype, members.size())
+    if input.numel() * how.dtype.itemsize > _large.LARGEST:
+        return work._start(_reduce_to_each(work, input.detach().reshape(members.size(), -1), output, op), async_op)
     whole = work._read(_apart(input, output), how.dtype), how.datatype
     share = work._written("output", output, how.dtype, how.divisor), how.datatype
     return work._start([members._communicator.Ireduce_scatter_block(whole, share, how.operation)], async_op)
@@ -142,7 +160,11 @@ def all_gather_into_tensor(
     _check_count(caller, "output_tensor", output_tensor, input_tensor.numel() * members.size())
     work = Work(caller, members)
     own, whole = work._read(_apart(input_tensor, output_tensor)), work._written("output_tensor", output_tensor)
-    return work._start([members._communicator.Iallgather(own, whole)], async_op)
+    if len(whole) <= _large.LARGEST:
+        return work._start([members._communicator.Iallgather(own, whole)], async_op)
+    places, length = range(members.size()), len(own)
+    requests = [work._receive(whole[place * length :][:length], place, _TAG) for place in places]
+    return work._start(requests + [work._send(own, place, _TAG) for place in places], async_op)
 
 
 all_gather_single, reduce_scatter_single = all_gather_into_tensor, reduce_scatter_tensor
@@ -152,7 +174,7 @@ def exchange(
     work: Work, outgoing: Mapping[int, Tensor], name: str, incoming: Mapping[int, Tensor], async_op: bool
 ) -> Any:
     """Sends tensors to some places in the group and receives from some, each where it lies and in its own size."""
-    communicator, rank = work._group._communicator, work._group.rank()
+    rank = work._group.rank()
     if rank in incoming:
         _check_count(work._caller, name, incoming[rank], outgoing[rank].numel())
     targets = {place: work._written(name, tensor) for place, tensor in incoming.items()}
@@ -163,7 +185,7 @@ def exchange(
         for key, tensor in distinct.items()
     }
     requests = [work._receive(buffer, place, _TAG) for place, buffer in targets.items()]
-    requests += [communicator.Isend(sources[id(tensor)], place, _TAG) for place, tensor in outgoing.items()]
+    requests += [work._send(sources[id(tensor)], place, _TAG) for place, tensor in outgoing.items()]
     return work._start(requests, async_op)
 
 

@@ -15,8 +15,11 @@ class Backend(StrEnum):
 class ProcessGroup:
     """Some of the job's ranks, which exchange tensors among themselves. `new_group` makes one."""
 
-    def __init__(self, communicator: Any, ranks: list[int], number: int, timeout: float) -> None:
+    def __init__(
+        self, communicator: Any, ranks: list[int], number: int, timeout: float, backend: str = Backend.MPI
+    ) -> None:
         self._communicator, self._ranks, self._number, self._timeout = communicator, ranks, number, timeout
+        self._backend = backend.lower()
         self._rank: int = communicator.rank
 
     def rank(self) -> int:
@@ -91,10 +94,9 @@ def get_world_size(group: Group = None) -> int:
     return -1 if found is None else found.size()
 
 
-def get_backend(group: Group = None) -> Backend:
-    """Always "mpi"."""
-    as_member("get_backend", group)
-    return Backend.MPI
+def get_backend(group: Group = None) -> str:
+    """The name that the group was made with, by default "mpi"."""
+    return as_member("get_backend", group)._backend
 
 
 def get_process_group_ranks(group: Group) -> list[int]:

@@ -10,6 +10,8 @@ from collections import Counter
 from functools import cache
 from typing import Any
 
+from rushlight.distributed._launch import abort
+
 _STANDARD_ERROR = 2  # `sys.stderr` may have been replaced by something with no descriptor
 
 
@@ -50,12 +52,9 @@ class Job:
     def _abort(self, *exception: Any) -> None:
         try:
             self._next_hook(*exception)
-            sys.stdout.flush()
-            sys.stderr.flush()
         finally:
             if self._is_running() and self._farewells.size > 1:
-                time.sleep(0.2)  # for the launcher to pass the traceback on
-                mpi().COMM_WORLD.Abort(1)
+                abort(mpi())
 
     def _is_running(self) -> bool:
         return os.getpid() == self._process and not mpi().Is_finalized()
@@ -71,6 +70,8 @@ class Job:
         if not self._is_running():
             return
         rank, size = self._farewells.rank, self._farewells.size
+        if size > 1 and hasattr(sys, "last_value"):  # the program has replaced our hook
+            abort(mpi())
         sent = [self._farewells.isend((rank, self.collectives), other) for other in range(size)]
         while len(self.ended_ranks()) < size:
             time.sleep(0.002)

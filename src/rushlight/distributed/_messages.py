@@ -21,7 +21,7 @@ def _send(caller: str, tensor: Tensor, dst: int | None, group: Group, tag: int, 
     check_tensor(caller, "tensor", tensor)
     place = place_in(caller, members, "dst", dst, group_dst)
     work = Work(caller, members, [place])
-    return work._start([members._communicator.Isend(work._read(tensor), place, _wire_tag(caller, tag))], True)
+    return work._start([work._send(work._read(tensor), place, _wire_tag(caller, tag))], True)
 
 
 def _receive(caller: str, tensor: Tensor, src: int | None, group: Group, tag: int, group_src: int | None) -> Any:

@@ -11,6 +11,9 @@ from rushlight._devices import DeviceLike
 from rushlight.distributed._collectives import barrier
 from rushlight.distributed._groups import Backend, Group, GroupMember, ProcessGroup, as_member, joined
 from rushlight.distributed._job import job, mpi, start_mpi
+from rushlight.distributed._launch import check_launch
+
+_TIME_TO_JOIN = 1800  # seconds, as in PyTorch
 
 
 def is_available() -> bool:
@@ -60,8 +63,8 @@ def init_process_group(
 
     From here on an uncaught exception ends every rank. The launcher has introduced the ranks and numbered
     them, so `init_method` has nothing left to do, and `world_size` and `rank` are only checked. Tensors
-    travel through the CPU's memory, whatever `device_id`. Without a `timeout`, calls wait as long as it takes.
-    With one, the job ends if some rank has not come this far in that time.
+    travel through the CPU's memory, whatever `device_id`. The job ends if some rank has not come this far within
+    `timeout`, by default half an hour. Without one, later calls wait as long as it takes.
     """
     _check_backend("init_process_group", backend)
     if GroupMember.WORLD is not None:
@@ -69,15 +72,15 @@ def init_process_group(
     if not is_available():
         raise RuntimeError("init_process_group: needs mpi4py; install rushlight[mpi]")
     seconds = timeout.total_seconds() if timeout else math.inf
-    start_mpi(seconds)
+    start_mpi(seconds if timeout else _TIME_TO_JOIN)
     number, world = _new_number(), mpi().COMM_WORLD
-    for name, given, actual in (("world_size", world_size, world.size), ("rank", rank, world.rank)):
-        # Another launcher says so in the environment. Its processes would each train alone, and never know.
-        if (expected := int(os.environ.get(name.upper(), actual)) if given == -1 else given) != actual:
-            raise ValueError(
-                f"init_process_group: '{name}' is {expected}, but MPI says {actual}; start the program with mpiexec"
-            )
-    GroupMember.WORLD = ProcessGroup(world.Dup(), list(range(world.size)), number, seconds)
+    check_launch(world.rank, world.size, rank, world_size)
+    here = world.Split_type(mpi().COMM_TYPE_SHARED)
+    known = {"RANK": world.rank, "WORLD_SIZE": world.size, "LOCAL_RANK": here.rank, "LOCAL_WORLD_SIZE": here.size}
+    here.Free()
+    for name, value in known.items():
+        os.environ.setdefault(name, str(value))
+    GroupMember.WORLD = ProcessGroup(world.Dup(), list(range(world.size)), number, seconds, backend or Backend.MPI)
 
 
 def new_group(ranks: Iterable[int] | None = None, timeout: timedelta | None = None, backend: str | None = None) -> Any:
@@ -91,7 +94,8 @@ def new_group(ranks: Iterable[int] | None = None, timeout: timedelta | None = No
     number, communicator = _new_number(), world._communicator.Split(0 if world.rank() in chosen else mpi().UNDEFINED)
     if not communicator:
         return GroupMember.NON_GROUP_MEMBER
-    return ProcessGroup(communicator, chosen, number, timeout.total_seconds() if timeout else world._timeout)
+    seconds = timeout.total_seconds() if timeout else world._timeout
+    return ProcessGroup(communicator, chosen, number, seconds, backend or world._backend)
 
 
 def destroy_process_group(group: Group = None) -> None:

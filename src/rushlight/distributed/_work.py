@@ -8,9 +8,11 @@ from datetime import timedelta
 from typing import Any
 
 from rushlight import Tensor, _core, strided
+from rushlight._autograd.flips import resolved
 from rushlight._core import Export, dtype
 from rushlight.distributed._groups import ProcessGroup
 from rushlight.distributed._job import job, mpi
+from rushlight.distributed._large import in_one
 
 _PATIENCE = 0.5  # seconds between looks at whether a rank has ended
 
@@ -25,6 +27,10 @@ def check_tensor(caller: str, name: str, tensor: Any, model: Tensor | None = Non
         raise RuntimeError(f"{caller}: argument '{name}' must be dense, and have elements")
     if model is not None and tensor.dtype is not model.dtype:
         raise ValueError(f"{caller}: argument '{name}' has dtype {tensor.dtype._name}, not {model.dtype._name}")
+
+
+def _plain(tensor: Tensor, kind: dtype | None) -> Tensor:
+    return resolved(tensor).to("cpu", kind or tensor.dtype).contiguous()
 
 
 def _bytes_of(tensor: Tensor) -> memoryview:
@@ -43,11 +49,12 @@ class Work:
         self._lengths: list[int] = []
         self._buffers: list[memoryview] = []
         self._last_steps: list[Callable[[], object]] = []
+        self._datatypes: list[Any] = []
         self._turn = 0
 
     def _read(self, tensor: Tensor, kind: dtype | None = None) -> memoryview:
         """The tensor's own memory, if it is contiguous, on the CPU and of this dtype; otherwise a copy's."""
-        self._buffers.append(_bytes_of(tensor.detach().to("cpu", kind or tensor.dtype).contiguous()))
+        self._buffers.append(_bytes_of(_plain(tensor.detach(), kind)))
         return self._buffers[-1]
 
     def _written(self, name: str, tensor: Tensor, kind: dtype | None = None, divisor: int = 1) -> memoryview:
@@ -57,7 +64,7 @@ class Work:
             _core.begin_write(target, name)
         except RuntimeError as error:
             raise RuntimeError(f"{self._caller}: {error}") from None
-        local = target.to("cpu", kind or tensor.dtype).contiguous()
+        local = _plain(target, kind)
         if divisor != 1:
             self._last_steps.append(lambda: local.div_(divisor))
         if local is not target:
@@ -67,11 +74,14 @@ class Work:
     def _receive(self, buffer: memoryview, place: int, tag: int) -> Any:
         """Starts to receive. These requests must come first. MPI itself would accept a message that is too short."""
         self._lengths.append(len(buffer))
-        return self._group._communicator.Irecv(buffer, place, tag)
+        return self._group._communicator.Irecv(in_one(buffer, self._datatypes), place, tag)
+
+    def _send(self, buffer: memoryview, place: int, tag: int) -> Any:
+        return self._group._communicator.Isend(in_one(buffer, self._datatypes), place, tag)
 
     def _check_lengths(self) -> None:
         for status, wanted in zip(self._statuses, self._lengths, strict=False):
-            if (length := status.Get_count()) != wanted:
+            if (length := status.Get_elements(mpi().BYTE)) != wanted:
                 sender = self._group._ranks[status.source]
                 raise RuntimeError(f"{self._caller}: rank {sender} sent {length} bytes for a tensor of {wanted}")
 
@@ -93,6 +103,8 @@ class Work:
         if self._requests and not mpi().Request.Testall(self._requests, self._statuses):
             return False
         steps, self._requests, self._buffers, self._last_steps = self._last_steps, [], [], []
+        while self._datatypes:
+            self._datatypes.pop().Free()
         for step in steps:
             step()
         return True

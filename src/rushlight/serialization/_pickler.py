@@ -138,9 +138,11 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
         saved = self._entered(tensor._storage, tensor.dtype, where)
         geometry = tensor.storage_offset(), tuple(tensor.shape), tensor.stride()
         arguments = saved, *geometry, requires_grad, _no_hooks()
+        flips = {name: True for name, is_set in (("conj", tensor.is_conj()), ("neg", tensor.is_neg())) if is_set}
+        metadata = (flips,) if flips else ()
         if saved.dtype is tensor.dtype:
-            return self._named(_names.TENSOR_V2), arguments
-        return self._named(_names.TENSOR_V3), (*arguments, tensor.dtype)
+            return self._named(_names.TENSOR_V2), (*arguments, *metadata)
+        return self._named(_names.TENSOR_V3), (*arguments, tensor.dtype, *metadata)
 
 
 def pickled(obj: object, pickle_module: Any, protocol: int, is_zip: bool) -> tuple[bytes, list[Saved]]:

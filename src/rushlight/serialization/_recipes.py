@@ -50,9 +50,9 @@ def tensor_v3(
     kind = kind or getattr(storage, "dtype", uint8)
     require(isinstance(storage, StorageBase) and isinstance(kind, dtype), "a tensor lacks its storage or dtype")
     tensor = _core.place(None, storage._storage, kind, _integers(size), _integers(stride), offset)
-    for name in ("conj", "neg"):  # PyTorch applies these lazily
+    for name, view_of in (("conj", "conj"), ("neg", "_neg_view")):
         if metadata and metadata.get(name):
-            tensor = getattr(tensor, name)().detach()
+            tensor = _core.detached(getattr(tensor, view_of)())
     if destination is not None:
         tensor = tensor.to(destination)
     return tensor.requires_grad_() if requires_grad is True else tensor

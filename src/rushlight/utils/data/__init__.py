@@ -3,6 +3,7 @@
 from rushlight.utils.data._utils.collate import default_collate, default_convert
 from rushlight.utils.data._utils.identity import get_worker_info
 from rushlight.utils.data.dataloader import DataLoader
+from rushlight.utils.data.dataloader import _DatasetKind as _DatasetKind
 from rushlight.utils.data.dataset import (
     ChainDataset,
     ConcatDataset,

@@ -27,6 +27,11 @@ _Sample = TypeVar("_Sample", covariant=True)
 _FIXED = frozenset(("batch_sampler", "batch_size", "dataset", "drop_last", "persistent_workers", "sampler"))
 
 
+class _DatasetKind:
+    Map = 0
+    Iterable = 1
+
+
 class _InfiniteConstantSampler(Sampler[None]):
     """Stands in for the indices that a stream does not have."""
 
@@ -51,7 +56,7 @@ class DataLoader(Generic[_Sample]):
     `timeout` limits the wait for a batch, in seconds. `in_order=False` takes whichever is ready first.
     """
 
-    __is_built = False
+    __initialized = False  # by this name, subclasses such as timm's switch the check off to replace a sampler
 
     def __init__(
         self,
@@ -76,9 +81,6 @@ class DataLoader(Generic[_Sample]):
     ) -> None:
         has_sampler, has_batches = sampler is not None, batch_sampler is not None
         _refuse("must not be negative", num_workers=num_workers < 0, timeout=timeout < 0)
-        _refuse(
-            "must be 'cuda' if it is given", pin_memory_device=pin_memory_device and "cuda" not in pin_memory_device
-        )
         _refuse("must be positive", prefetch_factor=prefetch_factor is not None and prefetch_factor <= 0)
         if not num_workers:
             _refuse(
@@ -87,7 +89,8 @@ class DataLoader(Generic[_Sample]):
                 persistent_workers=persistent_workers,
                 multiprocessing_context=multiprocessing_context,
             )
-        if isinstance(dataset, IterableDataset):
+        self._dataset_kind = _DatasetKind.Iterable if isinstance(dataset, IterableDataset) else _DatasetKind.Map
+        if self._dataset_kind == _DatasetKind.Iterable:
             _refuse(
                 "cannot go with an IterableDataset", shuffle=shuffle, sampler=has_sampler, batch_sampler=has_batches
             )
@@ -103,12 +106,6 @@ class DataLoader(Generic[_Sample]):
             _refuse("needs a 'batch_size'", drop_last=drop_last)
         else:
             batch_sampler = BatchSampler(sampler, batch_size, drop_last)  # type: ignore[arg-type]
-        if isinstance(multiprocessing_context, str):
-            import multiprocessing
-
-            multiprocessing_context = multiprocessing.get_context(multiprocessing_context)
-        elif multiprocessing_context is not None and not hasattr(multiprocessing_context, "Process"):
-            raise TypeError("DataLoader: 'multiprocessing_context' must be a context or the name of a start method")
         if collate_fn is None:
             collate_fn = default_convert if batch_sampler is None else default_collate
 
@@ -119,21 +116,43 @@ class DataLoader(Generic[_Sample]):
         self.multiprocessing_context, self.timeout, self.in_order = multiprocessing_context, timeout, in_order
         self.pin_memory, self.pin_memory_device = pin_memory, pin_memory_device
         self._iterator: Any = None  # kept for its persistent workers
-        self.__is_built = True
+        self.__initialized = True
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if self.__is_built and name in _FIXED:
+        if self.__initialized and name in _FIXED:
             raise ValueError(f"{type(self).__name__}: '{name}' cannot be changed; make a new loader")
         super().__setattr__(name, value)
 
     @property
+    def multiprocessing_context(self) -> Any:
+        return vars(self)["multiprocessing_context"]
+
+    @multiprocessing_context.setter
+    def multiprocessing_context(self, context: Any) -> None:
+        if isinstance(context, str):
+            import multiprocessing
+
+            context = multiprocessing.get_context(context)
+        elif context is not None and not hasattr(context, "Process"):
+            raise TypeError("DataLoader: 'multiprocessing_context' must be a context or the name of a start method")
+        vars(self)["multiprocessing_context"] = context
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        kind = _DatasetKind.Iterable if isinstance(state["dataset"], IterableDataset) else _DatasetKind.Map
+        vars(self).update({"_dataset_kind": kind, "_DataLoader__initialized": True} | state)  # older pickles lack these
+
+    @property
+    def _auto_collation(self) -> bool:
+        return self.batch_sampler is not None
+
+    @property
     def _index_sampler(self) -> Any:
-        return self.sampler if self.batch_sampler is None else self.batch_sampler
+        return self.batch_sampler if self._auto_collation else self.sampler
 
     def __len__(self) -> int:
-        if not isinstance(self.dataset, IterableDataset):
+        if self._dataset_kind == _DatasetKind.Map:
             return len(self._index_sampler)
-        return _batch_count(len(self.dataset), self.batch_size or 1, self.drop_last)  # type: ignore[arg-type]
+        return _batch_count(len(self.dataset), self.batch_size or 1, self.drop_last)
 
     def _get_iterator(self) -> "_BaseDataLoaderIter":
         return _MultiProcessingDataLoaderIter(self) if self.num_workers else _SingleProcessDataLoaderIter(self)
@@ -155,7 +174,12 @@ class _BaseDataLoaderIter:
         self._pin_memory = loader.pin_memory and rushlight.cuda.is_available()
         if loader.pin_memory and not self._pin_memory:
             warnings.warn("DataLoader: there is no GPU, so 'pin_memory' has no effect", stacklevel=2)
-        self._recipe = Recipe(loader.dataset, loader.collate_fn, loader.batch_sampler is not None, loader.drop_last)
+        elif self._pin_memory and "cuda" not in (loader.pin_memory_device or "cuda"):
+            warnings.warn("DataLoader: memory is pinned for CUDA, whatever 'pin_memory_device' says", stacklevel=2)
+        self._dataset, self._collate_fn, self._num_workers = loader.dataset, loader.collate_fn, loader.num_workers
+        is_stream = loader._dataset_kind == _DatasetKind.Iterable
+        self._recipe = Recipe(loader.dataset, loader.collate_fn, loader._auto_collation, loader.drop_last, is_stream)
+        self._num_yielded = 0
         self._index_sampler = loader._index_sampler
         self._sampler_iter = iter(self._index_sampler)
         self._base_seed = _drawn_seed(loader.generator)  # even with no worker to seed, to keep PyTorch's stream
@@ -167,7 +191,15 @@ class _BaseDataLoaderIter:
         return len(self._index_sampler)
 
     def __next__(self) -> Any:
-        return pinned(self._next_data()) if self._pin_memory else self._next_data()
+        batch = self._next_data()
+        self._num_yielded += 1
+        return pinned(batch) if self._pin_memory else batch
+
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
+        self._sampler_iter, self._num_yielded = iter(self._index_sampler), 0
+
+    def _next_index(self) -> Any:
+        return next(self._sampler_iter)
 
     def _next_data(self) -> Any:
         raise NotImplementedError
@@ -181,7 +213,7 @@ class _SingleProcessDataLoaderIter(_BaseDataLoaderIter):
         self._fetch = self._recipe.fetcher()
 
     def _next_data(self) -> Any:
-        return self._fetch(next(self._sampler_iter))
+        return self._fetch(self._next_index())
 
 
 class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
@@ -193,15 +225,15 @@ class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
         self._is_persistent, count = loader.persistent_workers, loader.num_workers
         briefing = Briefing(self._recipe, loader.worker_init_fn, count, self._base_seed)
         self._pool = Pool(loader.multiprocessing_context, count, briefing, loader.timeout, loader.in_order)
-        self._reset(loader)
+        self._reset(loader, first_iter=True)
 
     @property
     def _has_failed(self) -> bool:
         return not self._pool.close.alive
 
-    def _reset(self, loader: DataLoader[Any]) -> None:
-        # The first time too, as in PyTorch, for the samplers that draw numbers in `__iter__`.
-        self._pool.start_epoch(iter(self._index_sampler), loader.prefetch_factor or 2)
+    def _reset(self, loader: DataLoader[Any], first_iter: bool = False) -> None:
+        super()._reset(loader)  # the first time too, as in PyTorch, for the samplers that draw numbers in `__iter__`
+        self._pool.start_epoch(self._sampler_iter, loader.prefetch_factor or 2)
 
     def _next_data(self) -> Any:
         try:

@@ -100,6 +100,11 @@ class ConcatDataset(Dataset[_Sample]):
             raise AssertionError("ConcatDataset: 'datasets' must not be empty, nor hold an IterableDataset")
         self.cumulative_sizes = self.cumsum(self.datasets)
 
+    @property
+    def cummulative_sizes(self) -> list[int]:
+        """The older spelling of `cumulative_sizes`."""
+        return self.cumulative_sizes
+
     @staticmethod
     def cumsum(sequence: Iterable[Any]) -> list[int]:
         """Where each dataset ends."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rushlight import Tensor, int64, strided, tensor
 from rushlight.utils.data._utils.collate import collate_tensor_fn, default_collate, default_collate_fn_map
-from rushlight.utils.data.dataset import IterableDataset, Subset, TensorDataset, _samples
+from rushlight.utils.data.dataset import Subset, TensorDataset, _samples
 
 
 class Recipe(NamedTuple):
@@ -14,10 +14,11 @@ class Recipe(NamedTuple):
     collate_fn: Callable[[Any], Any]
     is_batched: bool
     drop_last: bool
+    is_stream: bool
 
     def fetcher(self) -> Callable[[Any], Any]:
         """The function from a sampler's item to a batch, for one epoch. At a stream's end it raises StopIteration."""
-        if isinstance(self.dataset, IterableDataset):
+        if self.is_stream:
             return _Stream(self)
         return self._batch if self.is_batched else lambda index: self.collate_fn(self.dataset[index])
 

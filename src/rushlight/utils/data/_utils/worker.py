@@ -25,7 +25,6 @@ from rushlight.utils.data._utils import identity
 from rushlight.utils.data._utils.fetch import Recipe
 from rushlight.utils.data._utils.identity import WorkerInfo
 from rushlight.utils.data._utils.transport import Message, packed, receive
-from rushlight.utils.data.dataset import IterableDataset
 
 WATCH_INTERVAL = 0.5  # seconds between checks that the other process lives, where no descriptor tells
 
@@ -125,7 +124,7 @@ def work(channel: socket.socket, number: int, briefing: Briefing) -> None:
                 fetch = recipe.fetcher()
             answer = packed((Outcome.EXHAUSTED, None) if fetch is None else (Outcome.BATCH, fetch(indices)))
         except Exception as error:
-            if isinstance(error, StopIteration) and isinstance(recipe.dataset, IterableDataset):
+            if isinstance(error, StopIteration) and recipe.is_stream:
                 answer, fetch = packed((Outcome.EXHAUSTED, None)), None
             else:
                 answer = _report(error, number)
