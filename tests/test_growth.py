@@ -25,6 +25,10 @@ def spread(x):
     return index().unsqueeze(1).expand(-1, x.size(1))
 
 
+def sparse_rows(x):
+    return rl.sparse_coo_tensor([[0, 1, 1, 0, 0], INDEX], rows_like(x)[:, 0], (2, len(x)))
+
+
 UPDATES = {
     "index_add_": lambda x: x.index_add_(0, index(), rows_like(x), alpha=2),
     "index_put_": lambda x: x.index_put_((rl.tensor([5, 5 - len(x), 7]),), rows_like(x, 3), True),
@@ -34,6 +38,13 @@ UPDATES = {
     "scatter_across": lambda x: x.scatter_(1, rl.tensor([[3, 3, 1], [2, 0, 2]]), 3, reduce="multiply"),
     "put_": lambda x: x.put_(rl.tensor([[5, -1], [5, 999]]), rows_like(x)[0, :4], True),
     "take": lambda x: x.take(rl.tensor([[5, -1], [5, 999]])),
+    "take_along_dim": lambda x: x.take_along_dim(index()),
+    "into_itself": lambda x: rl.index_add(x, 0, index(), rows_like(x), out=x),
+    "segment_mean": lambda x: rl.segment.scatter_mean(rows_like(x), index(), 0, out=x),
+    "segment_max": lambda x: rl.segment.scatter(rows_like(x), spread(x), 0, out=x, reduce="max"),
+    "sparse_product": lambda x: sparse_rows(x) @ x,
+    "sparse_rows_product": lambda x: sparse_rows(x).to_sparse_csr() @ x,
+    "sampled_product": lambda x: rl.sparse.sampled_addmm(sparse_rows(x).to_sparse_csr(), rows_like(x, 2), x.T).values(),
     "masked_rows": lambda x: x.__setitem__(rl.arange(len(x)) == 5, 3),
     "masked_source": lambda x: rows_like(x).masked_scatter_(spread(x) == 5, x),
 }

@@ -95,7 +95,7 @@ def test_a_vast_shape_costs_only_its_entries():
     a = rl.sparse_coo_tensor([[2**30, 7, 2**30], [5, 2**30, 5]], [1.0, 2.0, 3.0], requires_grad=True)
     ((a + a.t()) * a).sum().backward()
     assert a.grad.indices().tolist() == [[5, 7, 2**30, 2**30], [2**30, 2**30, 5, 7]]
-    assert a.grad.values().tolist() == [4, 4, 8, 2]
+    assert a.grad.values().tolist() == [8, 4, 8, 4]
     assert a.detach().index_select(0, rl.tensor([7])).narrow_copy(1, -1, 1).to_dense().tolist() == [[2]]
 
 
@@ -371,6 +371,9 @@ WITH_DENSE_GRADIENTS = [
     "x.T - a",
     "x.T.clone().sub_(a, alpha=2)",
     "a.sum()",
+    "(a * x.T) @ x",
+    "rl.cat([a, a / rl.tensor(2.0)]).index_select(0, rl.tensor([7, 1, 1])) @ x",
+    "((a * 1j).mH @ (a * (1 + 2j)) @ x.cdouble()).abs()",
     "a.to_dense(masked_grad=False)",
 ]
 
@@ -391,6 +394,19 @@ def test_a_dense_gradient_reaches_a_leaf_whole_and_values_at_their_positions(lay
         coo.values(), lambda leaf: rl.sparse_coo_tensor(coo.indices(), leaf, a.shape).to_sparse(layout=layout)
     )
     assert part.equal(whole.sparse_mask(coo).values())
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_sparse_gradients_go_back_through_joins_and_selections(dim):
+    a, dense = sample((4, 5), sparse_dim=1)
+    leaves = a.requires_grad_(), rl.tensor(dense, requires_grad=True)
+    for leaf in leaves:
+        (rl.cat([leaf, 2 * leaf], dim).index_select(dim, rl.tensor([6, 1, 1])).to_dense() ** 2).sum().backward()
+    check(a.grad, leaves[1].grad.numpy(), rl.sparse_coo)
+
+
+def test_a_sparse_vector_times_a_matrix():
+    assert (rl.tensor([0.0, 2]).to_sparse() @ rl.tensor([[1.0, 2], [3, 4]])).tolist() == [6, 8]
 
 
 def test_adding_to_a_dense_tensor_visits_only_the_entries(layout):

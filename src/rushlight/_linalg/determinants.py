@@ -79,7 +79,8 @@ def _singular_cofactors(A: Tensor) -> Tensor:
     radius = S[..., :1].masked_fill(S[..., :1] == 0, 1)
     small = S <= _SMALL * radius
     count = int(small.sum(-1).max()) + 1
-    turns = (arange(count, dtype=float64, device=A.device) * (math.tau * 1j / count)).exp()
+    angles = arange(count, dtype=float64, device=A.device) * (math.tau / count)
+    turns = complex_from(angles.cos(), angles.sin())
     around = A + turns.view(-1, *[1] * A.ndim) * ((U * (small * radius).unsqueeze(-2)) @ Vh)
     mean = (det(around)[..., None, None] * inv_ex(around).inverse).mH.mean(0)
     mean = mean if A.dtype.is_complex else mean.real

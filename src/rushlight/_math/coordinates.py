@@ -16,6 +16,7 @@ from rushlight._ops.arguments import as_count
 from rushlight._ops.outputs import delivered
 from rushlight._ops.recording import composite, without_gradient
 from rushlight._ops.registry import function, operator
+from rushlight._ops.scatter import ALONG
 from rushlight._ops.views import broadcast_shapes
 from rushlight._tensor import Tensor
 
@@ -26,7 +27,8 @@ def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None, *, ou
     """`gather`, where the two broadcast outside `dim` and an index may count from the end. No `dim` flattens."""
     check_dtype(indices, "indices", int64)
     if dim is None:
-        return delivered(input.reshape(-1).gather(0, indices.reshape(-1)), out)
+        ALONG.check(indices, input.numel())  # `take` would count a negative one from the end
+        return delivered(input.take(indices.reshape(-1)), out)
     check_rank(indices, "indices", input.ndim, input.ndim)
     along = _core.checked_dim(input, dim)
     if not input.ndim:

@@ -118,10 +118,11 @@ def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:
     """What `Tensor(...)` makes: an alias of a tensor, storage or array, a copy of data, or an empty tensor."""
     if len(args) == 1 and isinstance(args[0], Tensor):
         return args[0].as_subclass(Tensor)
-    if len(args) == 1 and isinstance(args[0], StorageBase):
-        if (theirs := getattr(args[0], "dtype", kind)) is not kind:
+    storage: Any = args[0] if len(args) == 1 and isinstance(args[0], StorageBase) else None
+    if storage is not None:
+        if (theirs := getattr(storage, "dtype", kind)) is not kind:
             raise bad_call(RuntimeError, f"needs a storage of {kind._name} or an untyped one, not of {theirs._name}")
-        return _core.empty(0, kind).set_(args[0].untyped())
+        return _core.empty(0, kind).set_(storage.untyped())
     if len(args) == 1 and hasattr(args[0], "__len__") and not isinstance(args[0], _core.Size):
         is_writable_array = _is_numpy(args[0]) and args[0].flags.writeable
         return as_tensor(args[0], kind) if is_writable_array else _from_data(args[0], kind)

@@ -71,6 +71,8 @@ def _write_slices(
     include_self: bool = True,
     mean: bool = False,
 ) -> Tensor:
+    if out is input:
+        in_place, out = True, None
     if in_place and isinstance(values, Tensor) and not input.is_contiguous() and 0 in input.stride():
         _core.begin_write(input, "input")  # which refuses an expanded tensor, though a number can fill one
     result = scatter_to(_with_a_dim(input), places, values, reduction, in_place, include_self, mean)

@@ -54,6 +54,8 @@ def _scatter(
     include_self: bool = True,
     mean: bool = False,
 ) -> Tensor:
+    if out is input:
+        in_place, out = True, None
     along = checked_dim(input, dim)
     if index.numel():
         check_index_dtype(index, "index")

@@ -8,6 +8,7 @@ from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.comparison import where
 from rushlight._ops.factories import arange
 from rushlight._ops.index import SLICES
+from rushlight._ops.indexed_loops import are_few
 from rushlight._ops.promotion import check_floating
 from rushlight._ops.recording import is_recorded
 from rushlight._segment.checks import segment_function, widened
@@ -121,6 +122,24 @@ def _reduce(call: _Scatter, reduction: Reduction, mean: bool = False) -> Tensor:
     return call.result(_extreme(call, reduction)[0])
 
 
+def _scattered(
+    src: Tensor,
+    index: Tensor,
+    dim: int,
+    out: Tensor | None,
+    dim_size: int | None,
+    reduction: Reduction,
+    mean: bool = False,
+) -> Tensor:
+    """Where few slices of `out` are named, works on those alone."""
+    if out is not None and src.ndim and out.ndim == src.ndim and are_few(src.numel(), out.numel()) and not out.is_meta:
+        check_index_dtype(index, "index")
+        named, places = _aligned(index, src, dim := checked_dim(src, dim)).unique(return_inverse=True)
+        slices = _reduce(_Scatter(src, places, dim, out.index_select(dim, named), None), reduction, mean)
+        return out.index_copy_(dim, named, slices)
+    return _reduce(_Scatter(src, index, dim, out, dim_size), reduction, mean)
+
+
 @segment_function
 def scatter(
     src: Tensor,
@@ -137,7 +156,7 @@ def scatter(
     `dim`, by default just enough. One that no index names is 0, or 1 for "mul". If `out` is given,
     it sets the size, and the elements are combined into what it holds.
     """
-    return _reduce(_Scatter(src, index, dim, out, dim_size), chosen("reduce", reduce, _REDUCTIONS), reduce == "mean")
+    return _scattered(src, index, dim, out, dim_size, chosen("reduce", reduce, _REDUCTIONS), reduce == "mean")
 
 
 @segment_function
@@ -145,7 +164,7 @@ def scatter_sum(
     src: Tensor, index: Tensor, dim: int = -1, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     """`scatter` that adds, in the order of the indices."""
-    return _reduce(_Scatter(src, index, dim, out, dim_size), SUM)
+    return _scattered(src, index, dim, out, dim_size, SUM)
 
 
 @segment_function
@@ -153,7 +172,7 @@ def scatter_mul(
     src: Tensor, index: Tensor, dim: int = -1, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     """`scatter` that multiplies."""
-    return _reduce(_Scatter(src, index, dim, out, dim_size), PRODUCT)
+    return _scattered(src, index, dim, out, dim_size, PRODUCT)
 
 
 @segment_function
@@ -161,7 +180,7 @@ def scatter_mean(
     src: Tensor, index: Tensor, dim: int = -1, out: Tensor | None = None, dim_size: int | None = None
 ) -> Tensor:
     """`scatter_sum` divided by the number of elements added, and rounded down for integers."""
-    return _reduce(_Scatter(src, index, dim, out, dim_size), SUM, mean=True)
+    return _scattered(src, index, dim, out, dim_size, SUM, mean=True)
 
 
 @segment_function
@@ -265,8 +284,7 @@ def segment_coo(
 ) -> Tensor:
     """`scatter` along the last dimension of `index`, which need not be sorted. `reduce` may not be "mul"."""
     check_rank(index, "index", 1, max(src.ndim, 1))
-    call = _Scatter(src, index, index.ndim - 1, out, dim_size)
-    return _reduce(call, chosen("reduce", reduce, REDUCTIONS), reduce == "mean")
+    return _scattered(src, index, index.ndim - 1, out, dim_size, chosen("reduce", reduce, REDUCTIONS), reduce == "mean")
 
 
 @segment_function

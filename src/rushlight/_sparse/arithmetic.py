@@ -8,6 +8,7 @@ from rushlight._core import check_same_shape, may_overlap_itself
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.arguments import as_number, check_broadcasts_to
 from rushlight._ops.joins import cat
+from rushlight._ops.recording import is_recorded
 from rushlight._ops.registry import METHODS
 from rushlight._sparse.entries import Coo, Entries, share_positions, values_at
 from rushlight._sparse.gradients import Adjoint, dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient
@@ -52,7 +53,7 @@ def _check_alike(input: Tensor, other: Tensor) -> None:
         raise bad_argument(RuntimeError, "other", f"must have {ours} sparse dimensions, like 'input', but has {theirs}")
 
 
-def _scaling(factor: complex, input: Tensor) -> Adjoint:
+def _scaling(factor: Any, input: Tensor) -> Adjoint:
     """The adjoint of multiplying this tensor by a number."""
     restore = in_layout_of(input)
     return lambda grad: restore(grad if factor == 1 else grad * factor.conjugate())
@@ -61,7 +62,9 @@ def _scaling(factor: complex, input: Tensor) -> Adjoint:
 def _scaled(input: Tensor, scale: Callable[[Tensor], Tensor], factor: Any) -> Tensor:
     """Applies to the values a function that multiplies them by a number or a 0-d tensor."""
     if isinstance(factor, Tensor):
-        return _mapped(unpack(input), scale)
+        if is_recorded(factor):
+            return _mapped(unpack(input), scale)
+        factor = factor.item()
     return linearly("mul", lambda input: _mapped(unpack(input), scale), (input, _scaling(factor, input)))
 
 
@@ -98,6 +101,14 @@ def _mul(input: Any, other: Any) -> Tensor:
     if not isinstance(other, Tensor) or not other.ndim:
         number = _scalar(other, "other")
         return _scaled(input, lambda values: values * number, number)
+    if not takes_dense_gradient(input) and not (is_sparse(other) and takes_dense_gradient(other)):
+        return _elementwise_product(input, other)
+    a, b, as_input, as_other = input.clone(), other.clone(), in_layout_of(input), in_layout_of(other)
+    factors = (input, lambda grad: as_input(grad * b.conj())), (other, lambda grad: as_other(grad * a.conj()))
+    return linearly("mul", _elementwise_product, *factors)
+
+
+def _elementwise_product(input: Tensor, other: Tensor) -> Tensor:
     entries = unpack(input)
     if not is_sparse(other):
         check_broadcasts_to(other, "other", input.shape)
@@ -112,7 +123,7 @@ def _div(input: Tensor, other: Any, *, rounding_mode: str | None = None) -> Tens
     if not is_sparse(input):
         raise bad_argument(RuntimeError, "other", "must not be sparse")
     number = _scalar(other, "other")
-    if rounding_mode is not None or isinstance(number, Tensor) or not number:
+    if rounding_mode is not None or not number:
         return _mapped(unpack(input).coalesced(), Tensor.div, number, rounding_mode=rounding_mode)
     return _scaled(input, lambda values: values / number, 1 / number)
 

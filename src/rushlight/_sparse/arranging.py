@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
+from itertools import accumulate
 from typing import Any
 
 from rushlight._core import Size, checked_dim, distinct_dims
@@ -12,7 +13,7 @@ from rushlight._ops.products import check_factors
 from rushlight._ops.promotion import promote_types
 from rushlight._ops.views import permute
 from rushlight._sparse.entries import Coo
-from rushlight._sparse.gradients import dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient
+from rushlight._sparse.gradients import Adjoint, dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient
 from rushlight._sparse.handles import is_sparse, pack, sparse_kernel, unpack
 from rushlight._sparse.shapes import in_order
 from rushlight._tensor import Tensor
@@ -60,7 +61,18 @@ def _rows(input: Tensor) -> Iterator[Tensor]:
 def _cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     if not all(map(is_sparse, tensors)):
         raise bad_argument(RuntimeError, "tensors", "must be all sparse or all dense")
-    dim, parts = checked_dim(tensors[0], dim), [unpack(each).coo() for each in tensors]
+    dim = checked_dim(tensors[0], dim)
+
+    def share(part: Tensor, start: int) -> tuple[Tensor, Adjoint]:
+        length, restore = part.size(dim), in_layout_of(part)
+        return part, lambda grad: restore(grad.narrow_copy(dim, start, length))
+
+    starts = accumulate([each.size(dim) for each in tensors], initial=0)
+    return linearly("cat", lambda *parts: _joined(parts, dim), *map(share, tensors, starts))
+
+
+def _joined(tensors: Sequence[Tensor], dim: int) -> Tensor:
+    parts = [unpack(each).coo() for each in tensors]
     if len({(part.sparse_dim, len(part.shape), *part.shape[:dim], *part.shape[dim + 1 :]) for part in parts}) > 1:
         raise bad_argument(RuntimeError, "tensors", "must have the same sparse dimensions, and sizes but at 'dim'")
     shape = Size([*parts[0].shape[:dim], sum(part.shape[dim] for part in parts), *parts[0].shape[dim + 1 :]])

@@ -12,7 +12,9 @@ from rushlight._ops.recording import is_recorded, recorded
 from rushlight._sparse.handles import is_sparse
 from rushlight._tensor import Tensor
 
-Adjoint: TypeAlias = Callable[[Tensor], Tensor]  # takes a sparse or a dense gradient, and holds on to no tensor
+Adjoint: TypeAlias = Callable[
+    [Tensor], Tensor
+]  # takes a sparse or a dense gradient; what it holds must be its own copy
 
 
 class _LinearNode(Node):
@@ -36,7 +38,7 @@ def in_layout_of(input: Tensor) -> Adjoint:
 
 
 def linearly(name: str, function: Callable[..., Tensor], *inputs: tuple[Tensor, Adjoint]) -> Tensor:
-    """Applies a linear function so that a dense gradient of its result reaches its arguments whole."""
+    """Applies a function that is linear in each argument, so that a dense gradient of its result reaches them whole."""
     tensors, adjoints = zip(*inputs, strict=True)
     if not any(map(takes_dense_gradient, tensors)):
         return function(*tensors)

@@ -53,13 +53,15 @@ def _contracted(first: Tensor, second: Tensor, wanted: int, length: int, pieces:
 def _contracted_gradients(
     grad: Tensor, needs: Sequence[bool], first: Tensor, second: Tensor, wanted: int, pieces: _Pieces
 ) -> tuple[Tensor | None, ...]:
-    roles = [role for role in range(3) if role != wanted]
     values = [first, second]
     values.insert(wanted, grad)
-    return tuple(
-        _contracted(*values[:role], *values[role + 1 :], role, len(values[role]), pieces) if need else None
-        for role, need in zip(roles, needs, strict=True)
-    )
+
+    def gradient(role: int) -> Tensor:
+        a, b = values[:role] + values[role + 1 :]
+        return _contracted(a, b, role, len(values[role]), pieces)
+
+    roles = [role for role in range(3) if role != wanted]
+    return tuple([gradient(role) if need else None for role, need in zip(roles, needs, strict=True)])
 
 
 def sparse_product(left: Coo, right: Csr) -> Coo:

@@ -11,10 +11,10 @@ from rushlight._ops.combiners import MAXIMUM, MINIMUM, SUM, Reduction
 from rushlight._ops.products import as_rows, check_factors
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import composite_in
-from rushlight._segment.checks import widened
+from rushlight._segment.checks import rows_for, widened
 from rushlight._segment.groups import reduced
 from rushlight._sparse.entries import Entries
-from rushlight._sparse.gradients import dense_if_it_takes_one
+from rushlight._sparse.gradients import dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, sparse_kernel, stored, unpack
 from rushlight._sparse.pairing import sparse_product
 from rushlight._sparse.shapes import permuted
@@ -25,8 +25,10 @@ _REDUCTIONS = {"sum": SUM, "mean": SUM, "amax": MAXIMUM, "max": MAXIMUM, "amin":
 
 def _times(matrix: Entries, dense: Tensor, reduction: Reduction = SUM, mean: bool = False) -> Tensor:
     is_sum = reduction is SUM and not mean
-    rows = widened(dense if dense.ndim == 2 else dense.unsqueeze(1), "other", takes_complex=is_sum)
-    result = reduced(matrix.groups(), rows, widened(matrix.values, "input", takes_complex=is_sum), reduction, mean)
+    groups = matrix.groups()
+    rows, source = rows_for(groups.source, dense if dense.ndim == 2 else dense.unsqueeze(1), "other", is_sum)
+    weights = widened(matrix.values, "input", takes_complex=is_sum)
+    result = reduced(groups._replace(source=source), rows, weights, reduction, mean)
     return (result if dense.ndim == 2 else result.squeeze(1)).to(dense.dtype)
 
 
@@ -52,8 +54,10 @@ def _product(left: Tensor, left_name: str, right: Tensor, right_name: str) -> Te
 
 
 def _general_product(left: Tensor, left_name: str, right: Tensor, right_name: str) -> Tensor:
-    """Takes a dense batch too, and with a dense factor gives the sparse one a dense gradient."""
+    """Takes a dense batch too, and gives a sparse factor its gradient at every position."""
     if is_sparse(left) != is_sparse(right):
+        if is_sparse(left) and left.ndim == 1:
+            return _general_product(left.unsqueeze(0), left_name, right, right_name).squeeze(max(-right.ndim, -2))
         if not is_sparse(left) and left.ndim > 2:
             rows = _general_product(as_rows(left), left_name, right, right_name)
             return rows.view(*left.shape[:-1], rows.size(-1))
@@ -62,6 +66,10 @@ def _general_product(left: Tensor, left_name: str, right: Tensor, right_name: st
             return columns.view(len(columns), *right.shape[:-2], right.size(-1)).movedim(0, -2).contiguous()
         _check(left, left_name, right, right_name)
         left, right = dense_if_it_takes_one(left), dense_if_it_takes_one(right)
+    elif is_sparse(left) and (takes_dense_gradient(left) or takes_dense_gradient(right)):
+        a, b, as_left, as_right = left.clone(), right.clone(), in_layout_of(left), in_layout_of(right)
+        factors = (left, lambda grad: as_left(grad @ b.mH)), (right, lambda grad: as_right(a.mH @ grad))
+        return linearly("mm", lambda left, right: _product(left, left_name, right, right_name), *factors)
     return _product(left, left_name, right, right_name)
 
 

@@ -7,7 +7,7 @@ from rushlight._ops.products import check_factors
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import composite_in
 from rushlight._ops.sparse import sparse_csr
-from rushlight._segment.checks import widened
+from rushlight._segment.checks import rows_for
 from rushlight._segment.edges import edge_dots
 from rushlight._segment.ranges import range_numbers
 from rushlight._sparse.handles import is_sparse, needs_no_kernel, pack, unpack, written_to
@@ -30,7 +30,7 @@ def sampled_addmm(
     beta, alpha, entries = as_number(beta, "beta"), as_number(alpha, "alpha"), unpack(input).csr()
     starts, ends, _ = entries.groups()
     rows, columns = range_numbers(starts, ends, len(entries.values)), entries.col_indices.long()
-    left, right = widened(mat1, "mat1", takes_complex=True), widened(mat2.t(), "mat2", takes_complex=True)
+    (left, rows), (right, columns) = rows_for(rows, mat1, "mat1", True), rows_for(columns, mat2.t(), "mat2", True)
     values = edge_dots(left, right, rows, columns) * alpha
     result = pack(entries._replace(values=values.add(entries.values, alpha=beta).to(input.dtype)))
     return result if out is None else written_to(out, result)

@@ -66,11 +66,34 @@ def _t(input: Tensor) -> Tensor:
 def _index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     if is_sparse(index):
         raise bad_argument(RuntimeError, "index", "must be dense")
-    dim, entries = checked_dim(input, dim), unpack(input).coo()
+    dim, shape, restore = checked_dim(input, dim), input.shape, in_layout_of(input)
     check_rank(index, "index", 1, 1)
-    size, shape = input.shape[dim], Size([*input.shape[:dim], len(index), *input.shape[dim + 1 :]])
     check_index_dtype(index, "index")
-    SLICES.check(index, size)
+    SLICES.check(index, shape[dim])
+    index = index.to(int64, copy=True)
+
+    return linearly(
+        "index_select",
+        lambda input: _selected(input, dim, index),
+        (input, lambda grad: restore(_put_back(grad, dim, index, shape))),
+    )
+
+
+def _put_back(slices: Tensor, dim: int, index: Tensor, shape: Size) -> Tensor:
+    """The adjoint of `index_select`."""
+    if not is_sparse(slices):
+        return slices.new_zeros(shape).index_add_(dim, index, slices)
+    entries = unpack(slices).coo()
+    if dim >= (rank := entries.sparse_dim):
+        values = _put_back(entries.values, dim - rank + 1, index, Size([len(entries.values), *shape[rank:]]))
+        return pack(entries._replace(values=values, shape=shape))
+    indices = entries.indices.clone()
+    indices[dim] = index[indices[dim]]
+    return pack(Coo(indices, entries.values, shape, False).coalesced())
+
+
+def _selected(input: Tensor, dim: int, index: Tensor) -> Tensor:
+    entries, shape = unpack(input).coo(), Size([*input.shape[:dim], len(index), *input.shape[dim + 1 :]])
     if dim >= entries.sparse_dim:
         values = entries.values.index_select(dim - entries.sparse_dim + 1, index)
         return pack_like(entries._replace(values=values, shape=shape), input)
