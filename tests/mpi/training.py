@@ -118,6 +118,17 @@ def ranks_with_fewer_batches_join_the_others():
             model(rl.ones(1)).backward()
 
 
+def a_pass_inside_the_pass_does_not_end_the_averaging():
+    class Nested(nn.Linear):
+        def forward(self, x):
+            return SimpleNamespace(y=checkpoint(lambda x: x * self.weight, x * self.bias, use_reentrant=True))
+
+    model = DistributedDataParallel(Nested(1, 1))
+    model(rl.tensor([2.0 * rank])).y.sum().backward()
+    assert_close(model.module.bias.grad, model.module.weight[0].detach() * (size - 1))
+
+
+a_pass_inside_the_pass_does_not_end_the_averaging()
 sparse_gradients_and_parameters_of_a_ranks_own()
 ranks_with_fewer_batches_join_the_others()
 training_matches_one_process()
