@@ -61,7 +61,7 @@ def test_quotas(count_on, files, count):
 
 
 @pytest.mark.parametrize(
-    ("function", "module"), [("inv", "numpy.linalg._umath_linalg"), ("lu_factor", "scipy.linalg._flapack")]
+    ("function", "module"), [("inv", "numpy.linalg._umath_linalg"), ("ldl_factor", "scipy.linalg._flapack")]
 )
 @pytest.mark.parametrize("threads", [1, 3])
 def test_lapack_has_our_count_for_our_calls_only(function, module, threads, monkeypatch):

@@ -1,5 +1,7 @@
 """PyTorch's tensor library, rebuilt in Python: `import rushlight as torch`."""
 
+from os import environ as _environ
+
 from rushlight._deferred import SUBMODULES as _SUBMODULES
 from rushlight._namespace import PUBLIC as _PUBLIC
 from rushlight._ops.registry import FUNCTIONS as _FUNCTIONS
@@ -20,3 +22,8 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__, *_SUBMODULES.split()})
+
+
+# Under mpiexec, programs read RANK before they import `distributed`, and a rank that fails early must end the job.
+if "MPI_LOCALRANKID" in _environ or "OMPI_COMM_WORLD_RANK" in _environ:
+    __import__("rushlight.distributed")

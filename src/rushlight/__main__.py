@@ -34,7 +34,9 @@ def show_info() -> None:
         "processor target": f"{target.cpu} ({target.triple}), {8 * target.vector_bytes}-bit vectors",
         "threads": rushlight.get_num_threads(),
         "devices": ", ".join(["cpu", *gpus]),
-        "cache": f"{cache.folder()} ({size})" if cache.folder() else "none: no folder that only you can write to",
+        "cache": f"{cache.folder()} ({size})"
+        if cache.folder()
+        else "none: no folder that only you or root can write to",
     }
     for label, value in rows.items():
         print(f"{label + ':':<18}{value}")
@@ -42,8 +44,11 @@ def show_info() -> None:
 
 def clear_cache() -> None:
     kernels = cached_kernels()
-    for entry in kernels:
-        os.remove(entry)
+    try:
+        for entry in kernels:
+            os.remove(entry)
+    except OSError as error:  # as in a cache that root has warmed
+        sys.exit(f"rushlight: cannot clear the cache: {error}")
     print(f"Deleted {len(kernels)} compiled kernels" + (f" from {cache.folder()}" if kernels else ""))
 
 

@@ -496,8 +496,11 @@ class Tensor(TensorBase):
         """The derivative of `lgamma`."""
     def digamma_(self) -> Self:
         """The derivative of `lgamma`."""
-    def dim_order(self) -> tuple[_int, ...]:
-        """The dimensions in their order in memory, from the outermost."""
+    def dim_order(self, *, ambiguity_check: _bool | list[memory_format] = False) -> tuple[_int, ...]:
+        """The dimensions in their order in memory, from the outermost.
+
+        With `ambiguity_check` it raises if another order would do, or if several of the formats listed fit.
+        """
     def dist(self, other: Tensor, p: _float = 2) -> Tensor:
         """The `p`-norm of the difference."""
     def div(self, other: Tensor | _float, *, rounding_mode: str | None = None) -> Tensor:

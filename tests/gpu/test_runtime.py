@@ -193,3 +193,22 @@ def test_users_functions_follow_a_number_that_keeps_changing():
     reduction = rl.ext.Reduction(0, lambda a, b: (a + b) % step[0])
     for step[0] in range(3, 8):
         assert kernel(x)[-1].item() == 49 * step[0] and reduction.reduce(x).item() == 1225 % step[0]
+
+
+def test_the_array_interface_refuses_a_view_whose_memory_holds_other_values():
+    with pytest.raises(RuntimeError, match="resolve_conj"):
+        rl.tensor([1j], device="cuda").conj().__cuda_array_interface__  # noqa: B018
+
+
+def test_the_older_decorators_of_a_function_cast_under_autocast():
+    from rushlight.cuda import amp
+
+    class Doubled(rl.autograd.Function):
+        forward = staticmethod(amp.custom_fwd(lambda ctx, x: 2 * x, cast_inputs=rl.float32))
+        backward = staticmethod(amp.custom_bwd(lambda ctx, grad: 2 * grad))
+
+    x = rl.ones(1, dtype=rl.float16, device="cuda", requires_grad=True)
+    with amp.autocast():
+        y = Doubled.apply(x)
+    y.backward()
+    assert (y.dtype, x.grad.item()) == (rl.float32, 2)

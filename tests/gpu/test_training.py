@@ -43,7 +43,7 @@ def test_a_gcn_trains_to_the_losses_of_the_cpu_and_resumes_from_its_optimiser():
     wanted = train(model, on_cpu, x, labels, 20)
     assert train(moved, on_gpu, x.cuda(), labels.cuda(), 20) == pytest.approx(wanted, rel=1e-4)
     assert wanted[-1] < 0.8 * wanted[0] and all(each.is_cuda and each.grad.is_cuda for each in moved.parameters())
-    on_gpu.load_state_dict(on_cpu.state_dict())
+    on_gpu.load_state_dict(copy.deepcopy(on_cpu.state_dict()))  # or the two would share their counts of steps
     assert train(moved, on_gpu, x.cuda(), labels.cuda(), 3) == pytest.approx(
         train(model, on_cpu, x, labels, 3), rel=1e-3
     )

@@ -47,7 +47,7 @@ class Kernel:
 
     `results` are the dtypes of the outputs to allocate, and `partials` those that carry a
     reduction from one pass to the next. `limits` gives, for each parameter of an elementwise
-    operator, the dtype that a Python number must fit, or None. `may_fail` says that its
+    operator, what `check_limit` holds a Python number to, or None. `may_fail` says that its
     loops have requirements. A device makes loops of its own from the `skeleton`.
     """
 

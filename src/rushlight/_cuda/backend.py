@@ -86,6 +86,7 @@ class Gpu(Backend):
 
         That is what lets a backward pass run on one stream, whichever streams the forward pass ran on.
         """
+        storage.check_allocated()
         block, stream = storage.payload, self.thread.stream
         if type(block) is Block and stream != block.stream and stream not in block.other_streams:
             make_wait(self.runtime, stream, block.stream)
@@ -111,7 +112,6 @@ class Gpu(Backend):
         source = tensor if _core.is_dense(tensor) else run_on(self, _core.converted, tensor, tensor.dtype)
         result, stream = run_on(None, _core.empty_like, source, source.dtype), self.thread.stream
         if nbytes := result._storage.nbytes:
-            source._storage.check_allocated()
             self._reach(source._storage)
             self.runtime.download(result.data_ptr(), source.data_ptr(), nbytes, stream)
         self.wait_for(stream)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Storage, dtype
+from rushlight._core import Flag, Storage, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._cuda.devices import gpu_for
 from rushlight._cuda.memory import make_wait
-from rushlight._exchange.arrays import ARRAY_DTYPES
+from rushlight._exchange.arrays import ARRAY_DTYPES, flipped_problem
 from rushlight._ops.registry import attribute
 from rushlight._tensor import Tensor
 
@@ -50,6 +50,9 @@ def _array_interface(input: Tensor) -> dict[str, Any]:
         raise AttributeError(f"a tensor on '{input.device}' has no __cuda_array_interface__")
     if input.requires_grad:
         raise RuntimeError("__cuda_array_interface__: the tensor requires grad; detach() it first")
+    if input._flags & Flag.FLIPPED:
+        raise RuntimeError(f"__cuda_array_interface__: the tensor {flipped_problem(input)}")
+    input._storage.check_allocated()
     if input.dtype not in _TYPE_STRINGS:
         raise TypeError(f"__cuda_array_interface__: the protocol has no {input.dtype._name}; use DLPack")
     return {

@@ -106,6 +106,7 @@ class _Walk:
         self._in_hand: dict[int, Any] = {}
         self._waiting: list[Any] = []
         self._names: set[str] = set()  # the attributes that some code may ask for
+        self._may_catch = False  # until some code can, to ask for an attribute that a function lacks ends the call
         # Classes and objects in hand, with the names that each is guarded for so far.
         self._classes: dict[type, set[str]] = {}
         self._with_specials: set[type] = set()
@@ -205,6 +206,9 @@ class _Walk:
             raise _OpaqueError
         self.take(defaults, keyword_defaults)
         self._names |= reads.attributes
+        if reads.may_catch and not self._may_catch:
+            self._may_catch = True
+            self._objects = [(each, set()) for each, _ in self._objects]
         for chain in reads.chains:
             self._follow(function, chain)
 
@@ -261,7 +265,7 @@ class _Walk:
                 done.add(name)
                 if type(slot := _class_attribute(type(value), name)) is MemberDescriptorType:
                     self.take(self._guard(Place.FIELD, value, slot))
-                elif type(value) is not FunctionType or vars(value):
+                elif type(value) is not FunctionType or self._may_catch or vars(value):
                     self.take(self._own_attribute(value, name))
 
     def finish(self) -> None:

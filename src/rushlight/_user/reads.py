@@ -36,6 +36,7 @@ class Chain(NamedTuple):
 class Reads(NamedTuple):
     chains: tuple[Chain, ...]
     attributes: frozenset[str]  # that it may ask of any object
+    may_catch: bool  # an exception
 
 
 _known: WeakKeyDictionary[CodeType, Reads | None] = WeakKeyDictionary()
@@ -84,11 +85,15 @@ def _gather(code: CodeType, free: set[str], chains: dict[Chain, None], attribute
     )
 
 
+def _may_catch(code: CodeType) -> bool:
+    return bool(code.co_exceptiontable) or any(_may_catch(each) for each in code.co_consts if type(each) is CodeType)
+
+
 def reads_of(code: CodeType) -> Reads | None:
     """For a function's code and all that is nested in it. None if that cannot be told."""
     if code not in _known:
         chains: dict[Chain, None] = {}
         attributes: set[str] = set()
         is_told = _gather(code, set(code.co_freevars), chains, attributes)
-        _known[code] = Reads(tuple(chains), frozenset(attributes)) if is_told else None
+        _known[code] = Reads(tuple(chains), frozenset(attributes), _may_catch(code)) if is_told else None
     return _known[code]

@@ -1,12 +1,13 @@
 """The older names of `rushlight.amp`, which take no device."""
 
+from collections.abc import Callable as _Callable
 from typing import Any as _Any
 
 from rushlight import amp as _amp
 from rushlight._core import dtype as _dtype
 from rushlight._core import float16 as _float16
 
-__all__ = ["GradScaler", "autocast"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 
 class autocast(_amp.autocast):
@@ -21,3 +22,13 @@ class GradScaler(_amp.GradScaler):
 
     def __init__(self, *args: _Any, **kwargs: _Any) -> None:
         super().__init__("cuda", *args, **kwargs)
+
+
+def custom_fwd(fwd: _Callable[..., _Any] | None = None, *, cast_inputs: _dtype | None = None) -> _Any:
+    """`amp.custom_fwd` for "cuda"."""
+    return _amp.custom_fwd(fwd, device_type="cuda", cast_inputs=cast_inputs)
+
+
+def custom_bwd(bwd: _Callable[..., _Any]) -> _Any:
+    """`amp.custom_bwd` for "cuda"."""
+    return _amp.custom_bwd(bwd, device_type="cuda")
