@@ -10,6 +10,7 @@ from oracle import expect
 import rushlight as rl
 from rushlight import distributions as D
 from rushlight.distributions import constraints
+from rushlight.distributions._divergences_across import FORMULAS as ACROSS
 
 COUNT = 20000
 
@@ -51,6 +52,16 @@ FAMILIES = {
     ),
     "Independent": lambda p: D.Independent(D.Normal(p[:, None], t(1, 2, 3)), 1),
     "MultivariateNormal": lambda p: D.MultivariateNormal(t(1, -1) * p[:, None], covariance(p)),
+    "LowRankMultivariateNormal": lambda p: D.LowRankMultivariateNormal(
+        t(1, -1, 0) * p[:, None], t([1], [2], [-1]), p[:, None] + t(0, 1, 2)
+    ),
+    "Wishart": lambda p: D.Wishart(p + 4, covariance(p)),
+    "Pareto": lambda p: D.Pareto(1 / p, p + 12),
+    "GeneralizedPareto": lambda p: D.GeneralizedPareto(p, p, p / 8 - 0.25),
+    "Kumaraswamy": lambda p: D.Kumaraswamy(p + 1, p + 2),
+    "InverseGamma": lambda p: D.InverseGamma(p + 12, p),
+    "FisherSnedecor": lambda p: D.FisherSnedecor(p + 2, p + 30),
+    "ContinuousBernoulli": lambda p: D.ContinuousBernoulli(logits=p - 0.799),
 }
 P, Q = t(0.8, 2.5), t(1.3, 3)
 EVERY = pytest.mark.parametrize("name", FAMILIES)
@@ -84,22 +95,151 @@ def test_moments_and_entropy_are_those_of_the_samples(name):
     if name != "Categorical":
         assert_mean(x, d.mean)
         assert_mean((x - d.mean) ** 2, d.stddev**2)
-    if name not in ("Poisson", "NegativeBinomial", "MixtureSameFamily"):
+    if name not in ("Poisson", "NegativeBinomial", "MixtureSameFamily", "FisherSnedecor"):
         assert_mean(-d.log_prob(x), d.entropy())
-    if name not in ("Uniform", "Multinomial", "MixtureSameFamily", "Beta"):  # that beta has two peaks
+    if name not in (
+        "Uniform",
+        "Multinomial",
+        "MixtureSameFamily",
+        "Beta",
+        "ContinuousBernoulli",
+    ):  # that beta has two peaks
         assert (d.log_prob(d.mode) >= d.log_prob(x) - 1e-9).all()
 
 
-@all_but("StudentT", "Multinomial", "Weibull", "NegativeBinomial", "MixtureSameFamily")
+@all_but(
+    "StudentT",
+    "Multinomial",
+    "Weibull",
+    "NegativeBinomial",
+    "MixtureSameFamily",
+    "GeneralizedPareto",
+    "Kumaraswamy",
+    "FisherSnedecor",
+)
 def test_divergence_is_the_mean_difference_of_log_probs(name):
     p, q = FAMILIES[name](P), FAMILIES[name](Q)
     x = p.sample((COUNT,))
     assert_mean(p.log_prob(x) - q.log_prob(x), D.kl_divergence(p, q))
-    if name in ("Beta", "Exponential", "Gamma", "Gumbel", "Laplace", "Uniform"):
-        assert_mean(p.log_prob(x) - D.Normal(Q, 2).log_prob(x), D.kl_divergence(p, D.Normal(Q, 2)))
 
 
-@families("Normal", "LogNormal", "Uniform", "Exponential", "Laplace", "Gamma", "Gumbel", "HalfNormal", "Weibull")
+# Each lies within the supports of the families that it has a finite divergence from.
+WITHIN = {
+    "Uniform": D.Uniform(t(0.3), 0.8), "Beta": D.Beta(t(2), 3), "ContinuousBernoulli": D.ContinuousBernoulli(t(0.2)),
+    "Exponential": D.Exponential(t(2)), "Gamma": D.Gamma(t(2), 3), "Pareto": D.Pareto(t(0.2), 9),
+    "Gumbel": D.Gumbel(t(0.2), 2), "Laplace": D.Laplace(t(1), 2), "Normal": D.Normal(t(0.5), 0.7),
+    "Bernoulli": D.Bernoulli(t(0.3)), "Poisson": D.Poisson(t(2)), "Binomial": D.Binomial(2, t(0.4)),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("pair", ACROSS, ids=lambda pair: "-".join(kind.__name__ for kind in pair))
+def test_a_divergence_across_families(pair):
+    p, q = (WITHIN[kind.__name__] for kind in pair)
+    q = D.Uniform(t(-1), 2) if pair[1] is D.Uniform else q
+    x = p.sample((COUNT * 5,))
+    if D.kl_divergence(p, q).isfinite():
+        assert_mean(p.log_prob(x) - q.log_prob(x), D.kl_divergence(p, q))
+    else:
+        edges = x if p.support.is_discrete else t([-1e9], [1e-9], [1e9])
+        assert (p.support.check(edges) & ~q.support.check(edges)).any() and D.kl_divergence(p, q).isposinf()
+
+
+def test_a_low_rank_covariance_is_the_full_one():
+    p, other = FAMILIES["LowRankMultivariateNormal"](P), FAMILIES["LowRankMultivariateNormal"](Q)
+    full, full_other = (D.MultivariateNormal(each.loc, each.covariance_matrix) for each in (p, other))
+    for name in "scale_tril", "precision_matrix":
+        rl.testing.assert_close(getattr(p, name), getattr(full, name))
+    for pair in (p, full_other), (full, other):
+        rl.testing.assert_close(D.kl_divergence(*pair), D.kl_divergence(full, full_other))
+
+
+@families("Normal", "Bernoulli", "Exponential", "Gamma", "ContinuousBernoulli", "Wishart")
+def test_the_natural_parameters_give_the_entropy_and_its_gradient(name):
+    d = FAMILIES[name](p := P.clone().requires_grad_())
+    general, own = D.ExponentialFamily.entropy(d), d.entropy()
+    rl.testing.assert_close(general, own)
+    rl.testing.assert_close(*(rl.autograd.grad(each.sum(), p, retain_graph=True) for each in (general, own)))
+
+
+@families("LogNormal", "Gumbel", "Weibull", "HalfNormal", "Pareto", "Kumaraswamy", "InverseGamma")
+def test_a_family_is_its_base_through_its_transforms(name):
+    d = FAMILIES[name](P)
+    assert isinstance(d, D.TransformedDistribution) and d.transforms
+    wide, samples = d.expand((3, 2)), []
+    for each in wide, D.TransformedDistribution(wide.base_dist, wide.transforms):
+        rl.manual_seed(0)
+        samples.append(each.sample())
+    rl.testing.assert_close(*samples)
+
+
+def test_correlations_drawn_by_lkj_have_the_known_variance_and_density():
+    factors = D.LKJCholesky(4, P).sample((COUNT,))
+    assert constraints.corr_cholesky.check(factors).all()
+    correlations = D.utils.tril_matrix_to_vec(factors @ factors.mT, -1)
+    assert_mean(correlations.square(), (1 / (2 * P + 3))[:, None].expand(2, 6))
+    weights = D.LKJCholesky(4, P + 1).log_prob(factors) - D.LKJCholesky(4, P).log_prob(factors)
+    assert_mean(weights.exp(), t(1, 1))
+    pair = D.LKJCholesky(2, P).sample()
+    rl.testing.assert_close(
+        D.LKJCholesky(2, P).log_prob(pair), D.Beta(P, P).log_prob((pair[:, 1, 0] + 1) / 2) - math.log(2)
+    )
+
+
+def test_angles_drawn_by_von_mises():
+    d = D.VonMises(P, t(1e-7, 3))
+    assert_mean((d.sample((COUNT,)) - P).cos(), 1 - d.variance)
+    grid = rl.linspace(-math.pi, math.pi, 201, dtype=rl.float64)[:, None]
+    expect(rl.trapezoid(d.log_prob(grid).exp(), grid, dim=0), [1, 1], rtol=1e-9)
+
+
+def test_a_logistic_normal_of_one_number_is_a_squashed_normal():
+    d = D.LogisticNormal(P[:, None], 1).expand((3, 2))
+    x, squashed = d.sample(), D.TransformedDistribution(D.Normal(P, 1), D.SigmoidTransform())
+    rl.testing.assert_close(d.log_prob(x), squashed.log_prob(x[..., 0]))
+
+
+SETS = [
+    constraints.real_vector, constraints.positive, constraints.less_than(2), constraints.unit_interval,
+    constraints.interval(t(1, 2, 3), 4), constraints.simplex, constraints.corr_cholesky,
+    constraints.cat([constraints.positive, constraints.less_than(0)], -1, [1, 2]),
+    constraints.stack([constraints.positive, constraints.real, constraints.unit_interval], -1),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("constraint", [*SETS, constraints.lower_cholesky, constraints.positive_definite], ids=repr)
+def test_transform_to_lands_in_the_set(constraint):
+    transform = D.transform_to(constraint)
+    y = transform(rl.randn(2, 3, 3, dtype=rl.float64))
+    assert constraint.check(y).all()
+    rl.testing.assert_close(transform(transform.inv(y)), y)
+
+
+@pytest.mark.parametrize("constraint", SETS, ids=repr)
+def test_biject_to_has_the_true_jacobian(constraint):
+    def free_part(x):
+        y = transform(x)
+        return D.utils.tril_matrix_to_vec(y, -1) if y.ndim == 2 else y[:3]
+
+    transform, x = D.biject_to(constraint), t(0.3, -1, 0.8)
+    y = transform(x)
+    assert constraint.check(y).all() and transform.forward_shape(x.shape) == y.shape
+    rl.testing.assert_close(transform.inv(y), x)
+    wanted = rl.autograd.functional.jacobian(free_part, x).slogdet()[1]
+    rl.testing.assert_close(transform.log_abs_det_jacobian(x, y).sum(), wanted)
+
+
+def test_events_can_be_reshaped_and_made_even():
+    normal = D.Normal(rl.zeros(2, 4), 1)
+    square = D.TransformedDistribution(normal, D.ReshapeTransform([4], [2, 2]))
+    rl.testing.assert_close(square.log_prob(x := square.sample()), normal.log_prob(x.flatten(1)).sum(1))
+    even = D.TransformedDistribution(normal, D.CumulativeDistributionTransform(normal))
+    rl.testing.assert_close(even.log_prob(even.sample()), rl.zeros(2, 4))
+
+
+@families(
+    "Normal", "LogNormal", "Uniform", "Exponential", "Laplace", "Gamma", "Gumbel", "HalfNormal", "Weibull", "Pareto",
+    "GeneralizedPareto", "Kumaraswamy",
+)  # fmt: skip
 def test_the_slope_of_the_cdf_is_the_density(name):
     d = FAMILIES[name](P)
     x = d.sample((COUNT,)).requires_grad_()

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from rushlight import _core
+from rushlight._autograd.engine import call_users, presentable
 from rushlight._autograd.graph import Gradients, Node, attach_results, edge_of
 from rushlight._tensor import Tensor
 
@@ -20,8 +21,8 @@ class BackwardHookFunctionBackward(Node):
         self.count, self.places, self.visit = len(values), places, visit
 
     def backward(self, grads: Gradients, needs: Sequence[Any]) -> Gradients:
-        by_place = dict(zip(self.places, grads, strict=True))
-        changed = self.visit(tuple(map(by_place.get, range(self.count))))
+        by_place = dict(zip(self.places, map(presentable, grads), strict=True))
+        changed = call_users(self.visit, tuple(map(by_place.get, range(self.count))))
         return [changed[place] for place in self.places]
 
 

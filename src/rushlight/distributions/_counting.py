@@ -3,6 +3,7 @@
 from rushlight import Size, Tensor
 from rushlight.distributions._family import Family
 from rushlight.distributions.categorical import Categorical
+from rushlight.distributions.distribution import Distribution
 
 
 class CountsOfCategories(Family):
@@ -12,7 +13,7 @@ class CountsOfCategories(Family):
         self, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None
     ) -> None:
         self._categorical = Categorical(probs, logits, validate_args)
-        super().__init__(self._categorical.batch_shape, self.param_shape[-1:], validate_args=False)
+        Distribution.__init__(self, self._categorical.batch_shape, self.param_shape[-1:], validate_args=False)
         self._validate_args = self._categorical._validate_args
 
     @property

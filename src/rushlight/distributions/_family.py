@@ -1,6 +1,6 @@
 """What the built-in distributions share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, Self
 
 import rushlight
@@ -42,12 +42,18 @@ class Family(Distribution):
         values = values.view(len(values), *[1] * len(self.batch_shape), *self.event_shape)
         return values.expand(-1, *self._extended_shape()) if expand else values
 
+    def _batched_names(self) -> Collection[str]:
+        """Those of the attributes that have a value for each distribution of the batch."""
+        return self.arg_constraints
+
     def expand(self, batch_shape: Shape, _instance: Any = None) -> Self:
         new = object.__new__(type(self)) if _instance is None else _instance
         for name, value in vars(self).items():
+            if name == "_param":
+                continue
             if isinstance(value, Distribution):
                 value = value.expand(batch_shape)
-            elif name in self.arg_constraints and isinstance(value, Tensor):
+            elif name in self._batched_names() and isinstance(value, Tensor):
                 value = value.expand((*batch_shape, *value.shape[len(self.batch_shape) :]))
             vars(new).setdefault(name, value)
         new._batch_shape = Size(batch_shape)
@@ -88,13 +94,9 @@ class Chances(Family):
     @property
     def param_shape(self) -> Size:
         """The shape of `probs` and of `logits`."""
-        return self._given.shape
+        return self._param.shape
 
-    @property
-    def _given(self) -> Tensor:
+    @lazy_property
+    def _param(self) -> Tensor:
+        """Whichever is at hand, under the name that subclasses written for PyTorch use."""
         return self.probs if "probs" in vars(self) else self.logits
-
-
-def sum_last(values: Tensor, count: int) -> Tensor:
-    """The sum over the last `count` dimensions."""
-    return values.flatten(-count).sum(-1) if count else values

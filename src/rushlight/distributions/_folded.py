@@ -1,14 +1,19 @@
 """The base of the distributions of a symmetric one's absolute value."""
 
 import math
+from typing import Any
 
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import Family, Parameter, Shape
+from rushlight.distributions._family import Parameter, Shape
+from rushlight.distributions._transformed_family import TransformedFamily
+from rushlight.distributions.distribution import Distribution
+from rushlight.distributions.transforms import AbsTransform
+from rushlight.distributions.utils import lazy_property
 
 
-class Folded(Family):
+class Folded(TransformedFamily):
     arg_constraints = {"scale": constraints.positive}
     support, has_rsample = constraints.nonnegative, True
     _symmetric: type
@@ -16,7 +21,11 @@ class Folded(Family):
     def __init__(self, scale: Parameter, validate_args: bool | None = None) -> None:
         self.base_dist = self._symmetric(0, scale, validate_args=False)
         self.scale: Tensor = self.base_dist.scale
-        super().__init__(self.scale.shape, (), validate_args)
+        Distribution.__init__(self, self.scale.shape, (), validate_args)
+
+    @lazy_property
+    def transforms(self) -> list[Any]:
+        return [AbsTransform()]
 
     @property
     def mode(self) -> Tensor:

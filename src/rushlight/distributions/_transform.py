@@ -9,7 +9,8 @@ from typing import Any
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import Shape, sum_last
+from rushlight.distributions._family import Shape
+from rushlight.distributions.utils import _sum_rightmost
 
 
 class Transform:
@@ -108,6 +109,11 @@ class BuiltIn(Transform):
         return hash(type(self))
 
 
+def inside_unit_interval(value: Tensor) -> Tensor:
+    limits = rushlight.finfo(value.dtype)
+    return value.clamp(limits.tiny, 1 - limits.eps)
+
+
 def over_events(constraint: constraints.Constraint, event_dim: int) -> constraints.Constraint:
     """The constraint, for events of at least `event_dim` dimensions."""
     more = event_dim - constraint.event_dim
@@ -180,7 +186,7 @@ class ComposeTransform(BuiltIn):
         terms, event_dim = [], self.domain.event_dim
         for number, part in enumerate(self.parts, 1):
             image = y if number == len(self.parts) else part(x)
-            terms.append(sum_last(part.log_abs_det_jacobian(x, image), event_dim - part.domain.event_dim))
+            terms.append(_sum_rightmost(part.log_abs_det_jacobian(x, image), event_dim - part.domain.event_dim))
             x, event_dim = image, event_dim + part.codomain.event_dim - part.domain.event_dim
         return functools.reduce(operator.add, terms) if terms else rushlight.zeros_like(x)
 
@@ -218,7 +224,7 @@ class IndependentTransform(BuiltIn):
         return self.base_transform.sign
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
-        return sum_last(self.base_transform.log_abs_det_jacobian(x, y), self.reinterpreted_batch_ndims)
+        return _sum_rightmost(self.base_transform.log_abs_det_jacobian(x, y), self.reinterpreted_batch_ndims)
 
     def forward_shape(self, shape: Shape) -> Shape:
         return self.base_transform.forward_shape(shape)

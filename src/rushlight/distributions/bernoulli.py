@@ -6,12 +6,13 @@ import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Chances, Parameter, Shape
-from rushlight.nn.functional import binary_cross_entropy_with_logits
+from rushlight.distributions.exp_family import ExponentialFamily
+from rushlight.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
 __all__ = ["Bernoulli"]
 
 
-class Bernoulli(Chances):
+class Bernoulli(Chances, ExponentialFamily):
     """1 with probability `probs`, or with log-odds `logits`, and else 0."""
 
     arg_constraints = {"probs": constraints.unit_interval, "logits": constraints.real}
@@ -45,4 +46,13 @@ class Bernoulli(Chances):
         return binary_cross_entropy_with_logits(self.logits, self.probs, reduction="none")
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
-        return self._over_batch(self._given.new_tensor([0, 1]), expand)
+        return self._over_batch(self._param.new_tensor([0, 1]), expand)
+
+    _mean_carrier_measure = 0
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.logits,)
+
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return -logsigmoid(-x)

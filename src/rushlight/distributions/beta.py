@@ -5,12 +5,13 @@ from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Parameter, Shape
 from rushlight.distributions.dirichlet import Dirichlet
+from rushlight.distributions.exp_family import ExponentialFamily
 from rushlight.distributions.utils import broadcast_all
 
 __all__ = ["Beta"]
 
 
-class Beta(Family):
+class Beta(Family, ExponentialFamily):
     """A share between 0 and 1, which `concentration1` draws toward 1 and `concentration0` toward 0."""
 
     arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}
@@ -42,3 +43,10 @@ class Beta(Family):
 
     def entropy(self) -> Tensor:
         return self._dirichlet.entropy()
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return self.concentration1, self.concentration0
+
+    def _log_normalizer(self, x: Tensor, y: Tensor) -> Tensor:
+        return x.lgamma() + y.lgamma() - (x + y).lgamma()

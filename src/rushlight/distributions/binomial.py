@@ -28,7 +28,7 @@ class Binomial(Chances):
         validate_args: bool | None = None,
     ) -> None:
         self._set_scalars(validate_args, **self._only_one(probs=probs, logits=logits), total_count=total_count)
-        self.total_count = self.total_count.type_as(self._given)
+        self.total_count = self.total_count.type_as(self._param)
 
     @constraints.dependent_property(is_discrete=True)
     def support(self) -> constraints.Constraint:
@@ -64,4 +64,4 @@ class Binomial(Chances):
         most = self.total_count.max().item()
         if self.total_count.min().item() != most:
             raise NotImplementedError("Binomial: its values can be listed only if every 'total_count' is the same")
-        return self._over_batch(rushlight.arange(most + 1, dtype=self._given.dtype, device=self._given.device), expand)
+        return self._over_batch(rushlight.arange(most + 1, dtype=self._param.dtype, device=self._param.device), expand)

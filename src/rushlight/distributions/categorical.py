@@ -33,7 +33,7 @@ class Categorical(Chances):
     @property
     def mean(self) -> Tensor:
         """NaN, since categories are not numbers."""
-        return self._given.new_full(self.batch_shape, math.nan)
+        return self._param.new_full(self.batch_shape, math.nan)
 
     variance = mean
 
@@ -54,4 +54,4 @@ class Categorical(Chances):
         return -(finite * self.probs).sum(-1)
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
-        return self._over_batch(rushlight.arange(self._num_events, device=self._given.device), expand)
+        return self._over_batch(rushlight.arange(self._num_events, device=self._param.device), expand)

@@ -1,6 +1,6 @@
 """The sets that parameters and samples must lie in. `check(value)` gives a bool for each event."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import rushlight
@@ -9,6 +9,8 @@ from rushlight import Tensor
 __all__ = [
     "Constraint",
     "boolean",
+    "cat",
+    "corr_cholesky",
     "dependent",
     "dependent_property",
     "greater_than",
@@ -33,6 +35,7 @@ __all__ = [
     "real_vector",
     "simplex",
     "square",
+    "stack",
     "symmetric",
     "unit_interval",
 ]
@@ -237,6 +240,42 @@ class _LowerCholesky(_LowerTriangular):
         return super().check(value) & (value.diagonal(0, -2, -1) > 0).all(-1)
 
 
+class _CorrCholesky(_LowerCholesky):
+    """The factors of correlation matrices, whose rows have length 1."""
+
+    def check(self, value: Tensor) -> Tensor:
+        tolerance = 10 * value.size(-1) * rushlight.finfo(value.dtype).eps
+        return super().check(value) & ((value.detach().norm(dim=-1) - 1).abs() <= tolerance).all(-1)
+
+
+class _Stack(Constraint):
+    """One constraint for each index along `dim`."""
+
+    def __init__(self, cseq: Sequence[Constraint], dim: int = 0) -> None:
+        self.cseq, self.dim, self.is_discrete = list(cseq), dim, any(each.is_discrete for each in cseq)
+        self.event_dim = max(each.event_dim for each in cseq)
+        self.event_dim += -self.event_dim <= dim < 0  # the stack lies within an event
+
+    def check(self, value: Tensor) -> Tensor:
+        pairs = zip(self.cseq, value.unbind(self.dim), strict=False)
+        return rushlight.stack([constraint.check(part) for constraint, part in pairs], self.dim)
+
+
+class _Cat(Constraint):
+    """One constraint for each stretch along `dim`, of the given length or else of 1."""
+
+    def __init__(self, cseq: Sequence[Constraint], dim: int = 0, lengths: Sequence[int] | None = None) -> None:
+        self.cseq, self.dim, self.lengths = list(cseq), dim, [1] * len(cseq) if lengths is None else list(lengths)
+        if len(self.lengths) != len(cseq):
+            raise ValueError(f"cat: needs a length for each of {len(cseq)} parts, but has {len(self.lengths)}")
+        self.is_discrete, self.event_dim = any(each.is_discrete for each in cseq), max(each.event_dim for each in cseq)
+
+    def check(self, value: Tensor) -> Tensor:
+        pairs = zip(self.cseq, value.split(self.lengths, self.dim), strict=True)
+        return rushlight.cat([constraint.check(part) for constraint, part in pairs], self.dim)
+
+
+cat, stack, corr_cholesky = _Cat, _Stack, _CorrCholesky()
 dependent, dependent_property, independent = _Dependent(), _DependentProperty, _IndependentConstraint
 greater_than, greater_than_eq, less_than = _GreaterThan, _GreaterThanEq, _LessThan
 interval, half_open_interval, integer_interval, multinomial = (

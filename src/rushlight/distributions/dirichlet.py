@@ -5,11 +5,12 @@ from rushlight import Tensor
 from rushlight._math.rejection import sample_dirichlet
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Shape
+from rushlight.distributions.exp_family import ExponentialFamily
 
 __all__ = ["Dirichlet"]
 
 
-class Dirichlet(Family):
+class Dirichlet(Family, ExponentialFamily):
     """Shares that sum to 1 along the last dimension, on average in proportion to `concentration`."""
 
     arg_constraints = {"concentration": constraints.independent(constraints.positive, 1)}
@@ -47,7 +48,14 @@ class Dirichlet(Family):
         return self._log_volume() - ((self.concentration - 1) * self._mean_log()).sum(-1)
 
     def _log_volume(self) -> Tensor:
-        return self.concentration.lgamma().sum(-1) - self.concentration.sum(-1).lgamma()
+        return self._log_normalizer(self.concentration)
 
     def _mean_log(self) -> Tensor:
         return self.concentration.digamma() - self.concentration.sum(-1, True).digamma()
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.concentration,)
+
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return x.lgamma().sum(-1) - x.sum(-1).lgamma()

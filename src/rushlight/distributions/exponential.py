@@ -4,11 +4,12 @@ import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Parameter, Shape
+from rushlight.distributions.exp_family import ExponentialFamily
 
 __all__ = ["Exponential"]
 
 
-class Exponential(Family):
+class Exponential(Family, ExponentialFamily):
     """The wait for an event that comes `rate` times in a unit of time."""
 
     arg_constraints = {"rate": constraints.positive}
@@ -44,3 +45,12 @@ class Exponential(Family):
 
     def entropy(self) -> Tensor:
         return 1 - self.rate.log()
+
+    _mean_carrier_measure = 0
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (-self.rate,)
+
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return -(-x).log()

@@ -5,11 +5,12 @@ from rushlight import Tensor
 from rushlight._math.rejection import standard_gamma
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Parameter, Shape
+from rushlight.distributions.exp_family import ExponentialFamily
 
 __all__ = ["Gamma"]
 
 
-class Gamma(Family):
+class Gamma(Family, ExponentialFamily):
     """The wait for `concentration` events that come `rate` times in a unit of time."""
 
     arg_constraints = {"concentration": constraints.positive, "rate": constraints.positive}
@@ -48,3 +49,12 @@ class Gamma(Family):
     def entropy(self) -> Tensor:
         shape = self.concentration
         return shape - self.rate.log() + shape.lgamma() + (1 - shape) * shape.digamma()
+
+    _mean_carrier_measure = 0
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return self.concentration - 1, -self.rate
+
+    def _log_normalizer(self, x: Tensor, y: Tensor) -> Tensor:
+        return (x + 1).lgamma() - (x + 1) * (-y).log()

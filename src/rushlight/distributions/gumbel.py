@@ -1,16 +1,30 @@
 """Gumbel's distribution."""
 
 import math
+from typing import Any
 
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions._family import EULER_GAMMA, Shape, ShiftedAndScaled
+from rushlight.distributions._transformed_family import TransformedFamily
+from rushlight.distributions.transforms import AffineTransform, ExpTransform
+from rushlight.distributions.uniform import Uniform
+from rushlight.distributions.utils import lazy_property
 
 __all__ = ["Gumbel"]
 
 
-class Gumbel(ShiftedAndScaled):
+class Gumbel(ShiftedAndScaled, TransformedFamily):
     """The limit of the largest of many draws, with its peak at `loc`."""
+
+    @lazy_property
+    def base_dist(self) -> Uniform:
+        limits = rushlight.finfo(self.loc.dtype)
+        return Uniform(rushlight.full_like(self.loc, limits.tiny), 1 - limits.eps, validate_args=False)
+
+    @lazy_property
+    def transforms(self) -> list[Any]:
+        return [ExpTransform().inv, AffineTransform(0, -1), ExpTransform().inv, AffineTransform(self.loc, -self.scale)]
 
     @property
     def mean(self) -> Tensor:
@@ -21,8 +35,7 @@ class Gumbel(ShiftedAndScaled):
         return (math.pi * self.scale).square() / 6
 
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
-        limits = rushlight.finfo(self.loc.dtype)
-        return self.icdf(self._blank(self.loc, sample_shape).uniform_(limits.tiny, 1 - limits.eps))
+        return self.icdf(self.base_dist.rsample(sample_shape))
 
     def log_prob(self, value: Tensor) -> Tensor:
         below = (self.loc - self._checked(value)) / self.scale

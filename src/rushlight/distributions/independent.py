@@ -4,8 +4,9 @@ from typing import Any, Self
 
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import Shape, sum_last
+from rushlight.distributions._family import Shape
 from rushlight.distributions.distribution import Distribution
+from rushlight.distributions.utils import _sum_rightmost
 
 __all__ = ["Independent"]
 
@@ -58,10 +59,10 @@ class Independent(Distribution):
         return self.base_dist.rsample(sample_shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return sum_last(self.base_dist.log_prob(value), self.reinterpreted_batch_ndims)
+        return _sum_rightmost(self.base_dist.log_prob(value), self.reinterpreted_batch_ndims)
 
     def entropy(self) -> Tensor:
-        return sum_last(self.base_dist.entropy(), self.reinterpreted_batch_ndims)
+        return _sum_rightmost(self.base_dist.entropy(), self.reinterpreted_batch_ndims)
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         if self.reinterpreted_batch_ndims:

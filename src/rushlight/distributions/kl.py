@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-import rushlight
 from rushlight import Tensor
-from rushlight.distributions._family import Chances, sum_last
+from rushlight.distributions._divergences_across import FORMULAS
+from rushlight.distributions._family import Chances
 from rushlight.distributions.bernoulli import Bernoulli
 from rushlight.distributions.beta import Beta
 from rushlight.distributions.binomial import Binomial
@@ -14,26 +14,27 @@ from rushlight.distributions.categorical import Categorical
 from rushlight.distributions.cauchy import Cauchy
 from rushlight.distributions.dirichlet import Dirichlet
 from rushlight.distributions.distribution import Distribution
+from rushlight.distributions.exp_family import ExponentialFamily
 from rushlight.distributions.exponential import Exponential
 from rushlight.distributions.gamma import Gamma
 from rushlight.distributions.geometric import Geometric
 from rushlight.distributions.gumbel import Gumbel
-from rushlight.distributions.half_normal import HalfNormal
 from rushlight.distributions.independent import Independent
 from rushlight.distributions.laplace import Laplace
-from rushlight.distributions.log_normal import LogNormal
+from rushlight.distributions.lowrank_multivariate_normal import LowRankMultivariateNormal
 from rushlight.distributions.multivariate_normal import MultivariateNormal
 from rushlight.distributions.normal import Normal
 from rushlight.distributions.one_hot_categorical import OneHotCategorical
 from rushlight.distributions.poisson import Poisson
 from rushlight.distributions.transformed_distribution import TransformedDistribution
 from rushlight.distributions.uniform import Uniform
+from rushlight.distributions.utils import _sum_rightmost
 from rushlight.nn.functional import logsigmoid
 
 __all__ = ["kl_divergence", "register_kl"]
 
 _Formula = TypeVar("_Formula", bound=Callable[[Any, Any], Tensor])
-_FORMULAS: dict[tuple[type, type], Callable[[Any, Any], Tensor]] = {}
+_FORMULAS: dict[tuple[type, type], Callable[[Any, Any], Tensor]] = dict(FORMULAS)
 
 
 def register_kl(type_p: type, type_q: type) -> Callable[[_Formula], _Formula]:
@@ -96,17 +97,22 @@ def _(p: Poisson, q: Poisson) -> Tensor:
 
 
 @register_kl(Normal, Normal)
-@register_kl(LogNormal, LogNormal)
 def _(p: Normal, q: Normal) -> Tensor:
     ratio = p.scale / q.scale
     return (ratio.square() + ((p.loc - q.loc) / q.scale).square() - 1) / 2 - ratio.log()
 
 
 @register_kl(MultivariateNormal, MultivariateNormal)
-def _(p: MultivariateNormal, q: MultivariateNormal) -> Tensor:
+@register_kl(MultivariateNormal, LowRankMultivariateNormal)
+@register_kl(LowRankMultivariateNormal, MultivariateNormal)
+@register_kl(LowRankMultivariateNormal, LowRankMultivariateNormal)
+def _(p: Any, q: Any) -> Tensor:
     if p.event_shape != q.event_shape:
         raise ValueError(f"kl_divergence: 'p' has vectors of {p.event_shape[0]}, but 'q' of {q.event_shape[0]}")
-    spread = rushlight.linalg.solve_triangular(q._factor, p._factor, upper=False).square().sum((-2, -1))
+    if isinstance(p, MultivariateNormal):
+        spread = q._squared_lengths(p._factor)
+    else:
+        spread = q._squared_lengths(p._columns) + (q._precision_diagonal() * p._diagonal).sum(-1)
     return (spread + q._squared_distance(p.loc) - p.event_shape[0]) / 2 + q._log_volume() - p._log_volume()
 
 
@@ -147,12 +153,7 @@ def _(p: Beta, q: Beta) -> Tensor:
 def _(p: Independent, q: Independent) -> Tensor:
     if p.reinterpreted_batch_ndims != q.reinterpreted_batch_ndims:
         raise NotImplementedError("kl_divergence: 'p' and 'q' must have the same 'reinterpreted_batch_ndims'")
-    return sum_last(kl_divergence(p.base_dist, q.base_dist), p.reinterpreted_batch_ndims)
-
-
-@register_kl(HalfNormal, HalfNormal)
-def _(p: HalfNormal, q: HalfNormal) -> Tensor:
-    return kl_divergence(p.base_dist, q.base_dist)
+    return _sum_rightmost(kl_divergence(p.base_dist, q.base_dist), p.reinterpreted_batch_ndims)
 
 
 @register_kl(Cauchy, Cauchy)
@@ -178,10 +179,8 @@ def _(p: TransformedDistribution, q: TransformedDistribution) -> Tensor:
     return kl_divergence(p.base_dist, q.base_dist)
 
 
-def _to_normal(p: Distribution, q: Normal) -> Tensor:
-    """The log-density of a normal distribution is quadratic, so two moments give its mean."""
-    return p.variance / (2 * q.variance) - q.log_prob(p.mean) - p.entropy()
-
-
-for _kind in (Beta, Exponential, Gamma, Gumbel, Laplace, Uniform):
-    register_kl(_kind, Normal)(_to_normal)
+@register_kl(ExponentialFamily, ExponentialFamily)
+def _(p: ExponentialFamily, q: ExponentialFamily) -> Tensor:
+    if type(p) is not type(q):
+        raise NotImplementedError(f"kl_divergence: has no formula from {type(p).__name__} to {type(q).__name__}")
+    return p._normaliser_less_mean_exponent(q) - p._normaliser_less_mean_exponent(p)

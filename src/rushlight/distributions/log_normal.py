@@ -1,14 +1,20 @@
 """The log-normal distribution."""
 
+from typing import Any
+
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import Family, Parameter, Shape
+from rushlight.distributions._family import Parameter, Shape
+from rushlight.distributions._transformed_family import TransformedFamily
+from rushlight.distributions.distribution import Distribution
 from rushlight.distributions.normal import Normal
+from rushlight.distributions.transforms import ExpTransform
+from rushlight.distributions.utils import lazy_property
 
 __all__ = ["LogNormal"]
 
 
-class LogNormal(Family):
+class LogNormal(TransformedFamily):
     """The exponential of a `Normal(loc, scale)`, which is its `base_dist`."""
 
     arg_constraints = Normal.arg_constraints
@@ -17,7 +23,11 @@ class LogNormal(Family):
     def __init__(self, loc: Parameter, scale: Parameter, validate_args: bool | None = None) -> None:
         self.base_dist = Normal(loc, scale, validate_args=False)
         self.loc, self.scale = self.base_dist.loc, self.base_dist.scale
-        super().__init__(self.loc.shape, (), validate_args)
+        Distribution.__init__(self, self.loc.shape, (), validate_args)
+
+    @lazy_property
+    def transforms(self) -> list[Any]:
+        return [ExpTransform()]
 
     @property
     def mean(self) -> Tensor:

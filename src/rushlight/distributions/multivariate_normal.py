@@ -12,46 +12,36 @@ from rushlight.distributions.utils import lazy_property
 __all__ = ["MultivariateNormal"]
 
 
-class MultivariateNormal(Family):
-    """Normal vectors around `loc`. Their spread is given by exactly one of the three matrices.
-
-    `scale_tril` is the covariance's lower Cholesky factor, and the quickest to give.
-    """
+class GivenCovariance(Family):
+    """Is given a covariance, its inverse or its lower Cholesky factor, and derives the others."""
 
     arg_constraints = {
-        "loc": constraints.real_vector,
         "covariance_matrix": constraints.positive_definite,
         "precision_matrix": constraints.positive_definite,
         "scale_tril": constraints.lower_cholesky,
     }
-    support, has_rsample = constraints.real_vector, True
 
-    def __init__(
-        self,
-        loc: Tensor,
-        covariance_matrix: Tensor | None = None,
-        precision_matrix: Tensor | None = None,
-        scale_tril: Tensor | None = None,
-        validate_args: bool | None = None,
-    ) -> None:
-        given = self._only_one(
-            covariance_matrix=covariance_matrix, precision_matrix=precision_matrix, scale_tril=scale_tril
-        )
-        ((name, matrix),) = given.items()
-        if not loc.ndim or matrix.shape[-2:] != loc.shape[-1:] * 2:
-            raise ValueError(
-                f"MultivariateNormal: 'loc' must be vectors and '{name}' square matrices of their size,"
-                f" but their shapes are {list(loc.shape)} and {list(matrix.shape)}"
-            )
-        batch_shape = rushlight.broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
-        self.loc, vars(self)[name] = loc.expand(*batch_shape, -1), matrix
-        super().__init__(batch_shape, loc.shape[-1:], validate_args)
+    def _one_matrix(self, *matrices: Tensor | None) -> tuple[str, Tensor]:
+        return self._only_one(**dict(zip(GivenCovariance.arg_constraints, matrices, strict=True))).popitem()
+
+    def _set_up(self, name: str, matrix: Tensor, batch_shape: Shape, event_shape: Shape, validate: bool | None) -> None:
+        vars(self)[name] = matrix
+        super().__init__(batch_shape, event_shape, validate)
         vars(self)[name] = self._batched(matrix)
         # The factor keeps the batch shape it was given, so that a shared one is solved with only once.
         if name == "precision_matrix":
             self._factor = _inverse(rushlight.linalg.cholesky(matrix.flip(-2, -1)).flip(-2, -1).mT)
         else:
             self._factor = matrix if name == "scale_tril" else rushlight.linalg.cholesky(matrix)
+
+    @property
+    def _unbroadcasted_scale_tril(self) -> Tensor:
+        """PyTorch's name for the factor, which subclasses read and assign."""
+        return self._factor
+
+    @_unbroadcasted_scale_tril.setter
+    def _unbroadcasted_scale_tril(self, factor: Tensor) -> None:
+        self._factor = factor
 
     @lazy_property
     def scale_tril(self) -> Tensor:
@@ -68,6 +58,40 @@ class MultivariateNormal(Family):
         """The inverse of the covariance."""
         inverse = _inverse(self._factor)
         return self._batched(inverse.mT @ inverse)
+
+    def _batched(self, matrices: Tensor) -> Tensor:
+        return matrices.expand(*self.batch_shape, -1, -1)
+
+    def _log_volume(self) -> Tensor:
+        return self._factor.diagonal(0, -2, -1).log().sum(-1)
+
+
+class MultivariateNormal(GivenCovariance):
+    """Normal vectors around `loc`. Their spread is given by exactly one of the three matrices.
+
+    `scale_tril` is the covariance's lower Cholesky factor, and the quickest to give.
+    """
+
+    arg_constraints = {"loc": constraints.real_vector, **GivenCovariance.arg_constraints}
+    support, has_rsample = constraints.real_vector, True
+
+    def __init__(
+        self,
+        loc: Tensor,
+        covariance_matrix: Tensor | None = None,
+        precision_matrix: Tensor | None = None,
+        scale_tril: Tensor | None = None,
+        validate_args: bool | None = None,
+    ) -> None:
+        name, matrix = self._one_matrix(covariance_matrix, precision_matrix, scale_tril)
+        if not loc.ndim or matrix.shape[-2:] != loc.shape[-1:] * 2:
+            raise ValueError(
+                f"MultivariateNormal: 'loc' must be vectors and '{name}' square matrices of their size,"
+                f" but their shapes are {list(loc.shape)} and {list(matrix.shape)}"
+            )
+        batch_shape = rushlight.broadcast_shapes(loc.shape[:-1], matrix.shape[:-2])
+        self.loc = loc.expand(*batch_shape, -1)
+        self._set_up(name, matrix, batch_shape, loc.shape[-1:], validate_args)
 
     @property
     def mean(self) -> Tensor:
@@ -90,15 +114,16 @@ class MultivariateNormal(Family):
     def entropy(self) -> Tensor:
         return (self.event_shape[0] * math.log(2 * math.pi * math.e) / 2 + self._log_volume()).expand(self.batch_shape)
 
-    def _batched(self, matrices: Tensor) -> Tensor:
-        return matrices.expand(*self.batch_shape, -1, -1)
-
-    def _log_volume(self) -> Tensor:
-        return self._factor.diagonal(0, -2, -1).log().sum(-1)
-
     def _squared_distance(self, value: Tensor) -> Tensor:
         """Mahalanobis's."""
         return self._applied(_solved, value - self.loc).square().sum(-1)
+
+    def _squared_lengths(self, columns: Tensor) -> Tensor:
+        """Mahalanobis's, summed over the columns."""
+        return _solved(self._factor, columns).square().sum((-2, -1))
+
+    def _precision_diagonal(self) -> Tensor:
+        return _inverse(self._factor).square().sum(-2)
 
     def _applied(self, function: Callable[[Tensor, Tensor], Tensor], vectors: Tensor) -> Tensor:
         """function(factor, columns), where the vectors that share a factor are the columns of one matrix."""

@@ -29,7 +29,7 @@ class NegativeBinomial(Chances):
         validate_args: bool | None = None,
     ) -> None:
         self._set_scalars(validate_args, **self._only_one(probs=probs, logits=logits), total_count=total_count)
-        self.total_count = self.total_count.type_as(self._given)
+        self.total_count = self.total_count.type_as(self._param)
 
     @property
     def mean(self) -> Tensor:

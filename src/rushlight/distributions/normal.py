@@ -5,11 +5,12 @@ import math
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions._family import Shape, ShiftedAndScaled
+from rushlight.distributions.exp_family import ExponentialFamily
 
 __all__ = ["Normal"]
 
 
-class Normal(ShiftedAndScaled):
+class Normal(ShiftedAndScaled, ExponentialFamily):
     """The bell curve of mean `loc` and standard deviation `scale`."""
 
     @property
@@ -39,3 +40,12 @@ class Normal(ShiftedAndScaled):
 
     def entropy(self) -> Tensor:
         return self.scale.log() + math.log(2 * math.pi * math.e) / 2
+
+    _mean_carrier_measure = 0
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return self.loc / self.variance, -0.5 / self.variance
+
+    def _log_normalizer(self, x: Tensor, y: Tensor) -> Tensor:
+        return -x.square() / (4 * y) + (-math.pi / y).log() / 2

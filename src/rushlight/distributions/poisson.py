@@ -4,11 +4,12 @@ import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Parameter, Shape
+from rushlight.distributions.exp_family import ExponentialFamily
 
 __all__ = ["Poisson"]
 
 
-class Poisson(Family):
+class Poisson(Family, ExponentialFamily):
     """The count of independent events, of which `rate` are expected."""
 
     arg_constraints = {"rate": constraints.nonnegative}
@@ -34,3 +35,10 @@ class Poisson(Family):
     def log_prob(self, value: Tensor) -> Tensor:
         count = self._checked(value).type_as(self.rate)
         return count.xlogy(self.rate) - self.rate - (count + 1).lgamma()
+
+    @property
+    def _natural_params(self) -> tuple[Tensor, ...]:
+        return (self.rate.log(),)
+
+    def _log_normalizer(self, x: Tensor) -> Tensor:
+        return x.exp()

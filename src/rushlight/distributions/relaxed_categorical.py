@@ -1,21 +1,22 @@
 """A differentiable stand-in for the one-hot categorical distribution."""
 
 import math
+from typing import Any
 
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
 from rushlight.distributions._counting import CountsOfCategories
 from rushlight.distributions._family import Parameter, Shape
-from rushlight.distributions.utils import clamp_probs
+from rushlight.distributions._transformed_family import TransformedFamily
+from rushlight.distributions.transforms import ExpTransform
+from rushlight.distributions.utils import clamp_probs, lazy_property
 
-__all__ = ["RelaxedOneHotCategorical"]
+__all__ = ["ExpRelaxedCategorical", "RelaxedOneHotCategorical"]
 
 
-class RelaxedOneHotCategorical(CountsOfCategories):
-    """The Gumbel softmax: shares that become those of `OneHotCategorical` as `temperature` falls to 0."""
-
-    support, has_rsample = constraints.simplex, True
+class _Relaxed(CountsOfCategories):
+    has_rsample = True
 
     def __init__(
         self,
@@ -27,11 +28,31 @@ class RelaxedOneHotCategorical(CountsOfCategories):
         self.temperature = temperature
         super().__init__(probs, logits, validate_args)
 
+
+class ExpRelaxedCategorical(_Relaxed):
+    """The logarithms of a `RelaxedOneHotCategorical`."""
+
+    support = constraints.real_vector
+
     def rsample(self, sample_shape: Shape = ()) -> Tensor:
         waits = -clamp_probs(self._blank(self.logits, sample_shape).uniform_()).log()
-        return ((self.logits - waits.log()) / self.temperature).softmax(-1)
+        return ((self.logits - waits.log()) / self.temperature).log_softmax(-1)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        logs, count = self._checked(value).log(), self.event_shape[0]
-        scale = math.lgamma(count) + (count - 1) * rushlight.as_tensor(self.temperature, dtype=logs.dtype).log()
-        return ((self.logits - self.temperature * logs).log_softmax(-1) - logs).sum(-1) + scale
+        value, count = self._checked(value), self.event_shape[0]
+        scale = math.lgamma(count) + (count - 1) * rushlight.as_tensor(self.temperature, dtype=value.dtype).log()
+        return (self.logits - self.temperature * value).log_softmax(-1).sum(-1) + scale
+
+
+class RelaxedOneHotCategorical(_Relaxed, TransformedFamily):
+    """The Gumbel softmax: shares that become those of `OneHotCategorical` as `temperature` falls to 0."""
+
+    support = constraints.simplex
+
+    @lazy_property
+    def base_dist(self) -> ExpRelaxedCategorical:
+        return ExpRelaxedCategorical(self.temperature, logits=self.logits, validate_args=False)
+
+    @lazy_property
+    def transforms(self) -> list[Any]:
+        return [ExpTransform()]

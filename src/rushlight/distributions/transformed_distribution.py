@@ -6,10 +6,11 @@ from typing import Any, Self
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import Shape, sum_last
+from rushlight.distributions._family import Shape
 from rushlight.distributions._transform import ComposeTransform, Transform, over_events
 from rushlight.distributions.distribution import Distribution
 from rushlight.distributions.independent import Independent
+from rushlight.distributions.utils import _sum_rightmost
 
 __all__ = ["TransformedDistribution"]
 
@@ -73,7 +74,7 @@ class TransformedDistribution(Distribution):
         for part in reversed(self.transforms):
             source = part.inv(value)
             event_dim += part.domain.event_dim - part.codomain.event_dim
-            growths.append(sum_last(part.log_abs_det_jacobian(source, value), event_dim - part.domain.event_dim))
+            growths.append(_sum_rightmost(part.log_abs_det_jacobian(source, value), event_dim - part.domain.event_dim))
             value = source
         return self.base_dist.log_prob(value) - sum(growths)
 

@@ -6,21 +6,46 @@ from typing import Any
 import rushlight
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import Parameter, Shape, sum_last
-from rushlight.distributions._transform import BuiltIn, ComposeTransform, IndependentTransform, Transform, over_events
-from rushlight.distributions.utils import broadcast_all
+from rushlight.distributions._family import Parameter, Shape
+from rushlight.distributions._shaping_transforms import (
+    CatTransform,
+    CorrCholeskyTransform,
+    LowerCholeskyTransform,
+    PositiveDefiniteTransform,
+    ReshapeTransform,
+    StackTransform,
+    StickBreakingTransform,
+)
+from rushlight.distributions._transform import (
+    BuiltIn,
+    ComposeTransform,
+    IndependentTransform,
+    Transform,
+    inside_unit_interval,
+    over_events,
+)
+from rushlight.distributions._transform import _InverseTransform as _InverseTransform
+from rushlight.distributions.utils import _sum_rightmost, broadcast_all
 from rushlight.nn.functional import logsigmoid, softplus
 
 __all__ = [
     "AbsTransform",
     "AffineTransform",
+    "CatTransform",
     "ComposeTransform",
+    "CorrCholeskyTransform",
+    "CumulativeDistributionTransform",
     "ExpTransform",
     "IndependentTransform",
+    "LowerCholeskyTransform",
+    "PositiveDefiniteTransform",
     "PowerTransform",
+    "ReshapeTransform",
     "SigmoidTransform",
     "SoftmaxTransform",
     "SoftplusTransform",
+    "StackTransform",
+    "StickBreakingTransform",
     "TanhTransform",
     "Transform",
     "identity_transform",
@@ -46,21 +71,16 @@ class ExpTransform(_Rising):
         return x
 
 
-def _inside_unit_interval(value: Tensor) -> Tensor:
-    limits = rushlight.finfo(value.dtype)
-    return value.clamp(limits.tiny, 1 - limits.eps)
-
-
 class SigmoidTransform(_Rising):
     """sigmoid(x), held just inside 0 and 1 so that it can be inverted."""
 
     codomain = constraints.unit_interval
 
     def _call(self, x: Tensor) -> Tensor:
-        return _inside_unit_interval(x.sigmoid())
+        return inside_unit_interval(x.sigmoid())
 
     def _inverse(self, y: Tensor) -> Tensor:
-        return _inside_unit_interval(y).logit()
+        return inside_unit_interval(y).logit()
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
         return logsigmoid(x) + logsigmoid(-x)
@@ -178,11 +198,31 @@ class AffineTransform(_Broadcasting):
 
     def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
         scale = self.scale if isinstance(self.scale, Tensor) else x.new_full((), self.scale)
-        return sum_last(scale.abs().log().expand(self.forward_shape(x.shape)), self.event_dim)
+        return _sum_rightmost(scale.abs().log().expand(self.forward_shape(x.shape)), self.event_dim)
+
+
+class CumulativeDistributionTransform(Transform):
+    """The `cdf` of a distribution, which takes its samples to even ones between 0 and 1."""
+
+    bijective, codomain, sign = True, constraints.unit_interval, 1
+
+    def __init__(self, distribution: Any, cache_size: int = 0) -> None:
+        super().__init__(cache_size)
+        self.distribution, self.domain = distribution, distribution.support
+
+    def _call(self, x: Tensor) -> Tensor:
+        return self.distribution.cdf(x)
+
+    def _inverse(self, y: Tensor) -> Tensor:
+        return self.distribution.icdf(y)
+
+    def log_abs_det_jacobian(self, x: Tensor, y: Tensor) -> Tensor:
+        return self.distribution.log_prob(x)
 
 
 identity_transform = ComposeTransform([])
 
 # Pickles name a class by its module, which must not be one that may move.
-for _class in (ComposeTransform, IndependentTransform, Transform):
-    _class.__module__ = __name__
+for _class in map(globals().get, __all__):
+    if isinstance(_class, type):
+        _class.__module__ = __name__

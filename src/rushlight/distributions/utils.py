@@ -1,13 +1,17 @@
 """Helpers for writing a distribution."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from numbers import Real
 from typing import Any, Generic, TypeVar, overload
 
 import rushlight
 from rushlight import Tensor
 
-__all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
+__all__ = [
+    "broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits", "tril_matrix_to_vec",
+    "vec_to_tril_matrix",
+]  # fmt: skip
 
 _Result = TypeVar("_Result")
 
@@ -40,6 +44,47 @@ def logits_to_probs(logits: Tensor, is_binary: bool = False) -> Tensor:
 def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:
     """The inverse of `logits_to_probs`, after `clamp_probs`."""
     return clamp_probs(probs).logit() if is_binary else clamp_probs(probs).log()
+
+
+def _lower(side: int, diag: int, like: Tensor) -> tuple[Tensor, ...]:
+    return rushlight.tril_indices(side, side, diag, device=like.device).unbind()
+
+
+def side_of_triangle(count: int, diag: int) -> int:
+    """The side of the square that has `count` elements on and below its diagonal `diag`."""
+    if diag <= 0:
+        side = (math.isqrt(8 * count + 1) - 1) // 2 - diag
+        found = (side + diag) * (side + diag + 1) // 2
+    else:
+        side = (math.isqrt(8 * count + 8 * diag * (diag + 1) + 1) - 1) // 2 - diag
+        found = side * side - (side - diag - 1) * (side - diag) // 2
+    if found != count:
+        raise ValueError(f"no square matrix has {count} elements on and below its diagonal {diag}")
+    return side
+
+
+def tril_matrix_to_vec(mat: Tensor, diag: int = 0) -> Tensor:
+    """The elements on and below a diagonal, row by row."""
+    if not -mat.size(-1) <= diag < mat.size(-1):
+        raise ValueError(f"tril_matrix_to_vec: matrices of side {mat.size(-1)} have no diagonal {diag}")
+    return mat[(..., *_lower(mat.size(-1), diag, mat))]
+
+
+def vec_to_tril_matrix(vec: Tensor, diag: int = 0) -> Tensor:
+    """The inverse of `tril_matrix_to_vec`, with zeros above."""
+    side = side_of_triangle(vec.size(-1), diag)
+    matrices = vec.new_zeros(*vec.shape[:-1], side, side)
+    matrices[(..., *_lower(side, diag, vec))] = vec
+    return matrices
+
+
+def _sum_rightmost(value: Tensor, dim: int) -> Tensor:
+    """The sum over the last `dim` dimensions. This and the next are under the names that programs import."""
+    return value.flatten(-dim).sum(-1) if dim else value
+
+
+def _standard_normal(shape: Sequence[int], dtype: rushlight.dtype, device: Any) -> Tensor:
+    return rushlight.empty(shape, dtype=dtype, device=device).normal_()
 
 
 class lazy_property(Generic[_Result]):

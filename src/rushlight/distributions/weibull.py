@@ -1,13 +1,19 @@
 """Weibull's distribution."""
 
+from typing import Any
+
 from rushlight import Tensor
 from rushlight.distributions import constraints
-from rushlight.distributions._family import EULER_GAMMA, Family, Parameter, Shape
+from rushlight.distributions._family import EULER_GAMMA, Parameter, Shape
+from rushlight.distributions._transformed_family import TransformedFamily
+from rushlight.distributions.exponential import Exponential
+from rushlight.distributions.transforms import AffineTransform, PowerTransform
+from rushlight.distributions.utils import lazy_property
 
 __all__ = ["Weibull"]
 
 
-class Weibull(Family):
+class Weibull(TransformedFamily):
     """A lifetime that outlasts t with probability exp(-(t / scale) ** concentration)."""
 
     arg_constraints = {"scale": constraints.positive, "concentration": constraints.positive}
@@ -17,6 +23,14 @@ class Weibull(Family):
 
     def __init__(self, scale: Parameter, concentration: Parameter, validate_args: bool | None = None) -> None:
         self._set_scalars(validate_args, scale=scale, concentration=concentration)
+
+    @lazy_property
+    def base_dist(self) -> Exponential:
+        return Exponential(self.scale.new_ones(self.batch_shape), validate_args=False)
+
+    @lazy_property
+    def transforms(self) -> list[Any]:
+        return [PowerTransform(1 / self.concentration), AffineTransform(0, self.scale)]
 
     @property
     def mean(self) -> Tensor:

@@ -37,7 +37,6 @@ class UninitializedTensorMixin(Tensor):
     def _in_place_of(cls, tensor: Any) -> Self:
         """Changes the class last, since autograd asks a new leaf for its shape."""
         tensor.__class__ = cls
-        tensor._flags |= Flag.SUBCLASS
         return tensor
 
     def materialize(
@@ -45,7 +44,6 @@ class UninitializedTensorMixin(Tensor):
     ) -> None:
         """Becomes an ordinary parameter or buffer of this shape, whose elements are yet to be filled."""
         data = rushlight.empty(shape, device=device or self.device, dtype=dtype or self.dtype)
-        self._flags &= ~Flag.SUBCLASS
         self.__class__ = self.cls_to_become  # type: ignore[assignment]
         self.data = data
 

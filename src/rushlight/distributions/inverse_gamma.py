@@ -1,0 +1,48 @@
+"""The inverse gamma distribution."""
+
+import math
+from typing import Any
+
+from rushlight import Tensor
+from rushlight.distributions import constraints
+from rushlight.distributions._family import Parameter
+from rushlight.distributions._transformed_family import TransformedFamily
+from rushlight.distributions.gamma import Gamma
+from rushlight.distributions.transforms import PowerTransform
+from rushlight.distributions.utils import lazy_property
+
+__all__ = ["InverseGamma"]
+
+
+class InverseGamma(TransformedFamily):
+    """The reciprocal of a `Gamma(concentration, rate)`."""
+
+    arg_constraints = Gamma.arg_constraints
+    support = constraints.positive
+    concentration: Tensor
+    rate: Tensor
+
+    def __init__(self, concentration: Parameter, rate: Parameter, validate_args: bool | None = None) -> None:
+        self._set_scalars(validate_args, concentration=concentration, rate=rate)
+        self.base_dist = Gamma(self.concentration, self.rate, validate_args=False)
+
+    @lazy_property
+    def transforms(self) -> list[Any]:
+        return [PowerTransform(self.rate.new_full((), -1))]
+
+    @property
+    def mean(self) -> Tensor:
+        return (self.rate / (self.concentration - 1)).where(self.concentration > 1, math.inf)
+
+    @property
+    def mode(self) -> Tensor:
+        return self.rate / (self.concentration + 1)
+
+    @property
+    def variance(self) -> Tensor:
+        shape = self.concentration
+        return ((self.rate / (shape - 1)).square() / (shape - 2)).where(shape > 2, math.inf)
+
+    def entropy(self) -> Tensor:
+        shape = self.concentration
+        return shape + self.rate.log() + shape.lgamma() - (1 + shape) * shape.digamma()
