@@ -77,7 +77,7 @@ def queue_callback(callback: Callable[[], object]) -> None:
 
 
 class AfterPass:
-    """A hook whose `call` comes once, when the outermost pass that met it has written every `.grad`, if it writes any."""
+    """A hook whose `call` comes once, at the end of the outermost pass that met it, if that writes to `.grad`."""
 
     __slots__ = ("call",)
 

@@ -67,7 +67,7 @@ def dim_order(input: Tensor, *, ambiguity_check: bool | list[memory_format] = Fa
     if ambiguity_check is not False:
         formats = [] if ambiguity_check is True else ambiguity_check
         fitting = sum(input.is_contiguous(memory_format=each) for each in formats)
-        is_open = (input.ndim > 1 and 1 in input.shape) or len(set(input.stride())) < input.ndim
+        is_open = 1 in input.shape or len(set(input.stride())) < input.ndim
         if is_open or fitting > 1:
             raise RuntimeError("dim_order: the tensor has more than one order of dimensions")
     if input.is_contiguous():
