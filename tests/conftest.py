@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import rushlight
-from rushlight._compiler import jit, target
+from rushlight._compiler import jit, llvm_text, target
 from rushlight._loops.cpu import frame
 
 pytest.register_assert_rewrite("oracle")
@@ -56,7 +56,8 @@ def also_compiling_for(names, trace):
                 assembly = jit.assembly(trace(skeleton, OTHER_TARGETS[name], *description)[0])
             except Exception as error:  # must not pass for the error that a test expects
                 pytest.fail(f"the loop for {description} does not compile for {name}: {error!r}")
-            if missing := [routine for routine in CALL.findall(assembly) if not hasattr(c_library, routine)]:
+            called = set(CALL.findall(assembly)) - {llvm_text.SCRATCH}
+            if missing := [routine for routine in called if not hasattr(c_library, routine)]:
                 pytest.fail(f"on {name} the loop for {description} calls {missing}, which would not link")
         return traced
 
