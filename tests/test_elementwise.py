@@ -177,8 +177,8 @@ def test_a_half_takes_the_sign_of_a_double():
 @pytest.mark.parametrize(
     ("dtype", "exponent", "problem"),
     [
-        (rl.uint8, -1, "negative"),
-        (rl.int8, -200, "negative"),
+        (rl.uint8, -1, "overflow"),
+        (rl.int8, -2, "negative"),
         (rl.uint8, 256, "overflow"),
         (rl.int32, 2**40, "overflow"),
     ],

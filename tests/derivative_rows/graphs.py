@@ -74,6 +74,7 @@ ROWS = {
     "mm": sparsely(lambda a, b: a.mm(csc(b).t()), (5,)),
     "index_select": sparsely(lambda a: a.index_select(1, INDEX[:4] % 3)),
     "to_dense": sparsely(lambda a: a),
+    "sparse_mask": [(lambda x: x.sparse_mask(rl.eye(3, 2).to_sparse_csr()).values(), [(3, 2)])],
     "to_sparse": [(lambda x: x.to_sparse(1).values(), [(3, 2)])],
     "to_sparse_coo": sparsely(lambda a: a.to_sparse_coo()),
     "to_sparse_csr": sparsely(lambda a: a.to_sparse_csr().values()),

@@ -4,10 +4,10 @@ import cython
 from cython import NULL, cast
 from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.rushlight._core.dtypes import default_floating, dtype
-from cython.cimports.rushlight._core.native import MAX_DIMS, Dims, i64
+from cython.cimports.rushlight._core.native import MAX_DIMS, Dims, Integers, i64
 from cython.cimports.rushlight._core.numbers import load_number, store_number
-from cython.cimports.rushlight._core.storage import running_backend
-from cython.cimports.rushlight._core.tensor import TensorBase, data_of, detached, new_empty
+from cython.cimports.rushlight._core.storage import Storage, running_backend
+from cython.cimports.rushlight._core.tensor import TensorBase, data_of, new_empty
 
 from rushlight._core.errors import bad_argument
 from rushlight._core.storage import run_on
@@ -103,19 +103,23 @@ def from_nested(data: object, wanted: dtype | None, simplify: object, choose_dty
 
 
 @cython.cfunc
-def nest(tensor: TensorBase, depth: cython.int, offset: i64) -> object:
-    if depth == tensor.ndim:
-        return load_number(tensor._storage.data + offset * tensor.dtype.itemsize, tensor.dtype)
+def nest(storage: Storage, kind: dtype, rank: cython.int, sizes: Integers, strides: Integers, offset: i64) -> object:
+    if not rank:
+        return load_number(storage.data + offset * kind.itemsize, kind)
     PyErr_CheckSignals()
-    items: list = [None] * tensor.sizes[depth]
+    storage.check_allocated()
+    items: list = [None] * sizes[0]
     for position in range(len(items)):
-        items[position] = nest(tensor, depth + 1, offset + position * tensor.strides[depth])
+        items[position] = nest(storage, kind, rank - 1, sizes + 1, strides + 1, offset + position * strides[0])
     return items
 
 
 def to_nested(tensor: TensorBase) -> object:
+    sizes = cython.declare(Dims)  # copies, since a signal handler may rebind the tensor half way
+    strides = cython.declare(Dims)
     if tensor._storage.on_device or tensor._storage.reserved:
         tensor = tensor._storage.backend.to_cpu(tensor)
-    if tensor.ndim:
-        tensor = detached(tensor)  # a signal handler may rebind the tensor half way
-    return nest(tensor, 0, tensor.offset)
+    for d in range(tensor.ndim):
+        sizes[d], strides[d] = tensor.sizes[d], tensor.strides[d]
+    tensor._storage.check_allocated()
+    return nest(tensor._storage, tensor.dtype, tensor.ndim, sizes, strides, tensor.offset)
