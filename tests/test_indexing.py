@@ -138,12 +138,6 @@ def test_a_table_of_no_rows_has_every_column():
     assert rl.empty(0, 3)[:, [5]].shape == (0, 1)
 
 
-@pytest.mark.parametrize("caught", [IndexError, RuntimeError])
-def test_a_bad_slice_is_caught_as_either_error(caught):
-    with pytest.raises(caught, match="index_add"):
-        rl.ones(2, 2).index_add(0, rl.tensor([2]), rl.ones(1, 2))
-
-
 def test_a_triangle_is_taken_in_place_of_an_expanded_batch():
     base = rl.ones(2, 2)
     base.expand(3, 2, 2).tril_()

@@ -7,7 +7,7 @@ from rushlight import _core
 from rushlight._autograd.graph import Partial
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import is_inexact
-from rushlight._core import bool_, check_index_dtype, check_rank, check_same_dtype, check_slices, checked_dim
+from rushlight._core import bool_, check_index_dtype, check_rank, check_same_dtype, check_slices, checked_dim, int64
 from rushlight._core.errors import bad_argument
 from rushlight._ops.arguments import as_number, chosen, deferred_module
 from rushlight._ops.combiners import SUM, Reduction
@@ -17,15 +17,10 @@ from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import Number
 from rushlight._ops.recording import derivative, holomorphic, only_when, standalone
 from rushlight._ops.registry import method, operator
-from rushlight._ops.scatter import Pair, linear_gradients, nonlinear_gradients
+from rushlight._ops.scatter import ALONG, Pair, linear_gradients, nonlinear_gradients
 from rushlight._tensor import Tensor
 
-
-class BadSliceError(IndexError, RuntimeError):
-    """PyTorch raises the one or the other, by the dimension and the rank, and programs catch either."""
-
-
-SLICES = Indexing(BadSliceError, wraps=False)
+SLICES = Indexing(IndexError, wraps=False)
 WRAPPING = Indexing(IndexError, wraps=True)
 _REDUCTIONS = {name: reduction for name, reduction in REDUCTIONS.items() if name != "sum"}
 
@@ -48,9 +43,10 @@ def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None =
         raise bad_argument(
             RuntimeError, "index", f"must have 1 element when 'input' has no dimensions, but has {index.numel()}"
         )
+    indexing = ALONG if along == 1 else SLICES  # for the class of PyTorch's exception
     if not input.numel():  # no loop will meet the indices
-        SLICES.check(positions, input.size(along))
-    result = _core.gather_at(SLICES.gather, _with_a_dim(input), (along,), (positions,), True)
+        indexing.check(positions, input.size(along))
+    result = _core.gather_at(indexing.gather, _with_a_dim(input), (along,), (positions,), True)
     if not input.ndim:
         result = _core.select(result, 0, 0)
     return result if out is None else write_out(result, out, input=input, index=index)
@@ -80,11 +76,15 @@ def _write_slices(
     return result if out is None else write_out(result, out, index=places.indices, source=values)
 
 
-def _slices(input: Tensor, dim: int, index: Tensor, source: Tensor, error: type[Exception] = RuntimeError) -> Places:
+def _slices(
+    input: Tensor, dim: int, index: Tensor, source: Tensor, error: type[Exception] = RuntimeError, adds: bool = False
+) -> Places:
     along, positions = checked_dim(input, dim), _vector(index)
     check_same_dtype(source, "source", input, "input")
     check_slices(source, "source", input, along, positions.numel(), error)
-    return Places(SLICES, (along,), (positions,), "source")
+    # PyTorch makes these calls a `scatter_add`, whose bad index is a RuntimeError.
+    is_scatter = adds and input.ndim > 1 and index.dtype is int64 and along in (0, input.ndim - 1)
+    return Places(ALONG if is_scatter else SLICES, (along,), (positions,), "source")
 
 
 def _scaled(source: Tensor, alpha: Number) -> Tensor:
@@ -104,13 +104,13 @@ def index_add(
     input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1, out: Tensor | None = None
 ) -> Tensor:
     """A copy of the input with `alpha` times each slice of `source` added to the slice that `index` names."""
-    return _write_slices(input, _slices(input, dim, index, source), _scaled(source, alpha), SUM, False, out)
+    return _write_slices(input, _slices(input, dim, index, source, adds=True), _scaled(source, alpha), SUM, False, out)
 
 
 @method()
 def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Tensor:
     """`index_add` in place."""
-    return _write_slices(input, _slices(input, dim, index, source), _scaled(source, alpha), SUM, True, None)
+    return _write_slices(input, _slices(input, dim, index, source, adds=True), _scaled(source, alpha), SUM, True, None)
 
 
 derivative(index_add, "input")(unchanged_gradient)

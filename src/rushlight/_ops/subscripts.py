@@ -147,7 +147,8 @@ def _fill_shared(input: Tensor, mask: Tensor, value: Any) -> Tensor:
     """`masked_fill_` that writes only where the mask holds. Writing back an element that it kept might undo a fill."""
     if not isinstance(value, Tensor):
         _core.check_fits(value, input.dtype, "value")
-    return _put(input, [0], [_core.expand(mask, input.shape, "mask")], value, False)
+    mask = _core.expand(mask, input.shape, "mask")
+    return _core.fill(input, 0) if input.is_meta else _put(input, [0], [mask], value, False)
 
 
 vars(METHODS["masked_fill_"]).update(shared=_fill_shared)

@@ -80,7 +80,10 @@ class _Scatter:
 
     def total(self, rows: Tensor) -> Tensor:
         """The sums of the groups, on top of what `out` holds."""
-        return self.edges.combine(rows) if self.initial is None else self.initial.index_add(0, self.edges.target, rows)
+        if self.initial is None:
+            return self.edges.combine(rows)
+        SLICES.check(self.edges.target, len(self.initial))  # `index_add` would raise another class of error
+        return self.initial.index_add(0, self.edges.target, rows)
 
     def result(self, by_group: Tensor) -> Tensor:
         return narrowed(by_group.reshape(self.shape), self.src, self.out)
@@ -135,6 +138,7 @@ def _scattered(
     if out is not None and src.ndim and out.ndim == src.ndim and are_few(src.numel(), out.numel()) and not out.is_meta:
         check_index_dtype(index, "index")
         named, places = _aligned(index, src, dim := checked_dim(src, dim)).unique(return_inverse=True)
+        SLICES.check(named, out.size(dim))
         slices = _reduce(_Scatter(src, places, dim, out.index_select(dim, named), None), reduction, mean)
         return out.index_copy_(dim, named, slices)
     return _reduce(_Scatter(src, index, dim, out, dim_size), reduction, mean)
