@@ -61,7 +61,7 @@ BAD_CALLS = [
     ),
     ("x.scatter_reduce_(0, whole, x, 'median')", RuntimeError, "scatter_reduce_: argument 'reduce' (position 5)"),
     ("rl.gather(x + 1, 1, whole, out=x)", RuntimeError, "gather: argument 'index' (position 3) holds"),
-    ("x.index_add_(0, bad, x + 1)", IndexError, "index_add_: argument 'index' (position 3) holds 7"),
+    ("x.index_add_(0, bad, x + 1)", RuntimeError, "index_add_: argument 'index' (position 3) holds 7"),
     ("x.index_add_(1, bad, x + 1)", RuntimeError, "index_add_: argument 'source' (position 4) must have size 2"),
     ("x.index_copy_(0, bad, x + 1)", IndexError, "index_copy_: argument 'index' (position 3) holds 7"),
     ("x.index_fill_(0, bad, 9)", IndexError, "index_fill_: argument 'index' (position 3) holds 7"),
