@@ -11,7 +11,7 @@ CORE := $(wildcard src/rushlight/_core/*.py src/rushlight/_core/*.pxd)
 GROUPS_TO_TIME := calls elementwise reduce scatter matmul nn backward order
 
 .PHONY: demo test test-guarded test-asan test-mpi test-cuda test-gpu lint stubs pin clean
-.PHONY: conformance compatibility opinfo opinfo-all pitfalls iterator checkpoints fuzz misuse memory packages bench unchanged
+.PHONY: conformance compatibility opinfo opinfo-all autocast pitfalls iterator checkpoints fuzz misuse memory packages bench unchanged
 .NOTPARALLEL:
 
 # Ranks a graph by PageRank: `make demo EDGES=links.txt`, or the standard library's imports.
@@ -72,7 +72,7 @@ stubs: $(VENV)/built
 pin: $(VENV)/built
 	$(BIN)/python tools/public_names.py
 
-conformance: opinfo opinfo-all pitfalls iterator checkpoints fuzz misuse packages
+conformance: opinfo opinfo-all autocast pitfalls iterator checkpoints fuzz misuse packages
 
 RUN_DATABASE = $(PEERS)/bin/python conformance/opinfo/opinfo.py
 opinfo: $(VENV)/built $(PEERS)/has-conformance
@@ -83,6 +83,9 @@ opinfo: $(VENV)/built $(PEERS)/has-conformance
 opinfo-all: $(VENV)/built $(PEERS)/has-conformance
 	$(RUN_DATABASE) --min-pass 0.99 --group math nn linalg fft special sparse rest \
 		--checks values,grad,errors --dtypes float32 --max-samples 3 $(ARGS)
+
+autocast: $(VENV)/built $(PEERS)/has-conformance
+	$(PEERS)/bin/python conformance/opinfo/under_autocast.py $(ARGS)
 
 # Rewrites docs/compatibility.md. A run that has failures still counts, since the page lists them.
 RUNS := build/compatibility
@@ -101,7 +104,7 @@ iterator: $(VENV)/built $(PEERS)/has-conformance
 	$(PEERS)/bin/python -m pytest -q conformance/test_iterator.py $(ARGS)
 
 checkpoints: $(VENV)/built $(PEERS)/has-conformance
-	$(PEERS)/bin/python -m pytest -q conformance/test_checkpoint_exchange.py $(ARGS)
+	$(PEERS)/bin/python -m pytest -q conformance/test_checkpoint_exchange.py conformance/test_whole_layers.py $(ARGS)
 
 fuzz: $(VENV)/built $(PEERS)/has-conformance
 	$(PEERS)/bin/python -m pytest -q conformance/fuzz $(ARGS)

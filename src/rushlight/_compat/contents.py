@@ -28,6 +28,12 @@ def _rebuilders(module: str) -> Names:
     return import_module("rushlight.serialization._recipes").functions_of(module)
 
 
+def _compiled_layers() -> Names:
+    """Where a plain pickle of one of PyTorch's layers looks for a function such as `gelu`."""
+    functional = rushlight.nn.functional
+    return {name: getattr(functional, name) for name in functional.__all__} | {"log_sigmoid": functional.logsigmoid}
+
+
 def _eager(names: str) -> Names:
     return dict.fromkeys(names.split(), unchanged)
 
@@ -93,9 +99,10 @@ _PRESENT: dict[str, Callable[[], Names]] = {
     "torch": _top_level,
     "torch._C": lambda: (
         answering("cpu", "_get_default_device")
-        | {"Generator": rushlight.Generator}
+        | {"Generator": rushlight.Generator, "TensorBase": rushlight.Tensor, "_VariableFunctionsClass": rushlight}
         | _taken("_compat.wrappers", "_disabled_torch_function_impl DisableTorchFunctionSubclass")
     ),
+    "torch._C._nn": _compiled_layers,
     "torch.__config__": lambda: answering("rushlight, which has neither MKL nor MKL-DNN: USE_MKL=OFF", "show"),
     "torch._dynamo": _compiler,
     "torch._dynamo.eval_frame": lambda: {"OptimizedModule": import_module("torch._dynamo").OptimizedModule},

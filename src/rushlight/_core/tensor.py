@@ -52,6 +52,7 @@ from cython.cimports.rushlight._core.tensor import (
 from rushlight._core import hooks
 from rushlight._core.errors import bad_argument, bad_call, said_by
 from rushlight._core.memory_formats import contiguous_format, has_format
+from rushlight._core.rebinds import spoil_calls_with
 from rushlight._core.size import Size
 
 NO_MEMORY = cython.declare(Storage, Storage.borrow(0, 0, None, False))
@@ -446,13 +447,19 @@ def place(
         checked_product(start, kind.itemsize),
         checked_product(span(rank, sizes, strides), kind.itemsize),
     )
-    if length and length > storage.nbytes - first_byte:
+    room = storage.nbytes if grow else max(storage.nbytes, storage.shrunk_from)  # one that shrank keeps its addresses
+    if length and length > room - first_byte:
         if not grow or first_byte + cast(object, length) >= 2**63:
             geometry = f"size {as_list(rank, sizes)}, stride {as_list(rank, strides)} and offset {start}"
             raise bad_call(RuntimeError, f"{geometry} reach outside a storage of {storage.nbytes} bytes")
         storage.grow(first_byte + length)
     if tensor is None:
         return new_tensor(storage, kind, rank, sizes, strides, start)
+    is_alike: cython.bint = tensor.dtype is kind and tensor.ndim == rank
+    for d in range(rank):
+        is_alike = is_alike and tensor.sizes[d] == sizes[d] and tensor.strides[d] == strides[d]
+    if not is_alike:
+        spoil_calls_with(tensor)
     tensor.set_geometry(rank, sizes, strides, start)
     if tensor._storage is not storage:
         tensor._base = None
