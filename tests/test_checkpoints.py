@@ -268,6 +268,22 @@ def test_a_pickle_module_may_save_what_pickle_cannot(base):
     assert loaded_from(data, pickle_module=pickle)[0].tolist() == [1]
 
 
+def test_what_dill_does_to_pickle_on_import_changes_no_file(monkeypatch):
+    before = saved({"a": Settings()})
+    for kind in (dict, type):
+        monkeypatch.setitem(pickle._Pickler.dispatch, kind, lambda *_: pytest.fail())
+    assert saved({"a": Settings()}) == before
+
+
+def test_the_older_format_may_hold_a_class_that_a_call_makes():
+    class Pickler(pickle._Pickler):
+        def reducer_override(self, thing):
+            return (type, ("Made", (), {})) if thing is Settings else NotImplemented
+
+    data = saved(Settings(), is_zip=False, pickle_module=types.SimpleNamespace(Pickler=Pickler))
+    assert type(loaded_from(data, weights_only=False)).__name__ == "Made"
+
+
 def test_the_environment_can_forbid_or_allow_code(monkeypatch):
     data = saved(Settings())
     monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "Yes")

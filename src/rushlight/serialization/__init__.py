@@ -103,6 +103,8 @@ def _trusted_module(pickle_module: Any, weights_only: bool | None) -> Any:
     forbids, allows = (os.environ.get(name, "").lower() in ("1", "y", "yes", "true") for name in (_FORBID, _ALLOW))
     if forbids and allows:
         raise RuntimeError(f"load: only one of the variables {_FORBID} and {_ALLOW} may be set")
+    if pickle_module is not None and not (hasattr(pickle_module, "Unpickler") or hasattr(pickle_module, "load")):
+        raise TypeError(f"load: argument 'pickle_module' must be a module such as pickle, but is {pickle_module!r}")
     if not forbids and (allows or pickle_module is not None if weights_only is None else not weights_only):
         return pickle_module or pickle
     if pickle_module is not None:

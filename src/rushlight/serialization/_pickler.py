@@ -3,6 +3,7 @@
 import io
 import pickle
 from collections import OrderedDict
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import rushlight
@@ -145,6 +146,16 @@ class _Pickler(_PythonPickler):  # type: ignore[misc]
         return self._named(_names.TENSOR_V3), (*arguments, tensor.dtype, *metadata)
 
 
+def _stock_dispatch() -> dict[type, Any]:
+    """Importing dill changes the Python pickler's table for everybody, so that classes would be saved by value."""
+    own = {kind: save for kind, save in _PythonPickler.dispatch.items() if save.__module__ == "pickle"}
+    return own | {
+        dict: _PythonPickler.save_dict,
+        type: _PythonPickler.save_type,
+        FunctionType: _PythonPickler.save_global,
+    }
+
+
 def pickled(obj: object, pickle_module: Any, protocol: int, is_zip: bool) -> tuple[bytes, list[Saved]]:
     """The pickle, and the storages that it refers to."""
     if not isinstance(given := getattr(pickle_module, "Pickler", None), type):
@@ -154,6 +165,7 @@ def pickled(obj: object, pickle_module: Any, protocol: int, is_zip: bool) -> tup
         pickler = type("Pickler", (_Pickler, given), {})(file, protocol, is_zip)
     else:
         pickler = _Pickler(file, protocol, is_zip)
+        pickler.dispatch = _stock_dispatch()
         if given not in (pickle.Pickler, pickle._Pickler):  # a compiled one, as cloudpickle's, can only advise
             pickler.adviser = given(io.BytesIO(), protocol=protocol)
             if hasattr(pickler.adviser, "dispatch_table"):

@@ -3,7 +3,7 @@
 import io
 import pickle
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import IO, Any
 
 from rushlight._core import Storage, uint8
@@ -65,6 +65,17 @@ class _Survey(GuardedUnpickler):
             require(identity[1] in STORAGE_TYPES.values(), "a storage has an unknown dtype")
             self.itemsizes[identity[2]] = getattr(identity[1], "dtype", uint8).itemsize
         return _Anything
+
+
+def _creating(operands: int) -> Callable[[Any], None]:
+    def create(survey: Any) -> None:
+        survey.stack[-operands:] = [_Anything()]
+
+    return create
+
+
+# The class may itself be the result of a call, as dill and cloudpickle save one.
+_Survey.dispatch = _Survey.dispatch | {pickle.NEWOBJ[0]: _creating(2), pickle.NEWOBJ_EX[0]: _creating(3)}
 
 
 class _Bounded:

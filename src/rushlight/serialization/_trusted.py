@@ -44,8 +44,9 @@ def _translating(base: Any) -> type:
     return type("Unpickler", (base,), {"find_class": find_class})
 
 
-def trusting_unpickler(given: Any) -> Any:
-    """A subclass of an unpickler, whose instances ask their attribute `resolve` for what is outside the pickle."""
+def trusting_unpickler(module: Any) -> Any:
+    """A subclass of its unpickler, whose instances ask their attribute `resolve` for what is outside the pickle."""
+    given = getattr(module, "Unpickler", pickle.Unpickler)  # cloudpickle has none of its own
     stock = next((each for each in (pickle.Unpickler, pickle._Unpickler) if issubclass(given, each)), given)
     bases: tuple[type, ...]
     if given is stock or getattr(given.find_class, "__module__", "").startswith("dill."):

@@ -71,7 +71,7 @@ class Reading:
         return default_restore_location(loaded, location)
 
     def unpickle(self, data: bytes, storages: Mapping[str, Storage]) -> Any:
-        cls = GuardedUnpickler if self._trusted_module is None else trusting_unpickler(self._trusted_module.Unpickler)
+        cls = GuardedUnpickler if self._trusted_module is None else trusting_unpickler(self._trusted_module)
         unpickler = cls(io.BytesIO(data), **self.options)
         unpickler.resolve = _References(self, storages)
         try:
