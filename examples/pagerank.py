@@ -1,81 +1,50 @@
 """Ranks the nodes of a directed graph by PageRank, with one gather and one scatter for each step.
 
-The graph is an edge list in UTF-8: on each line a source and a target, with spaces, a tab or a comma
-between them. A name that has a separator in it goes in double quotes. A `#` at the start of a line
-or after a space starts a comment. An edge that is listed twice counts twice. A header must be a
-comment too, unless it is `source target`, `source destination`, `src dst` or `from to`.
-
 Without a file, the graph is that of the imports between the modules of Python's standard library.
 """
 
 import argparse
 import csv
+import lzma
 import re
 import sys
 import sysconfig
 import time
-import unicodedata
-from collections.abc import Iterable, Iterator
+import zlib
 from pathlib import Path
 
-import rushlight as torch
+import edge_lists
+from edge_lists import Graph, read_graph
 
-Edge = tuple[str, str]
+import rushlight as torch
 
 DAMPING = 0.85
 TOLERANCE = 1e-10  # on the sum of the changes in one step, which each step multiplies by at most DAMPING
 
-BEFORE_COMMENT = re.compile(r'(?:"[^"]*"|[^#]|(?<=\S)#)*')
-HEADERS = {"source target", "source destination", "src dst", "from to"}
 IMPORT = re.compile(rb"^[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import\b|import[ \t]+([\w., \t]+))", re.MULTILINE)
 NOT_LIBRARY = {"test", "tests", "idle_test"}
 
 
-def pagerank(sources: torch.Tensor, targets: torch.Tensor, nodes: int) -> tuple[torch.Tensor, int]:
+def pagerank(
+    sources: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor, nodes: int
+) -> tuple[torch.Tensor, int]:
     """The rank of each node, and the number of steps that it took to converge."""
     zeros = torch.zeros(nodes, dtype=torch.float64)
-    out_degree = zeros.scatter(0, sources, 1, reduce="add")
-    is_dangling = out_degree == 0
-    share = DAMPING / out_degree.clamp(min=1)
+    weights = weights / weights.max().clamp(min=1)  # so that no sum overflows
+    outgoing = zeros.scatter_add(0, sources, weights)
+    is_dangling = outgoing == 0
+    shares = DAMPING * weights / outgoing.masked_fill(is_dangling, 1).gather(0, sources)
 
     rank, steps, change = zeros + 1 / nodes, 0, 1.0
     while change > TOLERANCE:
         # A walker at a node with no way out jumps to any node, as do 1 - DAMPING of all the others.
         jumps = (1 - DAMPING + DAMPING * (rank * is_dangling).sum()) / nodes
-        updated = zeros.scatter_add(0, targets, (rank * share).gather(0, sources)) + jumps
+        updated = zeros.scatter_add(0, targets, rank.gather(0, sources) * shares) + jumps
         rank, steps, change = updated, steps + 1, (updated - rank).abs().sum().item()
     return rank, steps
 
 
-def names_on(line: str) -> list[str]:
-    """Splits at tabs if there are any, else at commas, else at spaces."""
-    text = re.sub(r"\t*,\t+|\t+,", ",", BEFORE_COMMENT.match(line)[0].strip())  # tabs beside a comma only align
-    unquoted = re.sub(r'"[^"]*"', "", text)
-    separator = next((each for each in "\t," if each in unquoted), " ")
-    fields = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-    return [name for field in fields if (name := field.strip())]
-
-
-def read_edges(path: Path) -> Iterator[Edge]:
-    is_first = True
-    with path.open(encoding="utf-8-sig") as lines:
-        for number, line in enumerate(lines, 1):
-            names = names_on(unicodedata.normalize("NFC", line))
-            if not names:
-                continue
-            if len(names) != 2:
-                raise ValueError(
-                    f"line {number}: expected two names with spaces, a tab or a comma between them, "
-                    f"but found {len(names)} in {line.strip()!r}"
-                )
-            if is_first and " ".join(names).lower() in HEADERS:
-                print(f"{path}: line {number} is taken as a header, not as an edge", file=sys.stderr)
-            else:
-                yield names[0], names[1]
-            is_first = False
-
-
-def standard_library_imports() -> list[Edge]:
+def standard_library_imports() -> Graph:
     """An edge from each top-level module to each that it imports. Lines are matched, as parsing takes seconds."""
     folder, known, edges = Path(sysconfig.get_path("stdlib")), sys.stdlib_module_names, set()
     for module in known:
@@ -83,21 +52,24 @@ def standard_library_imports() -> list[Edge]:
             if NOT_LIBRARY.isdisjoint(file.relative_to(folder).parts):
                 for package, listed in IMPORT.findall(file.read_bytes()):
                     imported = re.findall(r"(?:^|,)\s*(\w+)", (package or listed).decode())
-                    edges.update((module, name) for name in imported if name in known and name != module)
-    return sorted(edges)
+                    edges.update((module, name, 1.0) for name in imported if name in known and name != module)
+    return Graph(sorted(edges))
 
 
-def numbered(edges: Iterable[Edge]) -> tuple[list[str], torch.Tensor, torch.Tensor]:
-    """The names of the nodes, and the positions among them of each edge's source and target."""
-    numbers: dict[str, int] = {}
-    ends = [numbers.setdefault(name, len(numbers)) for edge in edges for name in edge]
-    if not ends:
+def numbered(graph: Graph) -> tuple[list[str], torch.Tensor, torch.Tensor, torch.Tensor]:
+    """The names of the nodes, the positions among them of each edge's source and target, and its weight."""
+    if not graph.edges:
         raise ValueError("there are no edges to rank")
-    return list(numbers), torch.tensor(ends[0::2]), torch.tensor(ends[1::2])
+    numbers = {name: number for number, name in enumerate(graph.nodes)}
+    ends = [numbers.setdefault(name, len(numbers)) for edge in graph.edges for name in edge[:2]]
+    weights = torch.tensor([weight for _, _, weight in graph.edges], dtype=torch.float64)
+    return list(numbers), torch.tensor(ends[0::2]), torch.tensor(ends[1::2]), weights
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, epilog=edge_lists.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("edges", nargs="?", type=Path, help="the edge list")
     parser.add_argument("--top", type=int, default=10, metavar="N", help="how many nodes to list (default: 10)")
     args = parser.parse_args()
@@ -106,16 +78,18 @@ def main() -> None:
 
     title = args.edges or "Imports in Python's standard library"
     try:
-        names, sources, targets = numbered(read_edges(args.edges) if args.edges else standard_library_imports())
+        names, sources, targets, weights = numbered(
+            read_graph(args.edges) if args.edges else standard_library_imports()
+        )
     except OSError as error:
-        sys.exit(f"{title}: {error.strerror}")
-    except UnicodeDecodeError:
+        sys.exit(f"{title}: {error.strerror or error}")
+    except UnicodeError:
         sys.exit(f"{title}: is not UTF-8 text; save it in that encoding")
-    except (ValueError, csv.Error) as error:
+    except (ValueError, EOFError, csv.Error, lzma.LZMAError, zlib.error) as error:
         sys.exit(f"{title}: {error}")
 
     start = time.perf_counter()
-    rank, steps = pagerank(sources, targets, len(names))
+    rank, steps = pagerank(sources, targets, weights, len(names))
     milliseconds = 1000 * (time.perf_counter() - start)
 
     print(f"{title}: {len(names):,} nodes, {len(sources):,} edges\n")
