@@ -27,6 +27,7 @@ OPENERS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 BEFORE_COMMENT = re.compile(r'(?:"[^"]*"|[^#]|(?<=\S)#)*')
 NO_DATA = re.compile(r'\s*(%[%\s]|%$|"?sep=."?\s*$)')  # another kind of comment, and Excel's note of the separator
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+MISSING = re.compile(r"(?i)nan|n/?a|null|none|-?inf|[-?]+|#.*[!?A]")
 ROLES = {
     **dict.fromkeys(("source", "src", "from", "origin"), "source"),
     **dict.fromkeys(("target", "tgt", "destination", "dest", "dst", "to"), "target"),
@@ -105,8 +106,9 @@ def is_unknown_header(first: Row, rest: list[Row]) -> bool:
     names, others = first.filled[:2], [name for row in rest for name in row.filled[:2]]
     distinct = set(others)
     own_numbers, has_numbers = (all(map(NUMBER.fullmatch, each)) for each in (names, distinct))
-    if not rest or len(names) < 2:
-        return False
+    is_pair = re.fullmatch(r"(node|vertex|id)[ _]?(1 \1[ _]?2|2 \1[ _]?1)", " ".join(names).lower())
+    if not rest:
+        return bool(is_pair)
     if all(name.isdecimal() for name in [*first.filled, *distinct]) and int(first.filled[-1]) == len(rest):
         if 0 <= int(names[0]) - max(map(int, distinct)) <= 1:
             problem = f"{first.text!r} may be an edge, or the numbers of nodes and edges"
@@ -115,7 +117,6 @@ def is_unknown_header(first: Row, rest: list[Row]) -> bool:
         return not NUMBER.fullmatch(first.filled[2])
     if not distinct.isdisjoint(names) or (own_numbers and has_numbers):
         return False
-    is_pair = re.fullmatch(r"(node|vertex|id)[ _]?1 \1[ _]?2", " ".join(names).lower())
     if is_pair and not any(name.lower().startswith(is_pair[1]) for name in distinct):
         return True
     if has_numbers and not any(map(NUMBER.fullmatch, names)):
@@ -142,6 +143,17 @@ def weights_of(written: list[tuple[Row, str]]) -> list[float]:
     return weights
 
 
+def check_numbering(rows: list[Row], records: list[dict[str | None, str]]) -> None:
+    """Among numbered nodes, a spreadsheet's mark for a gap is no node, and `1.0` is hardly another than `1`."""
+    met = {record[role]: row for row, record in zip(rows, records, strict=True) for role in ("source", "target")}
+    odd = [name for name in met if not name.isdecimal()]
+    for name in odd:
+        if re.fullmatch(r"\d+\.0+|[\d.]+[eE][-+]?\d+", name) and NUMBER.fullmatch(name) and f"{float(name):.0f}" in met:
+            raise met[name].error(f"the node {name!r} is also written {float(name):.0f}; write it one way")
+    if len(odd) < len(met) and odd and all(map(MISSING.fullmatch, odd)):
+        raise met[odd[0]].error(f"{odd[0]!r} is not the number of a node; fill it in, or remove the line")
+
+
 def edges_of(rows: list[Row], header: Row, roles: list[str | None], both_ways: bool = False) -> list[Edge]:
     """`roles` are those of the header's cells. Without a header, the first row stands in for it."""
     compact = [role for role, cell in zip(roles, header.cells, strict=True) if cell]
@@ -159,6 +171,7 @@ def edges_of(rows: list[Row], header: Row, roles: list[str | None], both_ways: b
         if row.separator == "," and re.fullmatch(r"\S+ \S+ \d+,\d+", row.text):
             raise row.error(f"{row.text!r} may be two names, or have a weight; write that as 0.5, or quote the names")
         records.append(record)
+    check_numbering(rows, records)
     weights = weights_of([(row, record.get("weight", "1")) for row, record in zip(rows, records, strict=True)])
     edges = []
     for record, weight in zip(records, weights, strict=True):
@@ -195,6 +208,8 @@ def table(rows: list[Row]) -> Graph:
                     raise header.error(f"the third column may be weights or times; {NAME_THE_COLUMNS},weight or ,time")
                 note(header, "the third column is taken as weights")
             return Graph(edges)
+        if header.filled[0].endswith("2") and header.filled[0][:-1] + "1" == header.filled[1]:
+            roles = [{"source": "target", "target": "source"}.get(role, role) for role in roles]
         if "weight" in roles and "weight" not in roles_in(header.filled[2:]):
             roles[roles.index("weight")] = None
     uses = [
@@ -231,7 +246,7 @@ def matrix_market(lines: list[str]) -> Graph:
 
 def read_graph(path: Path) -> Graph:
     with OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-        lines = [unicodedata.normalize("NFC", line) for line in file]
+        lines = [unicodedata.normalize("NFKC", line) for line in file]
     if any("\0" in line for line in lines):
         raise UnicodeError
     is_matrix = bool(lines) and lines[0].lower().startswith("%%matrixmarket")
