@@ -323,6 +323,14 @@ def test_other_classes_need_permission(is_zip):
         loaded_from(data)
 
 
+def test_a_class_of_ours_that_is_allowed_stands_for_pytorchs():
+    data = with_pickle(b"ctorch.nn.modules.linear\nIdentity\n.")
+    with pytest.raises(pickle.UnpicklingError, match="Identity"):
+        loaded_from(data)
+    with safe_globals([rl.nn.Identity]):
+        assert loaded_from(data) is rl.nn.Identity
+
+
 @both_formats
 def test_no_code_runs_unless_asked(tmp_path, is_zip):
     class Maker:

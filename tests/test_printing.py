@@ -96,6 +96,12 @@ def test_options(options, expected):
     assert repr(rl.tensor([0.5, 1, 1.5, 2, 2.5])) == expected
 
 
+def test_an_unknown_profile_warns_and_the_other_options_hold():
+    with pytest.warns(UserWarning, match="'long'"):
+        rl.set_printoptions(profile="long", precision=1)
+    assert repr(rl.tensor(0.25)) == "tensor(0.2)"
+
+
 def test_the_full_profile_leaves_nothing_out():
     rl.set_printoptions(profile="full")
     assert repr(rl.ones(2000)).count("1.") == 2000
@@ -103,7 +109,7 @@ def test_the_full_profile_leaves_nothing_out():
 
 @pytest.mark.parametrize(
     ("name", "value", "error"),
-    [("profile", "long", ValueError), ("precision", -1, ValueError), ("edgeitems", 1.5, TypeError)],
+    [("precision", -1, ValueError), ("edgeitems", 1.5, TypeError)],
 )
 def test_a_bad_option_is_refused(name, value, error):
     with pytest.raises(error, match=name):

@@ -144,7 +144,7 @@ def test_hundreds_of_shared_tensors_fit_the_usual_limit_on_descriptors(tmp_path,
             context = multiprocessing.get_context({method!r})
             here, there = context.Pipe()
             (child := context.Process(target=work, args=(tensors, there))).start()
-            here.send(tensors)
+            here.send(tensors + [rl.zeros(20_000) for _ in range(500)])  # more than can be shared
             child.join()
             print({{each[0].item() for each in tensors}})
     """

@@ -52,7 +52,10 @@ def set_printoptions(
     """
     global _options
     if profile is not None and profile not in _PROFILES:
-        raise ValueError(f"set_printoptions: argument 'profile' must be one of {list(_PROFILES)}, but is {profile!r}")
+        import warnings  # PyTorch lets it pass, so programs have "long" and the like
+
+        warnings.warn(f"set_printoptions: the profile {profile!r} is none of {list(_PROFILES)}", stacklevel=3)
+        profile = None
     given = {"precision": precision, "threshold": threshold, "edgeitems": edgeitems, "linewidth": linewidth}
     changes: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     for name, value in changes.items():

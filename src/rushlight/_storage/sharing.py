@@ -20,6 +20,7 @@ from rushlight._storage.untyped import UntypedStorage, wrapper_of
 _SLAB = 1 << 20  # what a small storage may keep alive, since no process knows when the others are done with the rest
 _LARGEST_IN_SLAB = _SLAB // 16
 _LARGEST_ENCLOSED = 4096  # larger messages would fill a pipe that nobody reads, and keep their sender from ending
+_MOST_MAPPED = 30_000  # of the 65,530 mappings that Linux allows
 _MOST_INHERITED = 200  # a fork server takes only 256 descriptors for a new process
 
 _sharer: Any = resource_sharer._resource_sharer  # type: ignore[attr-defined]
@@ -86,6 +87,12 @@ def _make_room_beyond(descriptor: int) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (2 * soft if hard < 0 else min(2 * soft, hard), hard))
 
 
+def _most_segments() -> int:
+    """Beyond this many, a storage that nobody asked to share is sent as a copy, so that the process can go on."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    return _MOST_MAPPED if hard < 0 else min(hard * 3 // 4, _MOST_MAPPED)
+
+
 def _segment_of(file: IO[bytes], size: int) -> _Segment:
     return _Segment(os.dup(file.fileno()), size, os.urandom(16))
 
@@ -127,7 +134,7 @@ def reduce_for_another_process(wrapper: UntypedStorage) -> tuple[Any, ...]:
     """Moves the storage to shared memory, unless an array or a running operator holds it in place."""
     storage = wrapper._storage
     is_small = storage.nbytes <= _LARGEST_ENCLOSED
-    if not (is_small and util.is_exiting()):
+    if not (is_small and util.is_exiting()) and len(_segments) < _most_segments():
         with contextlib.suppress(RuntimeError):
             share(storage, is_asked_for=False)
     if not wrapper.is_shared():

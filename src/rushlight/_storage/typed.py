@@ -16,6 +16,8 @@ from rushlight._tensor import Tensor
 class TypedStorage(StorageBase):
     """An `UntypedStorage` read as elements of one dtype, as older programs ask for it with `Tensor.storage()`."""
 
+    __module__ = "rushlight"
+
     def __init__(
         self,
         size: int | Sequence[Any] = 0,
@@ -90,7 +92,9 @@ class StorageClass(type):
 
 # PyTorch's files name these too. A storage of any other dtype is saved as bytes.
 CLASS_OF: dict[dtype, StorageClass] = {
-    kind: StorageClass(f"{word}Storage", (), {"dtype": kind, "__doc__": f"`TypedStorage(...)` for {kind._name}."})
+    kind: StorageClass(
+        f"{word}Storage", (), {"dtype": kind, "__module__": "rushlight", "__doc__": f"For {kind._name}."}
+    )
     for kind, word in {
         _core.bool_: "Bool",
         _core.uint8: "Byte",

@@ -65,11 +65,14 @@ class GuardedUnpickler(_PythonUnpickler):  # type: ignore[misc]
         ]
         self._users = {name: thing for thing, name in pairs}
         self._users_ids = set(map(id, self._users.values()))
+        self._own_by_name = {name.rpartition(".")[2]: thing for thing, name in pairs if name.startswith("rushlight.")}
         self._tuple_depths: dict[int, tuple[int, Any]] = {}
 
     def find_class(self, module: str, name: str) -> Any:
         key = modern(module, name)
         found = KNOWN.get(key) or ENCODE.get(key) or self._users.get(".".join(key))
+        if found is None and module.partition(".")[0] == "torch":  # whose modules are not laid out as ours are
+            found = self._own_by_name.get(name)
         if found is None:
             raise Refused(
                 f"it needs {'.'.join(key)}, which is not a tensor or a plain container. Weights only load failed: if "

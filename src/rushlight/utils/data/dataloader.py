@@ -138,7 +138,7 @@ class DataLoader(Generic[_Sample]):
         vars(self)["multiprocessing_context"] = context
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        kind = _DatasetKind.Iterable if isinstance(state["dataset"], IterableDataset) else _DatasetKind.Map
+        kind = _DatasetKind.Iterable if isinstance(state.get("dataset"), IterableDataset) else _DatasetKind.Map
         vars(self).update({"_dataset_kind": kind, "_DataLoader__initialized": True} | state)  # older pickles lack these
 
     @property
