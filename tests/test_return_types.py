@@ -29,6 +29,6 @@ def test_printing():
 def test_a_result_is_rebuilt_from_one_sequence_or_from_its_fields():
     result = MATRIX.max(0)
     kind = type(result)
-    for rebuilt in (kind(each for each in result), kind(*result), kind(**result._asdict())):
+    for rebuilt in (kind(each for each in result), kind(tuple(result), {}), kind(*result), kind(**result._asdict())):
         assert type(rebuilt) is kind and rebuilt.indices is result.indices
     assert result.n_fields == 2

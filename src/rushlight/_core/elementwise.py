@@ -158,14 +158,16 @@ def bind(op: Elementwise, args: Arguments, count: cython.Py_ssize_t, names: Borr
 def has_odd_layout(op: Elementwise, slots: Arguments) -> cython.int:
     """Whether the result may not be row-major here, though it is in PyTorch, which first copies some operands."""
     is_permuted: cython.bint = False
-    is_copied: cython.bint = not is_tensor(cast(object, slots[0])) if slots[0] else False
+    is_copied: cython.bint = False
     for slot in range(op.arity):
         if slots[slot] and is_tensor(cast(object, slots[slot])) and not cast(TensorBase, slots[slot]).row_major:
             if packing_of(cast(TensorBase, slots[slot])) == Packing.EXPANDED:
                 is_copied = True
             else:
                 is_permuted = True
-    return is_permuted and is_copied
+    if not is_permuted or is_copied:
+        return is_permuted
+    return slots[0] != NULL and not is_tensor(cast(object, slots[0])) and op.names[1] == "exponent"
 
 
 @cython.cfunc

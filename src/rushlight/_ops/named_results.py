@@ -24,7 +24,9 @@ def _class_of(name: str, fields: Any) -> type:
 
     @wraps(fields.__new__)
     def new(kind: Any, *values: Any, **by_name: Any) -> Any:
-        """PyTorch's take one sequence, like any tuple, which is how programs rebuild a result from changed parts."""
+        """PyTorch's take one sequence, which is how programs rebuild a result. Its pickles add an empty dict."""
+        if len(values) == 2 and type(values[1]) is dict and not values[1] and type(values[0]) is tuple:
+            values = values[:1]
         if len(values) != count or by_name:
             values = fields(*values, **by_name) if by_name or len(values) != 1 else fields._make(values[0])
         return tuple.__new__(kind, values)
