@@ -323,6 +323,11 @@ def test_other_classes_need_permission(is_zip):
         loaded_from(data)
 
 
+def test_a_class_that_we_lack_is_not_taken_for_its_namesake():
+    with pytest.raises(NotImplementedError, match=r"quantized\.modules\.linear\.Linear, which rushlight lacks"):
+        loaded_from(with_pickle(b"ctorch.nn.quantized.modules.linear\nLinear\n."), weights_only=False)
+
+
 def test_a_class_of_ours_that_is_allowed_stands_for_pytorchs():
     data = with_pickle(b"ctorch.nn.modules.linear\nIdentity\n.")
     with pytest.raises(pickle.UnpicklingError, match="Identity"):

@@ -8,12 +8,13 @@ from rushlight import _core
 from rushlight._ops.explanation import explained
 from rushlight._ops.registry import export, publish
 from rushlight._storage import UntypedStorage
-from rushlight._storage.typed import CLASS_OF, TypedStorage
+from rushlight._storage.typed import CLASS_OF, StorageClass, TypedStorage
 from rushlight._tensor import Tensor
 
 __all__ = ["TypedStorage", "UntypedStorage"]
 
 export(explained(TypedStorage))
+StorageClass.__call__ = explained(StorageClass.__call__)  # type: ignore[method-assign]
 for _class in CLASS_OF.values():
     export(_class)
 publish(CLASS_OF[_core.float32], "Storage", function=True, method=False)

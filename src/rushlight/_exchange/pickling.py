@@ -49,16 +49,18 @@ def _copy_storage(storage: UntypedStorage, memo: object = None) -> UntypedStorag
     return storage.clone()
 
 
-def _recipe(input: Tensor) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
-    """The function that rebuilds a tensor, and its arguments."""
+def _recipe(input: Tensor, stays_here: bool = False) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
+    """The function that rebuilds a tensor, and its arguments. A GPU's storage is one only if it `stays_here`."""
     rebuild: Callable[..., Tensor]
     plain, shape, backend = _core.detached(input), tuple(input.shape), input._storage.backend
     parts: tuple[Any, ...]
     if plain._flags & FLIPPED:
         rebuild, parts = rebuild_flipped, (flipped(plain, plain._flags), plain.is_conj(), plain.is_neg())
-    elif backend is None or plain.is_meta:
+    elif backend is None or plain.is_meta or (stays_here and plain._storage.on_device):
         parts = (plain.dtype, shape, plain.stride(), plain.storage_offset())
-        rebuild, parts = (rebuild_meta, parts) if backend else (rebuild_tensor, (wrapper_of(plain._storage), *parts))
+        rebuild, parts = (
+            (rebuild_meta, parts) if plain.is_meta else (rebuild_tensor, (wrapper_of(plain._storage), *parts))
+        )
     elif plain.is_sparse:
         rebuild, parts = rebuild_sparse_coo, (plain._indices(), plain._values(), shape, plain.is_coalesced())
     elif plain.layout in SPARSE_LAYOUTS:
@@ -96,7 +98,7 @@ def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
     if input._flags & FLIPPED:  # whose copy is a plain tensor, as in PyTorch
         result = instance_of(type(input), resolved(_core.detached(input))).requires_grad_(input.requires_grad)
     else:
-        rebuild, arguments = _recipe(input)
+        rebuild, arguments = _recipe(input, stays_here=True)
         result = rebuild(*deepcopy(arguments, memo))
     memo[id(input)] = result
     if input.grad is not None:

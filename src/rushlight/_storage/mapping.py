@@ -2,6 +2,7 @@
 
 import ctypes
 import mmap
+import operator
 import os
 import weakref
 from typing import IO, Any
@@ -41,7 +42,7 @@ def nameless_file() -> IO[bytes]:
 
 
 def over_file(filename: str | os.PathLike[str], is_shared: bool, nbytes: int) -> Storage:
-    if nbytes < 0:
+    if (nbytes := operator.index(nbytes)) < 0:
         raise RuntimeError(f"from_file: argument 'nbytes' must not be negative, but is {nbytes}")
     try:
         with open(os.fspath(filename), "a+b" if is_shared else "rb") as file:

@@ -14,17 +14,18 @@ _PUBLIC_HOMES = {"torch._C._nn": "torch.nn.functional", "torch._C._special": "to
 
 
 def counterpart(module: str, name: str) -> Any:
-    """PyTorch pickles a thing by the module that defines it, and we have it in that or in a package around it."""
+    """PyTorch pickles a thing by the module that defines it, and we have it in that or in the package around it."""
     if (known := KNOWN.get(Name(module, name))) is not None:
         return known
     if name == "TorchVersion":
         return str
     if module == "torch._C" and name in _HOLDERS:
         return _HOLDERS[name]
-    path = _PUBLIC_HOMES.get(module, module).split(".")[1:]
-    for length in range(len(path), 0 if len(path) > 1 else -1, -1):
+    home = "torch.nn.modules" if module.startswith("torch.nn.modules.") else _PUBLIC_HOMES.get(module, module)
+    # No further out, where a quantised `Linear` would be taken for the plain one.
+    for path in filter(None, (module, home, home.rpartition(".")[0])):
         try:
-            found = import_module(".".join(["rushlight", *path[:length]]))
+            found = import_module("rushlight" + path.removeprefix("torch"))
             for part in name.split("."):
                 found = getattr(found, part)
         except (ImportError, AttributeError):
