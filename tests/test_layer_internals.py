@@ -165,3 +165,19 @@ def test_an_override_of_an_initialiser_is_given_its_arguments_by_name():
     with Watching():
         found = nn.init.normal_(tensor, 3)
     assert found == (nn.init.normal_, (), ["tensor", "mean", "std", "generator"])
+
+
+def test_an_adaptive_softmax_scores_its_targets_as_its_full_table_does():
+    layer, x, target = nn.AdaptiveLogSoftmaxWithLoss(8, 9, [2, 5], 2.0), rl.randn(9, 8) * 9, rl.arange(9)
+    table, (output, loss) = layer.log_prob(x), layer(x, target)
+    rl.testing.assert_close((table.exp().sum(1), output, loss), (rl.ones(9), table.diag(), -table.diag().mean()))
+    rl.testing.assert_close(layer(x[7], target[7]).output, output[7])
+    assert layer.predict(x).equal(table.argmax(1))
+    with pytest.raises(RuntimeError, match="from 0 to 8"):
+        layer(x, target + 1)
+
+
+def test_a_synced_norm_in_one_process_is_the_norm_that_it_replaced():
+    model, x = nn.Container(norm=(plain := nn.BatchNorm1d(2))), rl.randn(3, 2)
+    synced = nn.SyncBatchNorm.convert_sync_batchnorm(model).norm
+    assert type(synced) is nn.SyncBatchNorm and synced.weight is plain.weight and synced(x).equal(plain(x))

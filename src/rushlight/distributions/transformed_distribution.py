@@ -18,6 +18,9 @@ __all__ = ["TransformedDistribution"]
 class TransformedDistribution(Distribution):
     """What comes of passing samples of `base_distribution` through one transform or a list of them."""
 
+    base_dist: Any
+    transforms: Any
+
     def __init__(
         self,
         base_distribution: Distribution,

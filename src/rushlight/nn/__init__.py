@@ -114,6 +114,7 @@ from rushlight.nn._transformer import (
 from rushlight.nn.parameter import Buffer, Parameter, UninitializedBuffer, UninitializedParameter
 
 if _typing.TYPE_CHECKING:
+    from rushlight.nn._adaptive_softmax import AdaptiveLogSoftmaxWithLoss
     from rushlight.nn._data_parallel import DataParallel
     from rushlight.nn._distances import CosineSimilarity, PairwiseDistance
     from rushlight.nn._images import (
@@ -151,6 +152,7 @@ if _typing.TYPE_CHECKING:
         TripletMarginLoss,
         TripletMarginWithDistanceLoss,
     )
+    from rushlight.nn._older_layers import Container, CrossMapLRN2d, NLLLoss2d
     from rushlight.nn._rare_pooling import (
         FractionalMaxPool2d,
         FractionalMaxPool3d,
@@ -158,6 +160,7 @@ if _typing.TYPE_CHECKING:
         MaxUnpool2d,
         MaxUnpool3d,
     )
+    from rushlight.nn._synced_norm import SyncBatchNorm
 
 __all__ = [
     "CELU",
@@ -171,6 +174,7 @@ __all__ = [
     "AdaptiveAvgPool1d",
     "AdaptiveAvgPool2d",
     "AdaptiveAvgPool3d",
+    "AdaptiveLogSoftmaxWithLoss",
     "AdaptiveMaxPool1d",
     "AdaptiveMaxPool2d",
     "AdaptiveMaxPool3d",
@@ -193,6 +197,7 @@ __all__ = [
     "ConstantPad1d",
     "ConstantPad2d",
     "ConstantPad3d",
+    "Container",
     "Conv1d",
     "Conv2d",
     "Conv3d",
@@ -202,6 +207,7 @@ __all__ = [
     "CosineEmbeddingLoss",
     "CosineSimilarity",
     "CrossEntropyLoss",
+    "CrossMapLRN2d",
     "DataParallel",
     "Dropout",
     "Dropout1d",
@@ -271,6 +277,7 @@ __all__ = [
     "MultiMarginLoss",
     "MultiheadAttention",
     "NLLLoss",
+    "NLLLoss2d",
     "PReLU",
     "PairwiseDistance",
     "Parameter",
@@ -303,6 +310,7 @@ __all__ = [
     "Softplus",
     "Softshrink",
     "Softsign",
+    "SyncBatchNorm",
     "Tanh",
     "Tanhshrink",
     "Threshold",
@@ -332,6 +340,7 @@ __all__ = [
 _publish(
     globals(),
     "rushlight.nn",
-    "_images _distances _margin_losses _lazy _rare_pooling _linear_loss _data_parallel",
+    "_images _distances _margin_losses _lazy _rare_pooling _linear_loss _older_layers _adaptive_softmax "
+    "_data_parallel _synced_norm",
     "attention modules parallel",
 )

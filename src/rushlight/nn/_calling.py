@@ -21,7 +21,7 @@ class Hooks(OrderedDict[int, Any]):
         note_global_hooks()
 
 
-# `nn.modules.module` shows every name here that starts with `_global_` or `register_module_`.
+# `nn.modules.module` offers every name here that starts with `_global_` or `register_module_`.
 _global_backward_pre_hooks = Hooks()
 _global_backward_hooks = Hooks()
 _global_is_full_backward_hook: bool | None = None
@@ -41,7 +41,9 @@ def _wrapped_call_impl(self: Any, input: Any = _NO_ARGUMENT, /, *args: Any, **kw
     if self._calls_forward_directly and type(self)._call_impl is _skippable_call:
         if input is _NO_ARGUMENT:
             return self.forward(**kwargs)
-        return self.forward(input, *args, **kwargs) if args or kwargs else self.forward(input)
+        if kwargs:
+            return self.forward(input, *args, **kwargs)
+        return self.forward(input, *args) if args else self.forward(input)
     call = self._call_impl if self._compiled_call_impl is None else self._compiled_call_impl
     return call(**kwargs) if input is _NO_ARGUMENT else call(input, *args, **kwargs)
 

@@ -3,7 +3,7 @@
 import itertools
 import operator
 from collections import OrderedDict
-from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
+from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Mapping, ValuesView
 from typing import Any, Self
 
 from rushlight import Tensor
@@ -223,9 +223,9 @@ def _as_parameter(value: Any) -> Any:
     return Parameter(value) if isinstance(value, Tensor) and not isinstance(value, Parameter) else value
 
 
-def _summary(entries: Iterable[tuple[Any, Any]]) -> str:
+def _summary(entries: Iterable[tuple[Any, Any]], kind_of: Callable[[Tensor], object]) -> str:
     return "\n".join(
-        f"  ({key}): Parameter containing: [{value.dtype} of size {'x'.join(map(str, value.shape))}]"
+        f"  ({key}): Parameter containing: [{kind_of(value)} of size {'x'.join(map(str, value.shape))}]"
         if isinstance(value, Tensor)
         else f"  ({key}): Object of type: {type(value).__name__}"
         for key, value in entries
@@ -273,7 +273,7 @@ class ParameterList(Module):
         return self
 
     def extra_repr(self) -> str:
-        return _summary(enumerate(self))
+        return _summary(enumerate(self), lambda tensor: tensor.dtype)
 
 
 class _AbsentKeyError(KeyError, AttributeError):
@@ -304,7 +304,7 @@ class ParameterDict(_Keyed):
     def __contains__(self, key: str) -> bool:
         return key in self._keys
 
-    def __or__(self, other: "ParameterDict") -> "ParameterDict":
+    def __or__(self, other: Any) -> "ParameterDict":
         return self.copy().__ior__(other)
 
     def __ror__(self, other: "ParameterDict") -> "ParameterDict":
@@ -361,4 +361,4 @@ class ParameterDict(_Keyed):
         super().update(sorted(_pairs(self, entries), key=lambda pair: pair[0]) if is_unordered else entries)
 
     def extra_repr(self) -> str:
-        return _summary(self.items())
+        return _summary(self.items(), lambda tensor: tensor.type())

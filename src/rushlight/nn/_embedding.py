@@ -17,6 +17,8 @@ def _table_shape(embeddings: Tensor) -> tuple[int, int]:
 
 
 class _Table(Module):
+    weight: Tensor
+
     @constructor
     def _set_up(
         self,

@@ -144,9 +144,10 @@ class _LazyNormBase(_LazyLayer):
     ) -> None:
         super().__init__(eps, momentum, affine, track_running_stats, *args, **kwargs)
 
-    @property
-    def _input_ranks(self) -> tuple[int, ...]:
-        return self.cls_to_become._input_ranks  # type: ignore[union-attr]
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.cls_to_become is not None:
+            cls._input_ranks = getattr(cls.cls_to_become, "_input_ranks", ())  # type: ignore[attr-defined]
 
     def _size_of(self, input: Tensor) -> int:
         self._check_input_dim(input)

@@ -106,6 +106,11 @@ def is_mirrored(module: Any) -> bool:
     return _MIRRORED in dictionary_of(module)
 
 
+def is_mirror(module: Any, table: str, name: str) -> bool:
+    attributes = dictionary_of(module)
+    return _MIRRORED in attributes and attributes.get(name, _ABSENT) is attributes[table][name]
+
+
 def without_mirrors(module: Any) -> dict[str, Any]:
     """A copy of the instance dictionary, as a plain module would have it."""
     attributes = dictionary_of(module).copy()
@@ -127,7 +132,8 @@ def _root_of(cls: type) -> Any:
 
 
 def _has_own_getattr(cls: type) -> bool:
-    return any(vars(base).get("__getattr__", _from_tables) is not _from_tables for base in cls.__mro__)
+    found = (vars(base).get("__getattr__", _from_tables) for base in cls.__mro__)
+    return hasattr(cls, "__getattr__") and any(each is not _from_tables for each in found)
 
 
 def guards_its_dictionary(cls: type) -> bool:
@@ -148,7 +154,8 @@ def make_plain(module: Any) -> None:
     if attributes.pop(_MIRRORED, None):
         attributes.pop(CALLS_DIRECTLY, None)
         for table in _tables_in(attributes):
-            table._owner = None
+            if isinstance(table, Members):
+                table._owner = None
         drop_mirrors(attributes)
 
 

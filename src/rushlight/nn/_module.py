@@ -172,11 +172,12 @@ class Module(Attributes):
 
     def __setattr__(self, name: str, value: Any) -> None:
         table = held_in = self._table_of(name)
-        if isinstance(value, Parameter):
+        is_special = isinstance(value, Tensor) and type(value) is not Tensor  # asked first, since it is quick
+        if is_special and isinstance(value, Parameter):
             table = "_parameters"
         elif isinstance(value, Module) and held_in != "_parameters":
             table = "_modules"
-        elif held_in is None and isinstance(value, Buffer):
+        elif is_special and held_in is None and isinstance(value, Buffer):
             table = "_buffers"
         if table is not None:
             return self._assign_member(table, name, value, held_in)
@@ -194,7 +195,9 @@ class Module(Attributes):
             del attributes[held_in][name]
         if table != "_buffers":
             self._non_persistent_buffers_set.discard(name)
-        if held_in != table or (value is not None and table != "_buffers" and not _members.is_mirrored(self)):
+        if held_in != table or (
+            value is not None and table != "_buffers" and not _members.is_mirror(self, table, name)
+        ):
             attributes.pop(name, None)  # an ordinary attribute, which would hide the member
         if table == "_parameters":
             self.register_parameter(name, value)
@@ -224,7 +227,7 @@ class Module(Attributes):
         is_new = "_parameters" not in attributes
         if not is_new:
             make_plain(self)
-        if is_shared and (original := table.owner()) is not None:
+        if isinstance(table, Members) and (original := table.owner()) is not None:
             attributes.update({name: getattr(original, name) for name in _HOOK_TABLES})
         attributes.update(state)
         attributes.setdefault("_non_persistent_buffers_set", set())

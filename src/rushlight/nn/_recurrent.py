@@ -32,27 +32,28 @@ class _Recurrent(Module):
             raise refuse(self, "input", problem, RuntimeError)
 
     def _as_state(self, hx: Any) -> State:
-        state = tuple(hx) if isinstance(hx, (tuple, list)) and self._cell_kind == "LSTM" else (hx,)
-        if len(state) != 1 + (self._cell_kind == "LSTM") or not all(isinstance(each, Tensor) for each in state):
-            wanted = "a pair of tensors" if self._cell_kind == "LSTM" else "a Tensor"
-            raise refuse(self, "hx", f"must be {wanted}, but is a {type(hx).__name__}", RuntimeError)
-        return state
+        if self._cell_kind != "LSTM":
+            if isinstance(hx, Tensor):
+                return (hx,)
+        elif isinstance(hx, (tuple, list)) and len(hx) == 2 and isinstance(hx[0], Tensor) and isinstance(hx[1], Tensor):
+            return hx[0], hx[1]
+        wanted = "a pair of tensors" if self._cell_kind == "LSTM" else "a Tensor"
+        raise refuse(self, "hx", f"must be {wanted}, but is a {type(hx).__name__}", RuntimeError)
 
     def _as_hx(self, state: State) -> Any:
         return state if self._cell_kind == "LSTM" else state[0]
 
     def _zeros(self, input: Tensor, leading: tuple[int, ...], outputs: int) -> State:
-        widths = (outputs, self.hidden_size) if self._cell_kind == "LSTM" else (outputs,)
-        return tuple(input.new_zeros(*leading, width) for width in widths)
+        hidden = input.new_zeros((*leading, outputs))
+        return (hidden, input.new_zeros((*leading, self.hidden_size))) if self._cell_kind == "LSTM" else (hidden,)
 
     def _check_state(self, hx: Tensor, shape: tuple[int, ...]) -> None:
-        if hx.shape != tuple(shape):
+        if hx.shape != shape:
             raise refuse(self, "hx", f"must hold shape {list(shape)}, but holds {list(hx.shape)}", RuntimeError)
 
     def _check_dtypes(self, input: Tensor, state: State) -> None:
-        if any(each.dtype is not input.dtype for each in state) and not rushlight.is_autocast_enabled(
-            input.device.type
-        ):
+        is_alike = state[0].dtype is input.dtype is state[-1].dtype
+        if not is_alike and not rushlight.is_autocast_enabled(input.device.type):
             raise refuse(self, "hx", f"must have the input's dtype, {input.dtype}", RuntimeError)
 
 
@@ -177,14 +178,14 @@ class RNNBase(_Recurrent):
 
     def get_expected_hidden_size(self, input: Tensor, batch_sizes: Tensor | None) -> tuple[int, int, int]:
         """The shape of the hidden state for this batch."""
-        batch = input.size(0 if self.batch_first else 1) if batch_sizes is None else int(batch_sizes[0])
+        batch = input.shape[0 if self.batch_first else 1] if batch_sizes is None else int(batch_sizes[0])
         return self.num_layers * (2 if self.bidirectional else 1), batch, self.proj_size or self.hidden_size
 
     def check_hidden_size(self, hx: Tensor, expected_hidden_size: tuple[int, int, int], msg: str | None = None) -> None:
         """Raises unless a state has this shape. `msg` is a format for the wanted shape and the given one."""
         if msg is not None and hx.shape != expected_hidden_size:
             raise RuntimeError(msg.format(expected_hidden_size, list(hx.shape)))
-        self._check_state(hx, expected_hidden_size)
+        self._check_state(hx, tuple(expected_hidden_size))
 
     def check_forward_args(self, input: Tensor, hidden: Any, batch_sizes: Tensor | None) -> None:
         """Raises unless the batch and the state fit the layer."""
@@ -370,8 +371,9 @@ class _Cell(RNNCellBase):
         if hx is None:
             state = self._zeros(input, input.shape[:-1], self.hidden_size)
         else:
-            for each in (state := self._as_state(hx)):
-                self._check_state(each, (*input.shape[:-1], self.hidden_size))
+            state, shape = self._as_state(hx), (*input.shape[:-1], self.hidden_size)
+            for each in state:
+                self._check_state(each, shape)
             self._check_dtypes(input, state)
         weights = Weights(self.weight_ih, self.weight_hh, self.bias_ih, self.bias_hh)
         return self._as_hx(run_cell(self._cell_kind, input, state, weights))

@@ -107,7 +107,7 @@ class LRScheduler:
     def _current_rates(self) -> list[float]:
         return [_own(group["lr"]) for group in self.optimizer.param_groups]
 
-    def _set_rates(self, rates: Iterable[float]) -> None:
+    def _set_rates(self, rates: Iterable[Any]) -> None:
         for group, rate in zip(self.optimizer.param_groups, rates, strict=False):  # a later group keeps its rate
             _update_param_group_val(group, "lr", rate)
         self._last_lr = self._current_rates()
@@ -413,7 +413,23 @@ class CyclicLR(LRScheduler):
         """The height at this cycle, counted from 1, or at this step, as `scale_mode` says."""
         if self._scale_fn_custom is not None:
             return self._scale_fn_custom(x)
-        return self.gamma**x if self.mode == "exp_range" else 0.5 ** (x - 1) if self.mode == "triangular2" else 1.0
+        if self.mode == "exp_range":
+            return self._exp_range_scale_fn(self.gamma, x)
+        return self._triangular2_scale_fn(x) if self.mode == "triangular2" else self._triangular_scale_fn(x)
+
+    # A scheduler that PyTorch pickled names one of these.
+
+    @staticmethod
+    def _triangular_scale_fn(x: float) -> float:
+        return 1.0
+
+    @staticmethod
+    def _triangular2_scale_fn(x: float) -> float:
+        return 0.5 ** (x - 1)
+
+    @staticmethod
+    def _exp_range_scale_fn(gamma: float, x: float) -> float:
+        return gamma**x
 
     def get_lr(self) -> list[float]:
         done, part = divmod(self.last_epoch / self.total_size, 1)
@@ -428,7 +444,9 @@ class CyclicLR(LRScheduler):
 
     def state_dict(self) -> dict[str, Any]:
         """Of `scale_fn` it holds only the attributes, if that is an object."""
-        return super().state_dict() | {"_scale_fn_custom": _attributes_of(self._scale_fn_custom)}
+        state = super().state_dict() | {"_scale_fn_custom": _attributes_of(self._scale_fn_custom)}
+        state.pop("_scale_fn_ref", None)
+        return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         if saved := state_dict.get("_scale_fn_custom"):

@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from rushlight import nn
-from rushlight.nn import _calling, _hook_tables, _linear, _loading, _making, _transformer
+from rushlight.nn import _adaptive_softmax, _calling, _hook_tables, _linear, _loading, _making, _transformer
 
 _SUBMODULES = (
     "activation adaptive batchnorm channelshuffle container conv distance dropout flatten fold instancenorm lazy "
@@ -59,6 +59,7 @@ _bases = {
     base.__name__: base for layer in _layers.values() if issubclass(layer, nn.Module) for base in layer.__mro__[:-2]
 }
 _helpers = (
+    _adaptive_softmax._ASMoutput,
     _addindent,
     _hook_tables._WrappedHook,
     _linear.NonDynamicallyQuantizableLinear,
