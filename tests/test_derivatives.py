@@ -30,6 +30,8 @@ NEEDS_A_GPU = {"cuda", "pin_memory"}  # whose gradients `gpu/test_training.py` c
 STEERS_AUTOGRAD = {"detach", "detach_", "requires_grad_", "set_", "resize_", "resize_as_"}
 # As in PyTorch, the backward pass raises.
 REFUSES_BACKWARD = {"geqrf"}
+# As in PyTorch, the gradient is by the logits behind the argument, which test_rare_losses.py checks.
+NOT_BY_ITS_ARGUMENT = {"ctc_loss"}
 # Finite differences do not survive a narrow dtype, so these have a test of their own.
 CASTS = {"half": (), "bfloat16": (), "float": (), "double": (), "type": (rl.FloatTensor,), "type_as": (rl.ones(1),)}
 CASTS |= {"chalf": (), "cfloat": (), "cdouble": ()}
@@ -98,7 +100,8 @@ def lacking_rows(rows):
         name
         for name, op in entries
         if identity_of(op) not in covered
-        and name not in STEERS_AUTOGRAD | REFUSES_BACKWARD | EXCHANGES | NEEDS_A_GPU | CASTS.keys()
+        and name
+        not in STEERS_AUTOGRAD | REFUSES_BACKWARD | NOT_BY_ITS_ARGUMENT | EXCHANGES | NEEDS_A_GPU | CASTS.keys()
         and not is_without_gradient(op)
         and takes_a_tensor(op)
         and may_return_floats(name, op)

@@ -60,6 +60,30 @@ def test_a_wholly_padded_sample_attends_to_nothing(need_weights):
     assert_close(*(rl.autograd.grad(each[0].sum(), [*layer.parameters()]) for each in (both, alone)))
 
 
+def test_half_precision_at_a_bound():
+    x = rl.tensor([0.3]).bfloat16()  # which is a little more
+    assert (F.hardshrink(x, 0.3).item(), F.threshold(x, 0.3, 9).item()) == (0, x.item())
+
+
+def test_a_chance_in_a_tensor_drops_the_same_elements():
+    found = [(rl.manual_seed(0), F.dropout(rl.ones(40), p))[1] for p in (0.5, rl.tensor(0.5))]
+    assert rl.equal(*found)
+
+
+def test_one_affine_grid_serves_two_backward_passes():
+    theta = rl.rand(1, 2, 3, requires_grad=True)
+    grid = F.affine_grid(theta, (1, 1, 2, 2), True)
+    for _ in range(2):
+        grid.backward(rl.tensor([[[[0.0, 0], [1, 0]], [[0, 2], [0, 0]]]]))
+    assert theta.grad.tolist() == [[[2, -2, 2], [-4, 4, 4]]]
+
+
+def test_the_spellings_with_indices():
+    x = rl.rand(1, 2, 4, 4)
+    assert_close(F.max_pool2d_with_indices(x, 2, 1, 0, 1, False, False), F.max_pool2d(x, 2, 1, return_indices=True))
+    assert_close(F.adaptive_max_pool3d_with_indices(x, 2), F.adaptive_max_pool3d(x, 2, True))
+
+
 def test_older_and_looser_calls():
     x, classes = rl.rand(2, 3), rl.tensor([0, 1])
     assert F.cross_entropy(x, classes, label_smoothing=-1) == F.cross_entropy(x, classes)

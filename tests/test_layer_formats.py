@@ -77,6 +77,10 @@ def test_a_pooled_sequence_can_be_transposed_back_and_viewed(channels):
     check(lambda x: F.max_pool1d(x, 2), channels_last(2, channels, 6).requires_grad_(), True)
 
 
+def test_a_single_volume_keeps_its_channels_last():
+    check(lambda x: F.max_pool3d(x[0], 2)[None], channels_last(1, 3, 4, 4, 4), True)
+
+
 def test_one_channel_or_one_tap_is_enough_to_tell_the_format():
     check(lambda x: F.conv2d(x, rl.ones(3, 1, 2, 2)), channels_last(2, 1, 4, 6), True)
     check(lambda weight: F.conv2d(rl.ones(2, 8, 4, 6), weight), channels_last(3, 8, 1, 1), True)

@@ -20,6 +20,8 @@ CALLS = [
     ("torch.matrix_exp(a)", SQUARE),
     ("torch.convolution(a, b, None, [1], [0], [1], False, [0], 1)", SEQUENCE, (2, 2, 1)),
     ("torch.max_pool3d(a, 2)", VOLUME),
+    ("torch.sparse.mm(a.to_sparse(), b)", SQUARE, SQUARE),
+    ("torch.sparse.addmm(c, a.to_sparse(), b)", SQUARE, SQUARE, SQUARE),
     ("a.__rmatmul__(b)", SQUARE, SQUARE),
     ("F.affine_grid(a, (2, 1, 3, 3), False)", (2, 2, 3)),
     ("F.bilinear(a, b, c)", ROWS, ROWS, (3, 4, 4)),

@@ -50,7 +50,7 @@ def relu6(input: Value) -> Value:
     return _between(input, 0, 6)
 
 
-@private_elementwise(promote=_as_input, checked=("threshold", "value"), wrapping=("value",))
+@private_elementwise(promote=_as_input, checked=("threshold", "value"), wrapping=("value",), wide_numbers=True)
 def threshold(input: Value, threshold: Value, value: Value) -> Value:
     return select(input <= threshold, value, input)
 
@@ -142,7 +142,7 @@ def glu(input: Value, gate: Value) -> Value:
     return input * sigmoid(gate)
 
 
-@_activation("lambd")
+@_activation()  # `lambd` is rounded to the input's dtype, so that it equals an element of its value
 def hardshrink(input: Value, lambd: Value) -> Value:
     return select(abs(input) <= lambd, 0, input)
 

@@ -24,7 +24,7 @@ def overridable(definition: Function) -> Function:
     op: Any = private()(definition)
     op.ignored_flags |= Flag.REQUIRES_GRAD | Flag.NOT_ON_CPU | Flag.NOT_STRIDED
     vars(op).update(__module__=definition.__module__, __qualname__=definition.__qualname__)
-    return op  # type: ignore[no-any-return]
+    return op
 
 
 def floating_dtype(kind: dtype, name: str = "input") -> dtype:
@@ -60,6 +60,8 @@ def in_standard_format(input: Tensor) -> Tensor:
 
 def pooled_like(input: Tensor, result: Tensor, rank: int) -> Tensor:
     """`in_format_of` for a batch with `rank` dimensions of positions. A sequence counts as an image of one row."""
+    if rank == 3 and input.ndim == 4 and not input.is_contiguous() and input.movedim(0, -1).is_contiguous():
+        return standalone(result.movedim(0, -1).contiguous().movedim(-1, 0))  # of single samples, only a volume does
     if input.is_contiguous() or input.ndim != rank + 2:
         return result.contiguous()
     if rank > 1:

@@ -62,14 +62,19 @@ def rows_with_sparse_gradient(input: Tensor, weight: Tensor, padding_idx: int | 
 
 
 def prepare_table(
-    input: Tensor, weight: Tensor, padding_idx: int | None, max_norm: float | None, norm_type: float
+    input: Tensor,
+    weight: Tensor,
+    padding_idx: int | None,
+    max_norm: float | None,
+    norm_type: float,
+    padding_error: type[Exception] = AssertionError,
 ) -> None:
     """Checks the arguments of a look-up, and applies `max_norm`."""
     check_index_dtype(input, "input")
     check_rank(weight, "weight", 2, 2)
     if padding_idx is not None and not -len(weight) <= padding_idx < len(weight):
         problem = f"is {padding_idx}, which is out of range for {len(weight)} rows"
-        raise bad_argument(AssertionError, "padding_idx", problem)
+        raise bad_argument(padding_error, "padding_idx", problem)
     if max_norm is not None or not weight.numel():
         _ROWS.check(input, len(weight))
     if max_norm is not None:

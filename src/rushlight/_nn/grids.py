@@ -13,8 +13,9 @@ from rushlight import _core
 from rushlight._compiler.arithmetic import floor, polynomial, round_even
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value, constant, select
-from rushlight._core import Kernel, Size, check_rank, check_same_dtype
+from rushlight._core import Kernel, Size, check_rank, check_same_dtype, dtype
 from rushlight._core.errors import bad_argument
+from rushlight._devices import device
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.points import BLOCK, CHANNEL_GROUP, Tap, read_points, spread_points
 from rushlight._nn.arguments import floating_dtype
@@ -186,6 +187,30 @@ def grid_sampler(
     return grid_sample(input, grid, _MODES[interpolation_mode], _PADDINGS[padding_mode], align_corners)
 
 
+def _coordinates(sizes: Sequence[int], aligned: bool, kind: dtype, place: device) -> list[Tensor]:
+    """x, y and perhaps z, each in a shape that broadcasts to a grid."""
+    return [
+        (arange(1 - length, length, 2, dtype=kind, device=place) / max(length - aligned, 1)).view(-1, *(1,) * d)
+        for d, length in enumerate(reversed(sizes), 1)
+    ]
+
+
+@private("affine_grid")
+def _mapped_grid(theta: Tensor, sizes: Sequence[int], aligned: bool) -> Tensor:
+    *columns, grid = theta.view(len(theta), *(1,) * len(sizes), *theta.shape[1:]).unbind(-1)
+    for column, steps in zip(columns, _coordinates(sizes, aligned, theta.dtype, theta.device), strict=True):
+        grid = grid + column * steps
+    return grid
+
+
+@derivative(_mapped_grid, "theta")
+def _mapped_grid_gradient(grad: Tensor, sizes: Sequence[int], aligned: bool) -> Tensor:
+    """It keeps no tensor, so as in PyTorch a grid can serve several backward passes."""
+    dims = tuple(range(1, grad.ndim - 1))
+    columns = [(grad * steps).sum(dims) for steps in _coordinates(sizes, aligned, grad.dtype, grad.device)]
+    return stack([*columns, grad.sum(dims)], -1)
+
+
 @composite
 @private()
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:
@@ -199,8 +224,4 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
     if theta.shape != (wanted := (size[0], rank, rank + 1)):
         error = RuntimeError if theta.shape[1:] == wanted[1:] else ValueError
         raise bad_argument(error, "theta", f"must have shape {list(wanted)}, but has {list(theta.shape)}")
-    *columns, grid = theta.to(computed_in(theta.dtype)).view(size[0], *(1,) * rank, rank, rank + 1).unbind(-1)
-    for d, (column, length) in enumerate(zip(columns, reversed(size[2:]), strict=True)):
-        steps = arange(1 - length, length, 2, dtype=grid.dtype, device=grid.device) / max(length - aligned, 1)
-        grid = grid + column * steps.view(-1, *(1,) * (d + 1))
-    return grid.to(theta.dtype)
+    return _mapped_grid(theta.to(computed_in(theta.dtype)), tuple(size[2:]), aligned).to(theta.dtype)

@@ -9,6 +9,7 @@ from rushlight._autograd.modes import enable_grad
 from rushlight._compiler.casts import computed_in
 from rushlight._core import check_rank, check_same_dtype, dtype, is_grad_enabled
 from rushlight._core.errors import bad_argument
+from rushlight._nn.arguments import floating_dtype
 from rushlight._nn.class_losses import cross_entropy
 from rushlight._nn.linear import linear
 from rushlight._nn.losses import chosen_reduction, reduced
@@ -96,11 +97,14 @@ def linear_cross_entropy(
         return cross_entropy(logits, wanted, scales, None, ignored, None, reduction, label_smoothing)
 
     matrix, bias = linear_weight.flatten(0, -2), None if linear_bias is None else linear_bias.flatten()
-    if options is None or input.ndim == 1 or not len(input) or target.shape[:1] != input.shape[:1]:
+    if options is None:
         return loss(reduction, input, matrix, bias, target, weight)
-    check_same_dtype(linear_weight, "linear_weight", input, "input")
-    kind = promote_types(computed_in(input.dtype), options.acc_dtype or input.dtype)
+    kind = promote_types(computed_in(floating_dtype(input.dtype)), options.acc_dtype or input.dtype)
+    if linear_weight.dtype is not kind:  # under autocast, a float32 weight meets a lowered input
+        check_same_dtype(linear_weight, "linear_weight", input, "input")
     matrix, bias, weight = matrix.to(kind), *(None if each is None else each.to(kind) for each in (bias, weight))
+    if input.ndim == 1 or not len(input) or target.shape[:1] != input.shape[:1]:
+        return loss(reduction, input.to(kind), matrix, bias, target, weight).to(input.dtype)
     size = options.batch_chunk_size or _CHUNK // max(outputs.numel(), 1) + 64
     chunks = zip(input.to(kind).split(size), target.split(size), strict=True)
     losses = cat([_unsaved(partial(loss, "none"), [rows, matrix, bias, wanted, weight]) for rows, wanted in chunks])

@@ -19,7 +19,7 @@ def dropped(input: Tensor, p: float, train: bool, in_place: bool, shape: Sequenc
         raise bad_argument(RuntimeError, "input", f"must have a floating dtype, but has {input.dtype._name}")
     else:
         blank = _core.empty_like(input, input.dtype) if shape is None else _core.empty(shape, input.dtype)
-        factors = blank.bernoulli_(1 - p).div_(1 - p)
+        factors = blank.bernoulli_(kept := 1 - float(p)).div_(kept)
     return input.mul_(factors) if in_place else input * factors
 
 

@@ -52,7 +52,7 @@ settings = Settings()
 
 
 def _converted(tensor: Tensor, kind: dtype) -> Tensor:
-    return call_below_modes(METHODS["to"], (tensor, kind), {})  # type: ignore[no-any-return]
+    return call_below_modes(METHODS["to"], (tensor, kind), {})
 
 
 def _conditions(weight: Tensor, cast: Tensor) -> tuple[object, ...]:
@@ -63,7 +63,7 @@ def _conditions(weight: Tensor, cast: Tensor) -> tuple[object, ...]:
 def _lowered(tensor: Tensor, kind: dtype) -> Tensor:
     """A weight is cast once for all its uses, so that a loop does not save a copy at each step."""
     is_weight = tensor.dtype is float32 and tensor.requires_grad and tensor._node is None and tensor._base is None
-    if not (is_weight and settings.keeps_casts) or tensor._flags & Flag.NOT_STRIDED:
+    if not (is_weight and settings.keeps_casts) or tensor._flags & (Flag.NOT_STRIDED | Flag.SUBCLASS):
         return _converted(tensor, kind)
     casts, key = settings.casts, id(tensor)
     if (kept := casts.get(key)) is not None and kept.cast.dtype is kind and kept.watch.tensor is kept.unwritten:

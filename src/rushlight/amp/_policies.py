@@ -44,7 +44,8 @@ _NAMES = {
         Policy.FLOAT32: (
             f"{_LOSSES} {_FACTORISATIONS_AND_TRANSFORMS} adaptive_avg_pool3d adaptive_max_pool3d avg_pool3d "
             "binary_cross_entropy ctc_loss fractional_max_pool2d fractional_max_pool3d grid_sample grid_sampler "
-            "lp_pool3d max_unpool1d max_unpool2d max_unpool3d nanquantile polar quantile trace"
+            "lp_pool3d max_unpool1d max_unpool2d max_unpool3d nanquantile polar quantile trace "
+            "adaptive_max_pool3d_with_indices fractional_max_pool2d_with_indices fractional_max_pool3d_with_indices"
         ),
         Policy.WIDEST: "index_copy",
         Policy.STEPS: f"{_MADE_OF_PRODUCTS} chain_matmul einsum linalg.multi_dot",
@@ -103,27 +104,41 @@ def _for_power(get: Getter) -> Policy:
     return Policy.FLOAT32_STEPS if get(1, "n") < 0 else Policy.STEPS
 
 
+def _for_linear_loss(get: Getter) -> Policy | None:
+    """Only the calls that PyTorch takes in chunks keep their dtype."""
+    if get(3, "options") is None:
+        return Policy.STEPS
+    is_plain = get(1, "linear_weight").ndim == 2 and not get(2, "target").dtype.is_floating_point
+    return _raised_if(not is_plain or get(3, "label_smoothing"))
+
+
 # The operators whose policy depends on the call.
 _BY_CALL: dict[tuple[str, str], Callable[[Getter], Policy | None]] = {
     ("cpu", "inner"): lambda get: _for_contraction(get(0, "input"), get(1, "other"), ([-1], [-1])),
     ("cpu", "interpolate"): lambda get: _raised_if(get(3, "mode") == "area" and get(0, "input").ndim == 5),
     ("cpu", "linalg.matrix_power"): _for_power,
-    ("cpu", "linear_cross_entropy"): lambda get: Policy.STEPS if get(3, "options") is None else None,
+    ("cpu", "linear_cross_entropy"): _for_linear_loss,
     ("cpu", "local_response_norm"): lambda get: _raised_if(get(0, "input").ndim > 3),
+    ("cpu", "masked.prod"): lambda get: _raised_if(get(0, "input").ndim or get(1, "dim") not in (None, ())),
     ("cpu", "matrix_power"): _for_power,
     ("cpu", "max_pool3d"): lambda get: _raised_if(not get(6, "return_indices")),
     ("cpu", "pad"): _for_padding,
+    ("cpu", "sparse.addmm"): lambda get: Policy.LOWER,
+    ("cpu", "sparse.mm"): lambda get: None if get(2, "reduce") else Policy.LOWER,
     ("cpu", "tensordot"): lambda get: _for_contraction(get(0, "a"), get(1, "b"), get(2, "dims", 2)),
     ("cuda", "interpolate"): lambda get: _raised_if(get(3, "mode") != "area"),
 }
-NAMES_WITH_A_POLICY = {name for _, name in _BY_CALL}.union(*POLICIES.values())
+NAMES_WITH_A_POLICY = {name.removeprefix("masked.").removeprefix("sparse.") for _, name in _BY_CALL}.union(
+    *POLICIES.values()
+)
 
 
 def policy_for(device_type: str, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Policy | None:
-    if op.__module__ in ("rushlight.masked", "rushlight.sparse"):  # which have namesakes of other operators
-        return None
-    if (by_call := _BY_CALL.get((device_type, op.__name__))) is None:
-        return POLICIES.get(device_type, {}).get(op.__name__)
+    home, name = op.__module__.removeprefix("rushlight."), op.__name__
+    if home in ("masked", "sparse"):  # which have namesakes of other operators
+        name = f"{home}.{name}"
+    if (by_call := _BY_CALL.get((device_type, name))) is None:
+        return POLICIES.get(device_type, {}).get(name)
     try:
         return by_call(partial(_argument, args, kwargs))
     except (AttributeError, IndexError, TypeError):  # a 0-d factor, or a bad call that the operator will explain

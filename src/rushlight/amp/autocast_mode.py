@@ -41,7 +41,7 @@ def is_autocast_enabled(device_type: str = "cuda") -> bool:
 def set_autocast_enabled(device_type: str | bool, enabled: bool | None = None) -> None:
     """Turns autocast on or off in this thread, without a block. One argument alone is for "cuda"."""
     if enabled is None and isinstance(device_type, bool):
-        device_type, enabled = "cuda", device_type
+        return set_autocast_enabled("cuda", device_type)
     if not isinstance(device_type, str) or not isinstance(enabled, bool):
         raise TypeError("set_autocast_enabled: takes a type of device and a bool")
     (settings.enabled.add if enabled else settings.enabled.discard)(_type_of(device_type))

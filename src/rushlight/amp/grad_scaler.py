@@ -104,7 +104,7 @@ class GradScaler:
         return self._look_for_overflows(optimizer, self._check_scale_growth_tracker("step")[0].new_ones(()), True)
 
     def _found_inf_per_device(self, optimizer: Any) -> Overflows:
-        return self._per_optimizer_states[id(optimizer)]["found_inf_per_device"]  # type: ignore[no-any-return]
+        return self._per_optimizer_states[id(optimizer)]["found_inf_per_device"]
 
     def unscale_(self, optimizer: Any) -> None:
         """Divides the gradients now, so that they can be clipped before `step`."""

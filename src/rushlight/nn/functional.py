@@ -82,6 +82,16 @@ if _typing.TYPE_CHECKING:
     from rushlight._nn.embedding_bags import embedding_bag
     from rushlight._nn.fractional_pooling import fractional_max_pool2d, fractional_max_pool3d
     from rushlight._nn.grids import affine_grid, grid_sample
+    from rushlight._nn.indexed_pooling import (
+        adaptive_max_pool1d_with_indices,
+        adaptive_max_pool2d_with_indices,
+        adaptive_max_pool3d_with_indices,
+        fractional_max_pool2d_with_indices,
+        fractional_max_pool3d_with_indices,
+        max_pool1d_with_indices,
+        max_pool2d_with_indices,
+        max_pool3d_with_indices,
+    )
     from rushlight._nn.interpolation import interpolate, upsample, upsample_bilinear, upsample_nearest
     from rushlight._nn.linear_loss import linear_cross_entropy
     from rushlight._nn.margin_losses import (
@@ -104,8 +114,11 @@ __all__ = [
     "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",
     "adaptive_max_pool1d",
+    "adaptive_max_pool1d_with_indices",
     "adaptive_max_pool2d",
+    "adaptive_max_pool2d_with_indices",
     "adaptive_max_pool3d",
+    "adaptive_max_pool3d_with_indices",
     "affine_grid",
     "alpha_dropout",
     "avg_pool1d",
@@ -139,7 +152,9 @@ __all__ = [
     "feature_alpha_dropout",
     "fold",
     "fractional_max_pool2d",
+    "fractional_max_pool2d_with_indices",
     "fractional_max_pool3d",
+    "fractional_max_pool3d_with_indices",
     "gaussian_nll_loss",
     "gelu",
     "glu",
@@ -170,8 +185,11 @@ __all__ = [
     "lp_pool3d",
     "margin_ranking_loss",
     "max_pool1d",
+    "max_pool1d_with_indices",
     "max_pool2d",
+    "max_pool2d_with_indices",
     "max_pool3d",
+    "max_pool3d_with_indices",
     "max_unpool1d",
     "max_unpool2d",
     "max_unpool3d",
@@ -225,5 +243,5 @@ _publish(
     globals(),
     "rushlight._nn",
     "interpolation shuffles patches distances grids embedding_bags margin_losses response_norm unpooling "
-    "fractional_pooling ctc linear_loss top_level",
+    "fractional_pooling ctc linear_loss top_level indexed_pooling",
 )
