@@ -45,6 +45,10 @@ UPDATES = {
     "sparse_product": lambda x: sparse_rows(x) @ x,
     "sparse_rows_product": lambda x: sparse_rows(x).to_sparse_csr() @ x,
     "sampled_product": lambda x: rl.sparse.sampled_addmm(sparse_rows(x).to_sparse_csr(), rows_like(x, 2), x.T).values(),
+    "no_slices": lambda x: x.index_add_(0, index()[:0], x.new_ones(0, WIDTH), alpha=2),
+    "no_elements": lambda x: x.scatter_reduce_(0, index()[:0, None], rows_like(x), "mean").take(index()[:0]),
+    "no_segments": lambda x: rl.segment.scatter(x.new_ones(0, WIDTH), index()[:0], 0, out=x, reduce="max"),
+    "no_entries": lambda x: rl.zeros_like(sparse_rows(x)) @ x,
     "masked_rows": lambda x: x.__setitem__(rl.arange(len(x)) == 5, 3),
     "masked_source": lambda x: rows_like(x).masked_scatter_(spread(x) == 5, x),
 }

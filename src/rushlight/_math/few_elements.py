@@ -52,6 +52,9 @@ def scatter_few(
     input: Tensor, places: Places, values: Any, reduction: Reduction | None, include_self: bool, mean: bool
 ) -> Tensor:
     """Scatters into a copy of the elements that are named. Each has the slot of the first update that names it."""
+    if not all(index.numel() for index in ([places.indices] if type(places.dims) is int else places.indices)):
+        places.write(input, values, reduction, True)  # only for its checks
+        return input
     old, slots = (_along if type(places.dims) is int else _at)(input, places)
     new = scatter_to(old, slots, values, reduction, False, include_self, mean)
     places.write(input, slots.read(new), None, False)

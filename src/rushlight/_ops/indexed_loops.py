@@ -63,7 +63,7 @@ class Indexing:
 
 def are_few(count: int, size: int) -> bool:
     """Whether some extra steps for each of so many elements cost less than a copy of all of them."""
-    return count > 0 and _SMALL_TABLE + _STEPS_PER_ELEMENT * count < size
+    return _SMALL_TABLE + _STEPS_PER_ELEMENT * count < size
 
 
 def all_memory_of(tensor: Tensor) -> Tensor:
@@ -95,12 +95,12 @@ class Places(NamedTuple):
         return _core.gather_at(self.indexing.gather, table, self.dims, self.indices, True)
 
     def are_few(self, table: Tensor) -> bool:
-        """Whether some of the table is updated, but so little that sorting the updates costs less than a copy of it."""
-        if not (size := table.numel()) or type(self.dims) is int:
-            return size > 0 and are_few(self.indices.numel(), size)
+        """Whether so little of the table is updated that sorting the updates costs less than a copy of it."""
+        if type(self.dims) is int:
+            return are_few(self.indices.numel(), table.numel())
         updates = math.prod(map(max, zip_longest(*(index.shape[::-1] for index in self.indices), fillvalue=1)))
         updates *= all(index.numel() for index in self.indices)
-        return are_few(updates, size) and 4 * updates < math.prod(map(table.size, self.dims))
+        return are_few(updates, table.numel()) and 4 * updates < math.prod(map(table.size, self.dims))
 
     def counts(self, table: Tensor) -> Tensor:
         """How many updates reach each element, in a shape that broadcasts to the table's."""
