@@ -72,6 +72,7 @@ def test_an_einsum_that_sums_nothing_rounds_nothing():
         (lambda x: nn.MultiheadAttention(2, 1, add_bias_kv=True)(x, x, x)[0], LOW),
         (lambda x: nn.LSTM(2, 2)(x)[1][1], LOW),
         (lambda x: nn.LSTMCell(2, 2)(x)[0], FULL),
+        (lambda x: rl.tensordot(x, x, 1, rl.empty(0)), FULL),
         (lambda x: rl.mm(x, x, out=rl.empty(0)), FULL),
     ],
 )

@@ -104,8 +104,15 @@ def _cast(value: Any, kind: dtype, device_type: str) -> Any:
     return map_tensors(cast, value)
 
 
+def _names_its_result(op: Any, args: Arguments, kwargs: Keywords) -> bool:
+    """Whether the call has an `out` or a `dtype`."""
+    code = getattr(op.__wrapped__, "__code__", None)
+    given = dict(zip(code.co_varnames[: code.co_argcount] if code else (), args, strict=False)) | kwargs
+    return given.get("out") is not None or given.get("dtype") is not None
+
+
 def with_casts(op: Any, args: Arguments, kwargs: Keywords) -> Any:
-    if op.__name__ not in NAMES_WITH_A_POLICY or kwargs.get("out") is not None or kwargs.get("dtype") is not None:
+    if op.__name__ not in NAMES_WITH_A_POLICY or _names_its_result(op, args, kwargs):
         return call_below_modes(op, args, kwargs)
     device_type = _device_type(args, kwargs)
     policy = policy_for(device_type, op, args, kwargs) if device_type in settings.enabled else None
