@@ -115,6 +115,15 @@ def test_a_whole_model_opens_here(writer, reader, is_zip):
     assert loaded(images(rushlight)).flatten().tolist() == pytest.approx(expected, abs=1e-5)
 
 
+@both_formats
+def test_objects_that_follow_one_another_open_here(writer, reader, is_zip):
+    file = io.BytesIO()
+    for size in (3, 50_000, 1):
+        writer.save(writer.ones(size), file, _use_new_zipfile_serialization=is_zip)
+    file.seek(0)
+    assert [len(rushlight.load(file)) for _ in range(3)] == [3, 50_000, 1]
+
+
 def test_a_mapped_file(writer, reader, tmp_path):
     writer.save([writer.ones(3, dtype=writer.uint8), writer.arange(5.0)], tmp_path / "a.pt")
     _, loaded = reader.load(tmp_path / "a.pt", mmap=True)
