@@ -188,6 +188,7 @@ def test_correlations_drawn_by_lkj_have_the_known_variance_and_density():
 def test_angles_drawn_by_von_mises():
     d = D.VonMises(P, t(1e-7, 3))
     assert_mean((d.sample((COUNT,)) - P).cos(), 1 - d.variance)
+    assert_mean(D.VonMises(t(0), 1e18).sample((COUNT,)).square() * 1e18, t(1))
     grid = rl.linspace(-math.pi, math.pi, 201, dtype=rl.float64)[:, None]
     expect(rl.trapezoid(d.log_prob(grid).exp(), grid, dim=0), [1, 1], rtol=1e-9)
 

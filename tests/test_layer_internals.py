@@ -113,6 +113,12 @@ def test_a_normalised_weight_is_computed_in_float32_under_autocast(norm):
     assert rl.equal(*weights)
 
 
+@pytest.mark.parametrize("norm", NORMS)
+def test_a_normalised_layer_can_be_copied_after_a_call(norm):
+    layer, x = norm(nn.Linear(3, 3)).eval(), rl.ones(3)
+    assert layer(x).equal(copy.deepcopy(layer)(x))
+
+
 def test_a_normalised_weight_is_tied_to_its_parameters_before_the_first_call():
     spectral, by_length = nn.utils.spectral_norm(nn.Linear(1, 1)), nn.utils.weight_norm(nn.Linear(1, 1))
     nn.init.constant_(spectral.weight, 7)
@@ -181,3 +187,9 @@ def test_a_synced_norm_in_one_process_is_the_norm_that_it_replaced():
     model, x = nn.Container(norm=(plain := nn.BatchNorm1d(2))), rl.randn(3, 2)
     synced = nn.SyncBatchNorm.convert_sync_batchnorm(model).norm
     assert type(synced) is nn.SyncBatchNorm and synced.weight is plain.weight and synced(x).equal(plain(x))
+
+
+@pytest.mark.parametrize("size", [2, 5])
+def test_an_output_size_out_of_reach_is_refused(size):
+    with pytest.raises(ValueError, match="only 3 to 4"):
+        nn.ConvTranspose1d(1, 1, 1, 2)(rl.ones(1, 2), [size])

@@ -276,9 +276,16 @@ def written_calls(name):
         "Binomial": lambda: (3, square / 2),
         "Multinomial": lambda: (3, square),
         "MultivariateNormal": lambda: (square, square),
+        "Wishart": lambda: (3, square),
+        "CatTransform": lambda: ([D.ExpTransform()],),
+        "StackTransform": lambda: ([D.ExpTransform()],),
+        "CumulativeDistributionTransform": lambda: (D.Normal(square, square),),
+        "biject_to": lambda: (D.constraints.positive,),
+        "transform_to": lambda: (D.constraints.positive,),
     }
     of_chances = ["Bernoulli", "Categorical", "Geometric", "OneHotCategorical", "OneHotCategoricalStraightThrough"]
-    calls |= dict.fromkeys(of_chances, lambda: (square / 2,))
+    calls |= dict.fromkeys([*of_chances, "ContinuousBernoulli"], lambda: (square / 2,))
+    calls |= dict.fromkeys("Module LogSigmoid Sigmoid Softmax2d Softsign Tanh Tanhshrink".split(), tuple)
     calls |= {f"LazyConv{kind}{rank}d": lambda: (2, 1) for kind in ("", "Transpose") for rank in (1, 2, 3)}
     return [(calls[key](), {}) for key in (name, stem(name)) if key in calls][:1]
 
@@ -287,7 +294,7 @@ def fresh(value):
     """A copy that a call may write to."""
     if type(value) in (list, tuple):
         return type(value)(map(fresh, value))
-    if isinstance(value, nn.Module):
+    if isinstance(value, nn.Module) or value is candidates()["^optimizer:"][0]:
         return copy.deepcopy(value)
     return value.clone() if type(value) is rl.Tensor else value
 

@@ -17,7 +17,8 @@ __all__ = ["ConstraintRegistry", "biject_to", "transform_to"]
 class ConstraintRegistry:
     """Call it with a constraint to get the transform that is registered for exactly its class."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str = "ConstraintRegistry") -> None:
+        self.__name__ = name
         self._registry: dict[type, Callable[[Any], Transform]] = {}
 
     def register(self, constraint: Any, factory: Callable[[Any], Transform] | None = None) -> Any:
@@ -32,7 +33,7 @@ class ConstraintRegistry:
 
     def __call__(self, constraint: constraints.Constraint) -> Transform:
         if type(constraint) not in self._registry:
-            raise NotImplementedError(f"no transform is registered for a {type(constraint).__name__}")
+            raise NotImplementedError(f"{self.__name__}: no transform is registered for a {type(constraint).__name__}")
         return self._registry[type(constraint)](constraint)
 
 
@@ -43,8 +44,8 @@ def _between(constraint: Any) -> Transform:
     return ComposeTransform([transforms.SigmoidTransform(), AffineTransform(low, high - low)])
 
 
-def _registry(own: dict[Any, Callable[[Any], Transform]]) -> ConstraintRegistry:
-    registry = ConstraintRegistry()
+def _registry(name: str, own: dict[Any, Callable[[Any], Transform]]) -> ConstraintRegistry:
+    registry = ConstraintRegistry(name)
     shared: dict[Any, Callable[[Any], Transform]] = {
         constraints.real: lambda _: transforms.identity_transform,
         constraints.less_than: lambda each: ComposeTransform([ExpTransform(), AffineTransform(each.upper_bound, -1)]),
@@ -65,12 +66,13 @@ def _registry(own: dict[Any, Callable[[Any], Transform]]) -> ConstraintRegistry:
     return registry
 
 
-biject_to = _registry({constraints.simplex: lambda _: transforms.StickBreakingTransform()})
+biject_to = _registry("biject_to", {constraints.simplex: lambda _: transforms.StickBreakingTransform()})
 transform_to = _registry(
+    "transform_to",
     {
         constraints.simplex: lambda _: transforms.SoftmaxTransform(),
         constraints.lower_cholesky: lambda _: transforms.LowerCholeskyTransform(),
         constraints.positive_definite: lambda _: transforms.PositiveDefiniteTransform(),
         constraints.positive_semidefinite: lambda _: transforms.PositiveDefiniteTransform(),
-    }
+    },
 )

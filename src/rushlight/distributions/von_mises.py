@@ -9,6 +9,8 @@ from rushlight.distributions._family import Family, Parameter, Shape
 
 __all__ = ["VonMises"]
 
+_NORMAL_FROM = 1e10  # the concentration from which it is normal to rounding, and rejection would cancel
+
 
 class VonMises(Family):
     """Angles around `loc`, as tightly as `concentration` says. Samples lie from -pi up to pi."""
@@ -43,7 +45,9 @@ class VonMises(Family):
         kappa = self.concentration.double()
         middle = (1 + (1 + 4 * kappa.square()).sqrt()) / (2 * kappa)  # their r, in a form that does not cancel
         angles = self._blank(kappa, sample_shape).fill_(math.nan)
-        waiting = middle.isfinite().expand(angles.shape)
+        if (kappa >= _NORMAL_FROM).any():
+            angles = angles.normal_() * kappa.rsqrt()
+        waiting = (middle.isfinite() & (kappa > 0) & (kappa < _NORMAL_FROM)).expand(angles.shape)
         while waiting.any():
             turn, chance, side = angles.new_empty(3, *angles.shape).uniform_()
             cosine = (1 + middle * (math.pi * turn).cos()) / (middle + (math.pi * turn).cos())

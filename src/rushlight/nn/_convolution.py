@@ -179,7 +179,8 @@ class _ConvTransposeNd(_ConvNd):
         extra = []
         for d, reach in enumerate(_reaches(kernel_size, dilation or [1] * num_spatial_dims), -num_spatial_dims):
             least = (input.shape[d] - 1) * stride[d] - 2 * padding[d] + reach + 1
-            if not least <= output_size[d] <= (most := least + stride[d] - 1):
+            most = least + stride[d] - 1
+            if not least <= output_size[d] <= most:
                 raise refuse(self, "output_size", f"has {output_size[d]} where only {least} to {most} are possible")
             extra.append(output_size[d] - least)
         return extra

@@ -57,6 +57,12 @@ def make_tables(module: Any, names: tuple[str, ...] = CALL_TABLES + STATE_TABLES
             attributes[name] = OrderedDict()
 
 
+class Recomputing:
+    """A forward pre-hook that computes the module's attribute `name` afresh for each call."""
+
+    name: str
+
+
 class _WrappedHook:
     """An entry of `_load_state_dict_pre_hooks`. It passes its `module` first, if it has one, and holds it weakly."""
 

@@ -11,7 +11,7 @@ from rushlight._autograd.handles import RemovableHandle, add_hook
 from rushlight._devices import DeviceLike
 from rushlight._nn.clearing import clear_gradients
 from rushlight.nn import _calling, _conversion, _loading, _members
-from rushlight.nn._hook_tables import CALL_TABLES, STATE_TABLES, HookTable, _WrappedHook, make_tables
+from rushlight.nn._hook_tables import CALL_TABLES, STATE_TABLES, HookTable, Recomputing, _WrappedHook, make_tables
 from rushlight.nn._members import CALLS_DIRECTLY, TABLES, Attributes, Members, dictionary_of, make_plain
 from rushlight.nn.parameter import Buffer, Parameter, is_lazy
 
@@ -219,6 +219,9 @@ class Module(Attributes):
     def __getstate__(self) -> dict[str, Any]:
         state = _members.without_mirrors(self)
         state.pop("_compiled_call_impl", None)
+        for hook in state.get("_forward_pre_hooks", {}).values():
+            if isinstance(hook, Recomputing) and isinstance(tensor := state.get(hook.name), Tensor):
+                state[hook.name] = tensor.detach()  # or it could not be copied
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -5,7 +5,7 @@ import math
 import rushlight
 from rushlight import Generator, Tensor, no_grad
 from rushlight._nn.arguments import overridable
-from rushlight._ops.explanation import explain_all
+from rushlight._ops.explanation import explain_all, explained
 
 __all__ = [
     "calculate_gain", "constant_", "dirac_", "eye_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",
@@ -168,6 +168,7 @@ def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | Non
 
 
 @overridable
+@explained
 def kaiming_uniform_(
     tensor: Tensor,
     a: float = 0,

@@ -6,11 +6,12 @@ Each comes as a parametrization, and in an older form: a hook that sets the weig
 from typing import Any, TypeVar
 
 from rushlight import Tensor, no_grad
+from rushlight.nn._hook_tables import Recomputing
 from rushlight.nn._module import Module
 from rushlight.nn.functional import normalize
 from rushlight.nn.parameter import Parameter, is_lazy
 
-Hook = TypeVar("Hook")
+Hook = TypeVar("Hook", bound=Recomputing)
 
 
 def lengths_of(weight: Tensor, dim: int | None) -> Tensor:
@@ -72,7 +73,7 @@ def parameter_of(module: Module, name: str, caller: str) -> Parameter:
 def taken_from_hooks(module: Module, kind: type[Hook], name: str, caller: str) -> Hook:
     """Unregisters the forward pre-hook of this class for this weight."""
     for key, hook in module._forward_pre_hooks.items():
-        if isinstance(hook, kind) and vars(hook)["name"] == name:
+        if isinstance(hook, kind) and hook.name == name:
             return module._forward_pre_hooks.pop(key)
     raise ValueError(f"{caller}: {name!r} of {type(module).__name__} has no such norm")
 

@@ -52,6 +52,8 @@ class PackedSequence(_Packed):
             data, batch_sizes = data
         if isinstance(batch_sizes, Tensor) and batch_sizes.device.type != "cpu":
             raise ValueError(f"PackedSequence: argument 'batch_sizes' must be on the CPU, not {batch_sizes.device}")
+        if sorted_indices is not None and not isinstance(sorted_indices, Tensor):
+            raise TypeError(f"PackedSequence: 'sorted_indices' must be a Tensor, not {type(sorted_indices).__name__}")
         if unsorted_indices is None:
             unsorted_indices = invert_permutation(sorted_indices)
         return super().__new__(cls, data, batch_sizes, sorted_indices, unsorted_indices)

@@ -4,6 +4,7 @@ from typing import Any
 
 import rushlight
 from rushlight import Tensor, no_grad
+from rushlight.nn._hook_tables import Recomputing
 from rushlight.nn._module import Module
 from rushlight.nn.parameter import Parameter
 from rushlight.nn.utils import _weight_norms as norms
@@ -16,7 +17,7 @@ __all__ = [
 _SUFFIXES = ("_orig", "_u", "_v")
 
 
-class SpectralNorm:
+class SpectralNorm(Recomputing):
     """The forward pre-hook that sets the attribute `name` from `<name>_orig`, `<name>_u` and `<name>_v`."""
 
     _version = 1  # which added `<name>_v` to the state dict, in place of the weight

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rushlight import Tensor
+from rushlight.nn._hook_tables import Recomputing
 from rushlight.nn._module import Module
 from rushlight.nn.parameter import Parameter
 from rushlight.nn.utils._weight_norms import lengths_of, parameter_of, taken_from_hooks, with_lengths
@@ -10,7 +11,7 @@ from rushlight.nn.utils._weight_norms import lengths_of, parameter_of, taken_fro
 __all__ = ["WeightNorm", "remove_weight_norm", "weight_norm"]
 
 
-class WeightNorm:
+class WeightNorm(Recomputing):
     """The forward pre-hook that sets the attribute `name` from `<name>_g` and `<name>_v`."""
 
     def __init__(self, name: str, dim: int | None) -> None:
