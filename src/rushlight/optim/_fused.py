@@ -167,7 +167,7 @@ class FusedOptimizer(Optimizer):
     def _made_dense(
         self, group: Group, copies: list[_Copy], parameter: Tensor, grad: Tensor, *others: Any
     ) -> tuple[Any, ...]:
-        """What stands in for a call with a sparse gradient."""
+        """What stands in for a call with a sparse gradient or parameter."""
         is_partial = self._steps_only_entries(group)
         if not parameter._flags & NOT_STRIDED:
             return (
@@ -175,6 +175,8 @@ class FusedOptimizer(Optimizer):
             )
         if parameter.is_sparse and not parameter.is_coalesced():
             with_recording(parameter.copy_, _coalesced(parameter), enabled=False)
+        if not grad._flags & NOT_STRIDED:  # as a product gives it; only the parameter's entries can move
+            grad = grad.detach().sparse_mask(parameter.detach())
         call = [_coalesced(each) if isinstance(each, Tensor) else each for each in (parameter, grad, *others)]
         first, *rest = (each.to_sparse_coo().indices() for each in call if isinstance(each, Tensor))
         if not all(map(first.equal, rest)):
@@ -219,7 +221,7 @@ class FusedOptimizer(Optimizer):
                 if is_recorded:
                     with_recording(self._recorded_step, group, call)
                     continue
-                if grad._flags & NOT_STRIDED:
+                if (grad._flags | parameter._flags) & NOT_STRIDED:
                     call = self._made_dense(group, copies, *call)
                 calls.append(tuple(map(_as_real, call)) if parameter.dtype.is_complex else call)
         try:
