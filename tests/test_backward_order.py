@@ -210,3 +210,20 @@ def test_a_hook_for_the_end_waits_for_the_outermost_pass():
     inner.register_hook(AfterPass(lambda: seen.append(x.grad)))
     Seeing.apply(x, lambda grad: inner.backward() or grad).backward()
     assert seen[0] is not None
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x, kept: x @ kept.expand(3, 2, 2),
+        lambda x, kept: rl.nn.functional.multilabel_soft_margin_loss(x, kept),
+        lambda x, kept: rl.nn.functional.conv1d(kept, x[None], padding="same"),
+        lambda x, kept: rl.nn.functional.instance_norm(x[None], weight=kept[0]) ** 3,
+    ],
+)
+def test_what_pytorch_keeps_a_copy_of_may_be_overwritten(call):
+    x, kept = leaf([1.0, 2.0], [4.0, 3.0]), rl.tensor([[0.5, 1.0], [0.25, 0.0]])
+    total = call(x, kept).sum()
+    (expected,) = grad(total, x, retain_graph=True)
+    kept.zero_()
+    assert grad(total, x)[0].tolist() == expected.tolist()

@@ -66,3 +66,19 @@ def test_a_sparse_buffer_loads_from_a_state_dict():
     with pytest.raises(RuntimeError, match="layout"):
         module.load_state_dict({"adjacency": DENSE + 1})
     assert module.adjacency.to_dense().equal(DENSE)
+
+
+@pytest.mark.parametrize(
+    ("call", "expected", "by_factor"),
+    [
+        (lambda s, k: s * k, [[2, 2], [2, 2]], 2),
+        (lambda s, k: s / k, [[0.5, 0.5], [0.5, 0.5]], -0.5),
+        (lambda s, k: s[0] * k, [[2, 2], [0, 0]], 1),
+        (lambda s, k: s[0, 1] * k, [[0, 2], [0, 0]], 0),
+    ],
+)
+def test_a_dense_gradient_reaches_positions_that_are_not_stored(call, expected, by_factor):
+    sparse, factor = rl.eye(2).to_sparse().requires_grad_(), rl.tensor(2.0, requires_grad=True)
+    result = call(sparse, factor)
+    result.backward(rl.ones(result.shape))
+    assert (sparse.grad.tolist(), factor.grad.item()) == (expected, by_factor)

@@ -104,7 +104,7 @@ class RuleRecorderBase:
     defaults: dict
     varargs: object
     in_place: cython.bint
-    spares = cython.declare(cython.bint, visibility="public")
+    spares_from = cython.declare(cython.int, visibility="public")
 
     def __init__(
         self, node_class: object, rules: list, positional: tuple, defaults: dict, varargs: object, in_place: cython.bint
@@ -134,13 +134,11 @@ class RuleRecorderBase:
         if isinstance(result, tuple) and not result:
             return result
 
-        if type(result) is tuple and not result:
-            return result
         node: RuleNode = new_node(self.node_class, edges)
         model: TensorBase = result[0] if isinstance(result, tuple) else result
         node.backend = model._storage.backend if model._flags & Flag.NOT_ON_CPU else None
         node.steps = [(rule, kept_for(rule, sources, values), places) for rule, sources, places in needed]
-        if self.spares:
+        if model.ndim >= self.spares_from:
             spare(node.steps)
         if written is None and result is model and model._base is None and model.dtype.is_floating_point:
             attach_result(model, node)

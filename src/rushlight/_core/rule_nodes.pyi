@@ -9,7 +9,7 @@ class RuleNode(Node):
     steps: list[tuple[Any, list[Any], list[int | slice]]]
 
 class RuleRecorderBase:
-    spares: bool
+    spares_from: int
     def __init__(
         self,
         node_class: type[RuleNode],

@@ -14,7 +14,7 @@ from rushlight._linalg.triangular import solve_in_place, solve_triangular
 from rushlight._ops.factories import arange
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import operator
 from rushlight._tensor import Tensor
 
@@ -67,6 +67,7 @@ def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -
     return delivered(_factor_and_info(input, upper, True)[0], out)
 
 
+@outlives_writes
 @linalg_operator
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False, out: Outs = None) -> CholeskyAndInfo:
     """`cholesky` and, in place of an error, the order of the first leading minor that is not positive, or 0."""

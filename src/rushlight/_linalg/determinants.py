@@ -20,7 +20,7 @@ from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.factories import arange, sequence
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
-from rushlight._ops.recording import composite, derivative, is_recorded
+from rushlight._ops.recording import composite, derivative, is_recorded, outlives_writes
 from rushlight._ops.registry import operator
 from rushlight._tensor import Tensor
 
@@ -104,6 +104,7 @@ def _det_gradient(grad: Tensor, A: Tensor, result: Tensor) -> Tensor:
     return grad * _singular_cofactors(A.where(singular, unit)).where(singular, usual)
 
 
+@outlives_writes
 @linalg_operator
 def slogdet(A: Tensor, *, out: Outs = None) -> SignAndLogarithm:
     """The sign of each determinant, and the logarithm of its magnitude, which cannot overflow."""

@@ -16,7 +16,7 @@ from rushlight._ops.arguments import as_positive_count
 from rushlight._ops.generator import Generator
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import operator
 from rushlight._tensor import Tensor
 
@@ -61,6 +61,7 @@ def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(result, out)
 
 
+@outlives_writes
 @linalg_operator
 def inv_ex(A: Tensor, *, check_errors: bool = False, out: Outs = None) -> InverseAndInfo:
     """`inv` and, in place of an error, the position of the first zero pivot, counted from 1, or 0."""
@@ -117,6 +118,7 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None)
     return delivered(result, out)
 
 
+@outlives_writes
 @linalg_operator
 def solve_ex(
     A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False, out: Outs = None

@@ -23,7 +23,7 @@ from rushlight._ops.dtype_info import finfo
 from rushlight._ops.joins import cat
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
-from rushlight._ops.recording import composite, derivative, without_gradient
+from rushlight._ops.recording import composite, derivative, outlives_writes, without_gradient
 from rushlight._ops.registry import operator, private
 from rushlight._ops.views import broadcast_shapes
 from rushlight._tensor import Tensor
@@ -139,6 +139,7 @@ def _by_qr(input: Tensor, b: Tensor, rcond: float) -> Tensor | None:
     return _core.copy_into(column_major(solution.shape, input.dtype), solution)
 
 
+@outlives_writes
 @private("linalg.lstsq")
 def _least_squares(input: Tensor, b: Tensor, rcond: float, with_values: bool) -> tuple[Tensor, Tensor, Tensor]:
     """The solutions, the ranks and the singular values, for two equal batches."""

@@ -17,7 +17,7 @@ from rushlight._ops.factories import arange
 from rushlight._ops.joins import cat
 from rushlight._ops.named_results import named
 from rushlight._ops.outputs import Outs, all_delivered, delivered
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, outlives_writes
 from rushlight._ops.registry import function, operator
 from rushlight._tensor import Tensor
 
@@ -81,6 +81,7 @@ def _unpermuted(matrices: Tensor, order: Tensor) -> Tensor:
     )
 
 
+@outlives_writes
 @linalg_operator
 def lu_factor_ex(A: Tensor, *, pivot: bool = True, check_errors: bool = False, out: Outs = None) -> PackedLUAndInfo:
     """`lu_factor` and, in place of an error, the position of the first zero on the diagonal of U, counted from 1."""

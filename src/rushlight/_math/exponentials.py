@@ -13,7 +13,7 @@ from rushlight._math.pointwise_forms import BOTH, already_floating, overwrite, p
 from rushlight._ops.element_functions import Arguments, to_common, to_float
 from rushlight._ops.elementwise import elementwise, private_elementwise
 from rushlight._ops.promotion import Number, result_type
-from rushlight._ops.recording import composite
+from rushlight._ops.recording import composite, outlives_writes
 from rushlight._ops.registry import method
 from rushlight._tensor import Tensor
 
@@ -29,6 +29,7 @@ def exp2(input: Value) -> Value:
     return with_derivative(scaled_near_one(near_one, whole), (input, lambda change, y: change * y * _LOG_2))
 
 
+@outlives_writes
 @elementwise(promote=to_float, tensors=BOTH, has_complex_form=True)
 def ldexp(input: Value, other: Value) -> Value:
     """input * 2 ** other, which is finite whenever the true product is."""

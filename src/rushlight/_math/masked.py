@@ -9,7 +9,7 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._math.positions import as_lines, positions_at
 from rushlight._ops.combiners import highest, lowest
 from rushlight._ops.promotion import floating
-from rushlight._ops.recording import composite_in
+from rushlight._ops.recording import composite_in, is_recorded
 from rushlight._ops.reductions import Dims
 from rushlight._tensor import Tensor
 
@@ -23,7 +23,7 @@ def _expanded(mask: Mask, input: Tensor) -> Tensor:
         return input.new_ones((), dtype=bool_).expand(input.shape)
     if mask.ndim > input.ndim:
         raise bad_argument(IndexError, "mask", f"must broadcast to {list(input.shape)}, but is {list(mask.shape)}")
-    return mask.to(bool_).expand(input.shape)
+    return mask.to(bool_, copy=is_recorded(input)).expand(input.shape)  # the caller may go on to change it
 
 
 def _filled(input: Tensor, mask: Mask, value: float) -> Tensor:

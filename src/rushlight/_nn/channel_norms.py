@@ -17,7 +17,7 @@ from rushlight._nn.arguments import floating_dtype, in_standard_format, per_chan
 from rushlight._nn.standardising import check_parameter, gradient_sums, moments, recorded_gradients
 from rushlight._ops.element_functions import Arguments, to_common
 from rushlight._ops.elementwise import private_elementwise
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, steps_outlive_writes
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -232,6 +232,7 @@ def standardised_batch(
 
 @composite
 @private()
+@steps_outlive_writes
 def instance_norm(
     input: Tensor,
     running_mean: Tensor | None = None,

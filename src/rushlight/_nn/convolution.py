@@ -17,7 +17,7 @@ from rushlight._nn.arguments import Sizes, for_each_axis
 from rushlight._nn.convolution_plans import Extents, Window
 from rushlight._ops.joins import stack
 from rushlight._ops.product_kernel import check_multipliable
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, steps_outlive_writes
 from rushlight._ops.registry import FUNCTIONS, function, private
 from rushlight._tensor import Tensor
 
@@ -156,6 +156,9 @@ def _window_and_size(
     return Window(strides, tuple([each // 2 for each in added]), dilations, groups), size
 
 
+_apply_sparing = steps_outlive_writes(_apply)
+
+
 def _convolution(
     input: Tensor,
     weight: Tensor,
@@ -172,7 +175,9 @@ def _convolution(
     if margins == "same" and max(strides) > 1:
         raise bad_argument(RuntimeError, "padding", f"cannot be 'same' with a stride of {stride}")
     window, size = _window_and_size(input.shape, weight.shape, strides, margins, dilations, index(groups))
-    return _ranked_like(input, _apply(_convolve, _batch_of(input, dims), weight, bias, window, size))
+    is_uneven = margins == "same" and any(dilations[d] * (weight.size(d) - 1) % 2 for d in range(-dims, 0))
+    apply = _apply_sparing if is_uneven else _apply  # PyTorch then keeps only a padded copy of the input
+    return _ranked_like(input, apply(_convolve, _batch_of(input, dims), weight, bias, window, size))
 
 
 def _transposed_convolution(

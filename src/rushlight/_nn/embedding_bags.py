@@ -94,7 +94,7 @@ def embedding_bag(
     _ROWS.check(input, len(weight))
     prepare_table(input, weight, padding_idx, max_norm, norm_type, RuntimeError)
     used = int(bounds[-1]) if include_last_offset and not input.is_meta else input.numel() * (len(bounds) > 1)
-    index = input.reshape(-1)[:used]
+    index = input.contiguous().view(-1)[:used]
     factors = None if per_sample_weights is None else per_sample_weights.reshape(-1)[:used].to(kind)
     if padding_idx is not None:
         kept = index != padding_idx % len(weight)

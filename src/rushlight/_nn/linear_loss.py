@@ -16,7 +16,7 @@ from rushlight._nn.losses import chosen_reduction, reduced
 from rushlight._ops.arguments import check_shape
 from rushlight._ops.joins import cat
 from rushlight._ops.promotion import promote_types
-from rushlight._ops.recording import composite, derivative
+from rushlight._ops.recording import composite, derivative, steps_outlive_writes
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -67,6 +67,7 @@ def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
 
 @composite
 @private()
+@steps_outlive_writes
 def linear_cross_entropy(
     input: Tensor,
     linear_weight: Tensor,

@@ -19,7 +19,7 @@ from rushlight._ops.arguments import check_broadcasts_to
 from rushlight._ops.element_functions import Arguments, to_common, to_float, to_number
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.promotion import check_floating
-from rushlight._ops.recording import composite, outlives_writes
+from rushlight._ops.recording import composite, outlives_writes, steps_outlive_writes
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -257,6 +257,7 @@ def kl_div(
 
 @composite
 @private()
+@steps_outlive_writes
 def multilabel_soft_margin_loss(
     input: Tensor,
     target: Tensor,

@@ -18,7 +18,7 @@ from rushlight._ops.element_functions import to_float
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.indexed_loops import Indexing
 from rushlight._ops.promotion import floating, result_type
-from rushlight._ops.recording import composite, derivative, outlives_writes
+from rushlight._ops.recording import composite, derivative, outlives_writes, steps_outlive_writes
 from rushlight._ops.registry import private
 from rushlight._tensor import Tensor
 
@@ -42,6 +42,7 @@ def _past_margin(input: Value, margin: Value) -> Value:
 
 @composite
 @private()
+@steps_outlive_writes
 def margin_ranking_loss(
     input1: Tensor,
     input2: Tensor,

@@ -20,7 +20,7 @@ from rushlight._core import Category, Kind, bool_, call_handling
 from rushlight._core.elementwise_nodes import ElementwiseNode, ElementwiseRecorderBase, Plan, planned_node
 from rushlight._ops.element_functions import Definition
 from rushlight._ops.promotion import argument_for
-from rushlight._ops.rules import before_write, is_sparing, refuse_out
+from rushlight._ops.rules import before_write, refuse_out, spares_from
 from rushlight._tensor import Tensor
 
 Build = Callable[[Definition, str, str], Any]
@@ -98,7 +98,7 @@ def _plan(op: Any, build: Build, values: Sequence[Any], needed: Sequence[int]) -
         tuple(map(result_names.index, kept_results)),
         build(loop, f"{op.__name__.strip('_')}_backward", "method") if computed else None,
         tuple(computed.index(n) if n in computed else None for n in range(len(needed))),
-        is_sparing(op),
+        spares_from(op) == 0,
     )
 
 

@@ -15,11 +15,12 @@ from rushlight._ops.elementwise import beside_array
 from rushlight._ops.outputs import delivered, write_out
 from rushlight._ops.product_kernel import PRODUCTS, add_parts
 from rushlight._ops.promotion import Number, check_castable, promote_types
-from rushlight._ops.recording import composite, derivative, holomorphic
+from rushlight._ops.recording import composite, derivative, holomorphic, outlives_writes_if_batched
 from rushlight._ops.registry import function, method, operator, private
 from rushlight._tensor import Tensor
 
 
+@outlives_writes_if_batched
 @operator()
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The matrix product. Leading dimensions are a batch and broadcast; a vector acts as one row or column."""
@@ -28,6 +29,7 @@ def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor
     return result if out is None else write_out(result, out)
 
 
+@outlives_writes_if_batched
 @method()
 def __matmul__(input: Tensor, other: Tensor) -> Tensor:
     """input @ other."""

@@ -5,9 +5,11 @@ Each operator that can return a floating tensor declares one of `derivative`, `c
 """
 
 from collections.abc import Callable, Sequence
+from functools import wraps
 from typing import Any, TypeVar
 
-from rushlight._autograd.graph import REQUIRES_GRAD, Gradients, Node, attach_result, edge_of, named_node
+from rushlight._autograd.graph import REQUIRES_GRAD, Gradients, Node, Saved, attach_result, edge_of, named_node
+from rushlight._autograd.savers import current_saver, saving_with
 from rushlight._autograd.writes import check_writable
 from rushlight._compiler.ir import is_inexact
 from rushlight._core import call_handling, hooks, is_grad_enabled
@@ -69,8 +71,27 @@ def outlives_writes(op: Function) -> Function:
 
     This is for operators that keep an argument or a result where PyTorch's keep another tensor.
     """
-    vars(op)["spares"] = True
+    vars(op)["spares_from"] = 0
     return op
+
+
+def outlives_writes_if_batched(op: Function) -> Function:
+    """The same for a product whose result has a batch, of whose factors PyTorch often keeps copies."""
+    vars(op)["spares_from"] = 3
+    return op
+
+
+def steps_outlive_writes(definition: Function) -> Function:
+    """The same for all that a `composite` calls. It decorates the definition."""
+
+    @wraps(definition)
+    def sparing(*args: Any, **kwargs: Any) -> Any:
+        if not is_grad_enabled() or current_saver():
+            return definition(*args, **kwargs)
+        with saving_with(Saved.outlive_writes):
+            return definition(*args, **kwargs)
+
+    return sparing  # type: ignore[return-value]
 
 
 def recorder(*ops: Any) -> Callable[[Function], Function]:

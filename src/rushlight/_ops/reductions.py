@@ -20,7 +20,7 @@ from rushlight._ops.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._ops.elementwise import private_elementwise
 from rushlight._ops.outputs import write_out
 from rushlight._ops.promotion import promote_types
-from rushlight._ops.recording import composite, derivative, holomorphic
+from rushlight._ops.recording import composite, derivative, holomorphic, outlives_writes
 from rushlight._ops.registry import FUNCTIONS, method, operator
 from rushlight._ops.views import Sizes
 from rushlight._tensor import Tensor
@@ -224,6 +224,7 @@ def _order(p: Any) -> float:
     return 2 if p is None or isinstance(p, str) else as_number(p, "p")
 
 
+@outlives_writes
 @operator()
 def norm(
     input: Tensor,

@@ -19,6 +19,7 @@ from rushlight._core.rule_nodes import RuleNode, RuleRecorderBase, saved_result
 from rushlight._ops.registry import METHODS
 from rushlight._tensor import Tensor
 
+_NEVER = 1000
 _FROM_ENGINE = ("grad", "grads", "needs")
 _ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
     "alias": saved_alias,
@@ -35,9 +36,9 @@ def writes_in_place(op: Any) -> bool:
     return name.endswith("_") and not name.endswith("__")
 
 
-def is_sparing(op: Any) -> bool:
-    """Whether the operator, or the one that it is the in-place form of, `outlives_writes`."""
-    return hasattr(METHODS.get(op.__name__[:-1]) if writes_in_place(op) else op, "spares")
+def spares_from(op: Any) -> int:
+    """The rank of its result from which the operator, or the one that it is the in-place form of, `outlives_writes`."""
+    return getattr(METHODS.get(op.__name__[:-1]) if writes_in_place(op) else op, "spares_from", _NEVER)
 
 
 def refuse_out(op: Any) -> RuntimeError:
@@ -142,7 +143,7 @@ class RuleRecorder(RuleRecorderBase):
         ]
         node_class = named_node(_RuleNode, op.__name__)
         super().__init__(node_class, sourced, positional, defaults, varargs, writes_in_place(op))
-        self.spares = is_sparing(op)
+        self.spares_from = spares_from(op)
 
     def prepare_write(self, op: Any, written: Tensor, values: dict[str, Any], needed: list[Any]) -> Edge | None:
         """Copies what the rules need and the write would spoil. Returns the edge of the value that is overwritten."""

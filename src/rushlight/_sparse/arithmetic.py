@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from rushlight._autograd.graph import with_recording
 from rushlight._core import check_same_shape, may_overlap_itself
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._ops.arguments import as_number, check_broadcasts_to
@@ -63,7 +64,11 @@ def _scaled(input: Tensor, scale: Callable[[Tensor], Tensor], factor: Any) -> Te
     """Applies to the values a function that multiplies them by a number or a 0-d tensor."""
     if isinstance(factor, Tensor):
         if is_recorded(factor):
-            return _mapped(unpack(input), scale)
+            a, b, restore = input.clone(), factor.clone(), in_layout_of(input)
+            terms = (input, lambda grad: restore(grad * b.conj())), (factor, lambda grad: (a.conj() * grad).sum())
+            return linearly(
+                "mul", lambda input, _: with_recording(_mapped, unpack(input), scale, enabled=False), *terms
+            )
         factor = factor.item()
     return linearly("mul", lambda input: _mapped(unpack(input), scale), (input, _scaling(factor, input)))
 

@@ -5,7 +5,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._ops.arguments import as_number, check_shape
 from rushlight._ops.products import check_factors
 from rushlight._ops.promotion import Number
-from rushlight._ops.recording import composite_in
+from rushlight._ops.recording import composite_in, steps_outlive_writes
 from rushlight._ops.sparse import sparse_csr
 from rushlight._segment.checks import rows_for
 from rushlight._segment.edges import edge_dots
@@ -15,6 +15,7 @@ from rushlight._tensor import Tensor
 
 
 @composite_in("rushlight.sparse")
+@steps_outlive_writes
 def sampled_addmm(
     input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1, out: Tensor | None = None
 ) -> Tensor:

@@ -110,6 +110,16 @@ def _select(input: Tensor, dim: int, index: int) -> Tensor:
     dim = checked_dim(input, dim)
     if not -input.shape[dim] <= index < input.shape[dim]:
         raise bad_argument(IndexError, "index", f"is {index}, which is out of range for a size of {input.shape[dim]}")
+    shape = input.shape
+
+    def spread(grad: Tensor) -> Tensor:
+        whole = grad.to_dense()
+        return whole.new_zeros(shape).select_scatter(whole, dim, index)
+
+    return linearly("select", lambda input: _slice_at(input, dim, index), (input, spread))
+
+
+def _slice_at(input: Tensor, dim: int, index: int) -> Tensor:
     entries, shape = unpack(input).coo(), Size([*input.shape[:dim], *input.shape[dim + 1 :]])
     if dim >= (rank := entries.sparse_dim):
         return pack(entries._replace(values=entries.values.select(dim - rank + 1, index), shape=shape))
