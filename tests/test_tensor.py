@@ -64,8 +64,7 @@ def test_views_share_one_storage_object():
     assert (storage.nbytes(), storage.data_ptr(), storage.tolist()) == (4, x.data_ptr(), [1, 0, 2, 0])
     copy, storage[1] = storage.clone(), 1
     assert (x.tolist(), copy[1]) == ([257, 2], 0)
-    with pytest.raises(RuntimeError, match="cannot shrink"):
-        storage.resize_(2)
+    assert storage.resize_(2).nbytes() == 2
 
 
 def test_set_():

@@ -130,6 +130,6 @@ def test_a_dispatch_hook_that_would_not_be_called_is_refused():
 
     x = rl.ones(1)
     for make in (Hooked, lambda x: x.as_subclass(Hooked), lambda x: setattr(x, "__class__", Hooked)):
-        with pytest.raises(TypeError, match="__torch_dispatch__"):
+        with pytest.raises(RuntimeError, match="__torch_dispatch__"):
             make(x)
     assert type(x) is rl.Tensor

@@ -177,11 +177,20 @@ def view_detached_in_place(c):
 
 @excuse
 def saved_tensor_that_was_overwritten(c):
-    """A saved `x.data` notices a write through `x`, as a saved `x.detach()` does. A correction may hide a write too."""
+    """A correction may hide the write from PyTorch."""
     if not c.says(REFUSED, "", "modified by an inplace"):
         return False
-    *_, last = c.rerun(lambda text: re.sub(r"\.data$", ".detach()", text))
+    *_, last = c.rerun(str)
     return re.search("modified by an inplace|modified inplace with grad mode enabled", str(last))
+
+
+@excuse
+def overwritten_view_of_a_tensor_that_was_frozen(c):
+    """PyTorch gives such a view a new node, and so finds no gradient at all for the call that saved it."""
+    if not (c.is_gradient and c.says(REFUSED, "", "modified by an inplace") and "requires_grad_(False)" in c.program):
+        return False
+    wanted = [c.live[name] for name in TENSOR.findall(c.text.partition("], [")[2])]
+    return any(each._base is not None and each._version and not each._base.requires_grad for each in wanted)
 
 
 @excuse
@@ -230,13 +239,6 @@ def gradient_by_a_view_that_was_written_to(c):
     """
     wanted = c.wanted
     return wanted is not None and wanted._version and (wanted._base is not None or overlaps_itself(wanted))
-
-
-@excuse
-def gradient_by_a_tensor_with_a_hook(c):
-    """`grad` gives it from before the hook if the pass goes on from there, and else from after."""
-    hooked = [c.live[name] for name in re.findall(rf"hooked\(({TENSOR.pattern})", c.program)]
-    return c.text.startswith("grad(") and any(each is c.wanted and not each.is_leaf for each in hooked)
 
 
 @excuse
@@ -292,14 +294,6 @@ def view_mistaken_for_a_leaf(c):
 
 
 @excuse
-def batched_factor_that_pytorch_copied(c):
-    if not c.says(REFUSED, "", r"^matmul: .* modified by an inplace"):
-        return False
-    products = re.findall(rf"= ({TENSOR.pattern}) @ ({TENSOR.pattern})", c.program)
-    return any(max(c.live[a].dim(), c.live[b].dim()) > 2 for a, b in products)
-
-
-@excuse
 def saved_tensor_that_was_detached(c):
     return c.is_gradient and c.says(ACCEPTED, details="saved tensor that has been detached in-place")
 
@@ -350,12 +344,6 @@ def retained_gradient_after_a_change_of_geometry(c):
 @excuse
 def former_leaf_that_was_written_to(c):
     return c.is_gradient and c.says(ACCEPTED, details="leaf variable has been moved into the graph interior")
-
-
-@excuse
-def function_that_wrote_before_it_was_refused(c):
-    """As in PyTorch, `forward` has run by then."""
-    return c.says("changed by a call that raised", r"^Times\.apply", r"^\S+ Times: ")
 
 
 @excuse

@@ -56,6 +56,13 @@ def number_outside_an_integer_dtype(c):
 
 
 @excuse
+def number_that_pytorch_wraps(c):
+    """Here it is refused wherever wrapping could change the result."""
+    is_wrapped = c.says(REFUSED, "", "without overflow") and not re.search(r" [-+*&|^]=? |add|sub|mul|bitwise", c.text)
+    return is_wrapped and all(map(is_integral, c.operands[:-1] if "out=" in c.text else c.operands))
+
+
+@excuse
 def half_precision_rounded_on_the_way(c):
     """PyTorch rounds a number, a quotient or a partial product to half precision."""
     has_halves = any("float16" in dtype_of(each) for each in c.operands)
@@ -179,12 +186,6 @@ def median_of_nothing(c):
 
 
 @excuse
-def strides_of_a_power_of_a_number(c):
-    """PyTorch's is row-major."""
-    return c.says("strides", r"^\([^t]+\) \*\* ") and c.theirs.is_contiguous()
-
-
-@excuse
 def strides_from_a_cast_of_an_expanded_operand(c):
     """PyTorch casts an operand into a dense copy, which has a say in the order that an expanded one has not."""
     if c.kind != "strides" or len(c.operands) < 2:
@@ -232,18 +233,6 @@ def expanded_tensor_assigned_to_itself(c):
         return False
     picked = c.run(_ASSIGNED.sub("", c.text))
     return picked.shape == c.target.shape and picked.data_ptr() == c.target.data_ptr()
-
-
-@excuse
-def triangle_of_an_expanded_tensor(c):
-    """In PyTorch it changes elements that it was to leave alone."""
-    return c.says(REFUSED, r"tri[lu]_\(", "share one memory") and _is_expanded(c.target)
-
-
-@excuse
-def sum_into_an_expanded_half_tensor(c):
-    """Here it goes through a float32 copy."""
-    return c.says(REFUSED, "accumulate=True", "share one memory") and "float16" in dtype_of(c.target)
 
 
 @excuse
@@ -328,4 +317,4 @@ def two_faults_in_one_call(c):
         return False
     other = str(c.ours if isinstance(c.theirs, IndexError) else c.theirs)
     faults = "memory location|complex|overflow|not implemented for|leaf|multiple views|bool tensor|floating|dtype"
-    return re.search(f"{faults}|no_grad|read-only|shares memory|greater than 0|is being modified inplace", other)
+    return re.search(f"{faults}|no_grad|shares memory|greater than 0|is being modified inplace", other)

@@ -38,7 +38,7 @@ def _flag_for(cls: Any) -> int:
         return 0
     override = cls.__torch_function__
     if hasattr(cls, "__torch_dispatch__") and not hasattr(override, "serves_dispatch"):
-        raise TypeError(
+        raise RuntimeError(
             f"{cls.__name__}: __torch_dispatch__ is supported only under the name torch, and only for a class "
             "whose __torch_function__ is torch._C._disabled_torch_function_impl"
         )

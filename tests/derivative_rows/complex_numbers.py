@@ -36,6 +36,6 @@ ROWS = {
     "mul": [(lambda x, pairs: x * rl.view_as_complex(pairs) * (1 + 2j), [(3,), *PAIRS])],
     **{
         name: of_complex(getattr(rl, name))
-        for name in ("conj", "conj_physical", "resolve_conj", "resolve_neg", "adjoint", "sgn", "angle")
+        for name in ("conj", "_neg_view", "conj_physical", "resolve_conj", "resolve_neg", "adjoint", "sgn", "angle")
     },
 }

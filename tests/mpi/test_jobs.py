@@ -20,7 +20,7 @@ def run(ranks, *arguments):
     return job.returncode, job.stdout
 
 
-@pytest.mark.parametrize(("script", "ranks"), [("training.py", 2), ("collectives.py", 3)])
+@pytest.mark.parametrize(("script", "ranks"), [("training.py", 2), ("collectives.py", 3), ("synced_norm.py", 3)])
 def test_every_rank_passes(script, ranks):
     status, output = run(ranks, HERE / script)
     assert (status, output.count("passed")) == (0, ranks), output

@@ -138,7 +138,7 @@ _PRESENT: dict[str, Callable[[], Names]] = {
     "torch.onnx": lambda: answering(False, "is_in_onnx_export"),
     **{
         f"torch.optim.{name.lower()}": partial(_taken, "optim", name)
-        for name in "SGD Adam AdamW Adamax NAdam RAdam RMSprop Adagrad Adadelta LBFGS Rprop ASGD".split()
+        for name in "SGD Adam AdamW Adamax NAdam RAdam RMSprop Adagrad Adadelta LBFGS Rprop ASGD Adafactor Muon".split()
     },
     "torch.torch_version": lambda: _taken("_compat.versions", "TorchVersion"),
     "torch.types": lambda: {"Number": int | float | bool, "Device": DeviceLike | None, "_size": Sequence[int]},
