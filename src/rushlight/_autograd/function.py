@@ -194,7 +194,7 @@ class Function:
     boxed_grads_call = False  # whether `backward` takes the gradients as one list
     clear_saved_tensors_on_access = False  # whether `saved_tensors` can be read only once, and is then let go of
     generate_vmap_rule = False
-    _backward_cls = FunctionNode
+    _backward_cls: Any = FunctionNode
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)

@@ -119,7 +119,7 @@ def _forwarding(member: Any) -> Callable[..., Any]:
     return forward
 
 
-def __init_subclass__(cls: type[Tensor], **kwargs: Any) -> None:
+def __init_subclass__(cls: type[Tensor], /, **kwargs: Any) -> None:
     super(Tensor, cls).__init_subclass__(**kwargs)
     override = vars(cls).get("__torch_function__")
     if override is None or hasattr(override, "serves_dispatch") or cls.__module__.startswith("rushlight."):

@@ -191,7 +191,7 @@ class _Walk:
         elif type(function.__globals__) is not dict:
             raise _OpaqueError
         elif (value := self._guard(Place.ITEM, function.__globals__, chain.name)) is ABSENT:
-            value = self._guard(Place.ITEM, function.__builtins__, chain.name)  # type: ignore[attr-defined]
+            value = self._guard(Place.ITEM, function.__builtins__, chain.name)
         for step in chain.steps:
             if value is ABSENT or (following := self._step(value, step)) is ABSENT:
                 break
