@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from rushlight import _core
 from rushlight._core import Flag, hooks
+from rushlight._core import version_of as version_of
 from rushlight._core.graph import Node as Node
 from rushlight._core.graph import Saved as Saved
 from rushlight._core.graph import attach as attach
@@ -16,7 +17,6 @@ from rushlight._core.graph import attach_results as attach_results
 from rushlight._core.graph import edge_of as edge_of
 from rushlight._core.graph import freed_error as freed_error
 from rushlight._core.graph import next_turn as next_turn
-from rushlight._core.graph import version_of as version_of
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._tensor import Tensor
 

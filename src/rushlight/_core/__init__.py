@@ -69,10 +69,12 @@ from rushlight._core.numbers import check_fits
 from rushlight._core.overlap import begin_write
 from rushlight._core.pool import get_num_threads, set_num_threads
 from rushlight._core.reducing import reduce, scan
+from rushlight._core.replaying import forget_plans, replay_statistics, tape_at
 from rushlight._core.shortcuts import add_shortcut, split_index
 from rushlight._core.size import Size
 from rushlight._core.storage import Export, Storage, dry_run, run_on
 from rushlight._core.subscript import get_item, set_item
+from rushlight._core.taping import spoil_tape, warn
 from rushlight._core.tensor import (
     Flag,
     TensorBase,
@@ -86,6 +88,7 @@ from rushlight._core.tensor import (
     set_tensor_class,
     strided_view,
     take_place,
+    version_of,
 )
 from rushlight._core.views import (
     alias,

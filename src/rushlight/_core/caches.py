@@ -32,7 +32,7 @@ def bytes_held() -> int:
 
 
 def _bytes_of(*roots: object) -> int:
-    """Follows containers, closures and tensors. Any other object, such as a kernel, is taken to be shared."""
+    """Follows containers, closures and tensors, which it marks as constant. Anything else is taken to be shared."""
     total, seen, waiting = _BOOKKEEPING, set(), list(roots)
     while waiting:
         if id(each := waiting.pop()) in seen:
@@ -45,6 +45,7 @@ def _bytes_of(*roots: object) -> int:
             waiting += each.__closure__ or ()
         elif isinstance(each, TensorBase):
             total += each._storage.nbytes
+            each._storage.is_constant = True
     return total
 
 

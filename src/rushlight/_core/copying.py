@@ -1,7 +1,5 @@
 """Copying, filling and joining, and the copies that keep a write from spoiling what it reads."""
 
-import warnings
-
 import cython
 from cython import NULL, address, cast
 from cython.cimports.libc.string import memcpy, memset
@@ -20,11 +18,13 @@ from cython.cimports.rushlight._core.overlap import (
     overlap,
     steps_alike,
 )
+from cython.cimports.rushlight._core.taping import Event, note, tapes
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, has_shape, new_empty, packing_of
 
 from rushlight._core import hooks
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import format_strides, suggested_format
+from rushlight._core.taping import warn
 from rushlight._core.tensor import place
 
 LIBC_UP_TO = cython.declare(i64, 128 << 10)  # bytes; larger copies and fills are worth threads
@@ -43,6 +43,18 @@ def empty_like(input: TensorBase, kind: dtype) -> TensorBase:
 
 
 @cython.cfunc
+@cython.inline
+@cython.exceptval(-1, check=False)
+def copy_bytes(target: TensorBase, skipped: i64, source: TensorBase, nbytes: i64) -> cython.int:
+    itemsize = source.dtype.itemsize
+    memcpy(data_of(target) + skipped * itemsize, data_of(source), nbytes)
+    if tapes:
+        start = (target.offset + skipped) * itemsize
+        note((Event.COPIES, target._storage, start, source._storage, source.offset * itemsize, nbytes))
+    return 0
+
+
+@cython.cfunc
 @cython.exceptval(-1, check=False)
 def copy_elements(
     target: TensorBase, source: TensorBase, packing: cython.int, name: str, counts: cython.bint = False
@@ -54,8 +66,7 @@ def copy_elements(
     if plain and on_host and 0 < nbytes <= LIBC_UP_TO and has_shape(target, source.ndim, source.sizes):
         if counts:
             count_write(target)
-        memcpy(data_of(target), data_of(source), nbytes)
-        return 0
+        return copy_bytes(target, 0, source, nbytes)
     iterator = new_iterator()
     iterator.add_input(source, name)
     if not iterator.fits(target):
@@ -143,8 +154,12 @@ def fill(target: TensorBase, number: object) -> TensorBase:
     plain: cython.bint = target.row_major and not target._storage.flags
     if plain and target.count == 1:
         memcpy(data_of(target), address(element), itemsize)
+        if tapes:
+            note((Event.COPIES, target._storage, target.offset * itemsize, data_of(target)[:itemsize], 0, itemsize))
     elif plain and not element.integer and itemsize <= 8 and target.count * itemsize <= LIBC_UP_TO:
         memset(data_of(target), 0, target.count * itemsize)
+        if tapes:
+            note((Event.ZEROES, target._storage, target.offset * itemsize, target.count * itemsize))
     else:
         iterator = new_iterator()
         iterator.add_number(number, target.dtype)
@@ -168,7 +183,7 @@ def deliver(result: TensorBase, out: TensorBase) -> TensorBase:
     if not same_shape:
         if out.count:
             shapes = f"{list(out.shape)} was resized to {list(result.shape)}"
-            warnings.warn(f"an 'out' tensor of shape {shapes}; resize it to 0 elements to reuse it", UserWarning, 2)
+            warn(f"an 'out' tensor of shape {shapes}; resize it to 0 elements to reuse it", UserWarning, 2)
         place(out, out._storage, out.dtype, result.shape, result.stride(), out.offset, True)
         packing = Packing.DENSE_PACKING
     copy_elements(out, result, packing, "out", True)
@@ -246,8 +261,7 @@ def copy_to_window(result: TensorBase, along: cython.int, start: i64, source: Te
     is_one_row: cython.bint = result.row_major and result.count == result.strides[along] * result.sizes[along]
     on_host = not (result._storage.flags | source._storage.flags)
     if on_host and is_one_row and source.row_major and source.dtype is result.dtype and nbytes <= LIBC_UP_TO:
-        memcpy(data_of(result) + offset * result.dtype.itemsize, data_of(source), nbytes)
-        return 0
+        return copy_bytes(result, offset, source, nbytes)
     kernel: Kernel = hooks.copy_kernel
     iterator = new_iterator()
     iterator.declare_shape(source.ndim, source.sizes)

@@ -25,6 +25,8 @@ cdef class Operator:
     cdef readonly object implementation
     cdef public unsigned int ignored_flags  # those that the operators it is made of deal with
     cdef public bint takes_device  # so an argument may send the call to another device
+    cdef public bint is_pure  # it only computes, and goes by nothing but its arguments
+    cdef public bint is_replayed  # and its front is worth skipping
     cdef Shortcut shortcut
     cdef object shortcut_detail
     cdef str second_keyword  # which the shortcut takes as if it had come second by position
@@ -35,5 +37,6 @@ cdef class Operator:
 ctypedef Borrowed (*Attempt)(Operator operator, Arguments args, Py_ssize_t count, Borrowed names) noexcept
 
 cpdef bint is_grad_enabled() noexcept
+cdef object call_pure(object function, list args)
 cpdef object call_handling(unsigned int flags, object function, tuple args, dict kwargs)
 cdef void make_vectorcallable(object cls) noexcept

@@ -19,6 +19,8 @@ from cython.cimports.rushlight._core.native import (
     raise_pending,
     stolen,
 )
+from cython.cimports.rushlight._core.replaying import call_or_replay
+from cython.cimports.rushlight._core.taping import spoil_tape, tapes
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_outdated, is_tensor
 
 from rushlight._core import dtypes, hooks
@@ -47,6 +49,10 @@ class Operator:
             if not keywords or (count == keywords == 1 and cast(tuple, names)[0] is self.second_keyword):
                 if (result := self.shortcut(args, count + keywords, self.shortcut_detail)) is not None:
                     return result
+        if self.is_replayed and not ambient_flags & ~handled_flags:
+            return call_or_replay(self.implementation, args, count, names, not handled_flags & Flag.REQUIRES_GRAD)
+        if tapes and not self.is_pure:
+            spoil_tape()
         return PyObject_Vectorcall(self.implementation, args, count, names)
 
     def __call__(self, *args: object, **kwargs: object) -> object:
@@ -91,6 +97,15 @@ def call_handling(flags: cython.uint, function: object, args: tuple, kwargs: dic
         return PyObject_Call(function, args, kwargs)
     finally:
         place[0] = before
+
+
+def call_pure(function: object, args: list) -> object:
+    """Calls a function that is like a pure operator's front."""
+    if ambient_flags & ~handled_flags:
+        return function(*args)
+    return call_or_replay(
+        function, PySequence_Fast_ITEMS(args), len(args), NULL, not handled_flags & Flag.REQUIRES_GRAD
+    )
 
 
 def call_unhandled(flags: cython.uint, function: object, args: tuple) -> object:
@@ -193,6 +208,7 @@ def enter_unusual(operator: Operator, args: Arguments, count: cython.Py_ssize_t,
     if flags:
         flags &= ~(handled_flags | operator.ignored_flags | Flag.OWN_GEOMETRY)
         if flags:
+            spoil_tape()
             positional, named = boxed(args, count, names)
             try:
                 return slow_path_for(operator, flags)(operator, positional, named)

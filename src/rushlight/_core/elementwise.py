@@ -3,6 +3,7 @@
 import cython
 from cython import NULL, address, cast
 from cython.cimports.cpython.long import PyLong_AsLongLongAndOverflow
+from cython.cimports.libc.string import memset
 from cython.cimports.rushlight._core.copying import apart_from, converted, deliver
 from cython.cimports.rushlight._core.dispatch import Operator, make_vectorcallable
 from cython.cimports.rushlight._core.dtypes import BOOL, COMPLEX128, FLOAT64, INT64, default_floating, dtype
@@ -37,7 +38,9 @@ from cython.cimports.rushlight._core.native import (
 )
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
 from cython.cimports.rushlight._core.overlap import Overlap, begin_write, check_target, count_write, overlap
+from cython.cimports.rushlight._core.schedule import Nest, packed_nest
 from cython.cimports.rushlight._core.storage import running_backend, runs_elsewhere
+from cython.cimports.rushlight._core.taping import Event, is_taping, note, spoil_tape, tapes
 from cython.cimports.rushlight._core.tensor import (
     Flag,
     TensorBase,
@@ -78,6 +81,7 @@ class Elementwise(Operator):
         if len(names) >= MAX_OPERANDS:
             raise TypeError(f"an elementwise operator can have at most {MAX_OPERANDS - 1} parameters")
         self.implementation, self.resolve, self.kernels = implementation, resolve, Table()
+        self.is_pure = True
         self.names, self.positional, self.required, self.choices = (*names, "out"), positional, required, choices
         self.arity, self.options = len(names), sum([bool(each) << slot for slot, each in enumerate(options)])
         self.in_place, self.reflected, self.takes_out = form == "in place", form == "reflected", form == "function"
@@ -339,8 +343,37 @@ def map_dense(kernel: Kernel, names: tuple, slots: Arguments, arity: cython.int)
         result.cached_shape = cast(TensorBase, model).cached_shape
     data[count], strides[MAX_OPERANDS + count] = data_of(result), inner * result.dtype.itemsize
     if status := kernel.dense_loop.function(data, strides, inner, outer, NULL, report):
+        spoil_tape()
         raise kernel.dense_loop.errors[status - 1](report[0], report[1])
+    if tapes and is_taping():
+        tape_dense(kernel.dense_loop, slots, arity, result, data, strides, inner, outer)
     return result
+
+
+@cython.cfunc
+def tape_dense(
+    loop: Loop,
+    slots: Arguments,
+    arity: cython.int,
+    result: TensorBase,
+    data: cython.pp_char,
+    strides: Integers,
+    inner: i64,
+    outer: i64,
+) -> object:
+    nest = cython.declare(Nest)
+    memset(address(nest), 0, cython.sizeof(Nest))
+    operands = []
+    for value in [cast(object, slots[slot]) for slot in range(arity) if slots[slot]] + [result]:
+        nest.strides[1][len(operands)] = strides[MAX_OPERANDS + len(operands)]
+        if is_tensor(value):
+            operands.append((value._storage, cast(TensorBase, value).offset * value.dtype.itemsize))
+        else:
+            operands.append((data[len(operands)][: cython.sizeof(Element)], 0))
+    nest.rank, nest.operands = 2, len(operands)  # with a weight of 0, it is never worth threads
+    nest.extents[0] = nest.tile[0] = inner
+    nest.extents[1] = nest.tile[1] = outer
+    note((Event.RUNS, None, loop, packed_nest(address(nest)), operands))
 
 
 @cython.cfunc

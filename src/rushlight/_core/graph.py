@@ -11,7 +11,15 @@ from cython.cimports.rushlight._core.dtypes import Category
 from cython.cimports.rushlight._core.graph import Node, Saved
 from cython.cimports.rushlight._core.native import Borrowed, TypePointer, i64
 from cython.cimports.rushlight._core.storage import Storage
-from cython.cimports.rushlight._core.tensor import Flag, TensorBase, detached, is_outdated, is_tensor, shape_of
+from cython.cimports.rushlight._core.tensor import (
+    Flag,
+    TensorBase,
+    detached,
+    is_outdated,
+    is_tensor,
+    shape_of,
+    version_of,
+)
 
 from rushlight._core import hooks
 
@@ -157,11 +165,6 @@ class Saved:
             tensor = detached(tensor)
             attach(tensor, node, self.output)
         return tensor
-
-
-@cython.ccall
-def version_of(tensor: TensorBase) -> i64:
-    return tensor._storage.version if tensor._own_writes is None else tensor._own_writes[0]
 
 
 @cython.cfunc

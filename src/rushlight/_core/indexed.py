@@ -18,6 +18,7 @@ from cython.cimports.rushlight._core.numbers import check_fits, integer
 from cython.cimports.rushlight._core.overlap import check_target, count_write
 from cython.cimports.rushlight._core.picking import Picking, cut_into_strips, plan_scatter
 from cython.cimports.rushlight._core.schedule import GRAIN, choose_tile
+from cython.cimports.rushlight._core.taping import Event, note, tapes
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, new_empty
 
 from rushlight._core.errors import bad_argument, bad_call
@@ -66,6 +67,8 @@ def check_indices(kernel: Kernel, index: TensorBase, size: object) -> object:
     """Runs a kernel that has no output, only a requirement, over each distinct element of an index."""
     if index.count <= CHECKED_HERE_UP_TO and index.dtype is INT64 and index.row_major and not index._storage.flags:
         if are_within(cast(Integers, data_of(index)), index.count, integer(size, "size")):
+            if tapes:
+                note((Event.CHECKS, index._storage, 8 * index.offset, index.count, size))
             return None
     iterator = new_iterator()
     iterator.add_input(index, "index")

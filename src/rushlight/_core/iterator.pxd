@@ -50,6 +50,7 @@ cdef class Iterator:
     cdef Loop loop_for(self, Kernel kernel, int mode)
     cdef int run(self, Loop loop) except -1
     cdef int run_on_device(self, Kernel kernel, int mode) except -1
+    cdef int tape(self, Loop loop) except -1
     cdef void pin(self, int change) noexcept
     cdef void finish(self) noexcept
 

@@ -13,7 +13,7 @@ from cython.cimports.rushlight._core.iterator import Iterator, OperandPointer
 from cython.cimports.rushlight._core.kernel import CALL_BYTE, Access, Kernel, Loop, clear_key, set_byte
 from cython.cimports.rushlight._core.native import MAX_OPERANDS, MAX_PARAMETERS, Borrowed, Dims, Integers, Key, i64
 from cython.cimports.rushlight._core.numbers import store_number
-from cython.cimports.rushlight._core.schedule import is_long, run_nest
+from cython.cimports.rushlight._core.schedule import is_long, packed_nest, run_nest
 from cython.cimports.rushlight._core.storage import (
     Storage,
     is_device_run,
@@ -22,6 +22,7 @@ from cython.cimports.rushlight._core.storage import (
     runs_elsewhere,
     shrunk_storages,
 )
+from cython.cimports.rushlight._core.taping import Event, is_taping, note, spoil_tape, tapes
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, new_empty
 
 from rushlight._core.dtypes import ALL
@@ -30,6 +31,7 @@ from rushlight._core.errors import bad_argument, bad_call
 # An iterator is large, so a finished one is kept for the next call. One that an exception
 # abandons is simply freed.
 spare = cython.declare(Iterator, None)
+TAPED_UP_TO = cython.declare(cython.double, 1 << 17)  # positions; more may be planned by their addresses
 ON_DEVICE = cython.declare(Loop, Loop(0, (), 1))  # stands for the loop that a device will choose
 
 
@@ -305,19 +307,40 @@ class Iterator:
         cast(object, running_backend())._launch(kernel, mode, operands, dims, parameters)
         return 0
 
+    def tape(self, loop: Loop) -> cython.int:
+        operands = []
+        for k in range(self.count):
+            operand: OperandPointer = address(self.operands[k])
+            if operand.is_number:
+                operands.append((cast(cython.p_char, address(operand.number))[: cython.sizeof(operand.number)], 0))
+            else:
+                operands.append((cast(object, operand.storage), operand.offset) if operand.storage else (None, 0))
+        positions: cython.double = 1
+        for d in range(self.nest.rank):
+            positions *= self.nest.extents[d]
+        if positions > TAPED_UP_TO:
+            spoil_tape()
+        return note((Event.RUNS, None, loop, packed_nest(address(self.nest)), operands))
+
     def run(self, loop: Loop) -> cython.int:
         if shrunk_storages:
             for k in range(self.count):
                 if self.operands[k].storage:
                     cast(Storage, self.operands[k].storage).check_allocated()
         if runs_elsewhere and running_backend():
+            spoil_tape()
             kernel, self.device_kernel = self.device_kernel, None
             return 0 if is_dry_run() else self.run_on_device(kernel, self.device_mode)
         for k in range(self.count):
             self.nest.data[k] = self.address_of(k)
-        if not is_long(address(self.nest), loop):
+        is_shared = is_long(address(self.nest), loop)
+        self.nest.writes_in_sight |= is_shared and self.first_output != 0
+        if tapes and is_taping():
+            self.tape(loop)
+            for k in range(self.count):  # Python has run
+                self.nest.data[k] = self.address_of(k)
+        if not is_shared:
             return run_nest(address(self.nest), loop)
-        self.nest.writes_in_sight |= self.first_output != 0
         self.pin(1)
         try:
             return run_nest(address(self.nest), loop)

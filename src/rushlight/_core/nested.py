@@ -7,6 +7,7 @@ from cython.cimports.rushlight._core.dtypes import default_floating, dtype
 from cython.cimports.rushlight._core.native import MAX_DIMS, Dims, Integers, i64
 from cython.cimports.rushlight._core.numbers import load_number, store_number
 from cython.cimports.rushlight._core.storage import Storage, running_backend
+from cython.cimports.rushlight._core.taping import Event, is_taping, note, spoil_tape, tapes
 from cython.cimports.rushlight._core.tensor import TensorBase, data_of, new_empty
 
 from rushlight._core.errors import bad_argument
@@ -99,6 +100,8 @@ def from_nested(data: object, wanted: dtype | None, simplify: object, choose_dty
     for number in reader.numbers:
         store_number(place, kind, number)
         place += kind.itemsize
+    if tapes and is_taping() and (nbytes := result._storage.nbytes):
+        note((Event.COPIES, result._storage, 0, data_of(result)[:nbytes], 0, nbytes))
     return result
 
 
@@ -117,6 +120,7 @@ def nest(storage: Storage, kind: dtype, rank: cython.int, sizes: Integers, strid
 def to_nested(tensor: TensorBase) -> object:
     sizes = cython.declare(Dims)  # copies, since a signal handler may rebind the tensor half way
     strides = cython.declare(Dims)
+    spoil_tape()
     if tensor._storage.on_device or tensor._storage.reserved:
         tensor = tensor._storage.backend.to_cpu(tensor)
     for d in range(tensor.ndim):

@@ -4,6 +4,7 @@ import cython
 from cython.cimports.rushlight._core.geometry import Packing, span
 from cython.cimports.rushlight._core.overlap import Overlap
 from cython.cimports.rushlight._core.storage import is_device_run, runs_elsewhere
+from cython.cimports.rushlight._core.taping import Event, note, tapes
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, data_of, packing_of
 
 from rushlight._core import hooks
@@ -49,6 +50,8 @@ def check_target(target: TensorBase, name: str, allow_expanded: cython.bint = Fa
         )
     if runs_elsewhere and not target._storage.flags and is_device_run():
         raise bad_argument(RuntimeError, name, "is written to, but is on the CPU while the operator runs on a GPU")
+    if tapes:
+        note((Event.WRITES, target._storage))
     result = packing_of(target)
     if result == Packing.EXPANDED and not allow_expanded:
         raise bad_argument(

@@ -2,7 +2,7 @@
 
 import cython
 from cython import cast
-from cython.cimports.rushlight._core.dispatch import call_handling
+from cython.cimports.rushlight._core.dispatch import call_handling, call_pure
 from cython.cimports.rushlight._core.graph import (
     Node,
     Saved,
@@ -13,6 +13,7 @@ from cython.cimports.rushlight._core.graph import (
     saved,
     spare,
 )
+from cython.cimports.rushlight._core.native import MAX_DIMS
 from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_tensor
 
 
@@ -77,7 +78,7 @@ class RuleNode(Node):
                 arguments[grads_at] = grads
             if needs_at is not None:
                 arguments[needs_at] = wanted(places, needs)
-            results = rule.function(*arguments) if self.backend is None else self.on_backend(rule, arguments)
+            results = call_pure(rule.function, arguments) if self.backend is None else self.on_backend(rule, arguments)
             for place, result in zip(places, results, strict=True) if len(places) > 1 else ((places[0], results),):
                 if result is not None:
                     found[place] = result
@@ -138,13 +139,22 @@ class RuleRecorderBase:
         model: TensorBase = result[0] if isinstance(result, tuple) else result
         node.backend = model._storage.backend if model._flags & Flag.NOT_ON_CPU else None
         node.steps = [(rule, kept_for(rule, sources, values), places) for rule, sources, places in needed]
-        if model.ndim >= self.spares_from:
+        if self.spares_from <= MAX_DIMS and highest_rank(args) >= self.spares_from:
             spare(node.steps)
         if written is None and result is model and model._base is None and model.dtype.is_floating_point:
             attach_result(model, node)
         else:
             self.finish(node, result, first, written, old_value)
         return result
+
+
+@cython.cfunc
+def highest_rank(args: tuple) -> cython.int:
+    rank: cython.int = 0
+    for each in args:
+        if is_tensor(each):
+            rank = max(rank, cast(TensorBase, each).ndim)
+    return rank
 
 
 @cython.cfunc

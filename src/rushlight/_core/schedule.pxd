@@ -34,4 +34,9 @@ ctypedef Job* JobPointer
 
 cdef bint is_long(NestPointer nest, Loop loop) noexcept
 cdef void choose_tile(NestPointer nest, i64 elements) noexcept
+cdef bint is_one_tile(NestPointer nest, Loop loop) noexcept
+cdef bytes packed_nest(NestPointer nest)
+cdef void unpack_nest(bytes packed, NestPointer nest) noexcept
+cdef void packed_parts(bytes packed, i64** strides, i64** parameters) noexcept
+cdef i64 status_of(NestPointer nest, Loop loop, i64* report) except? -1
 cdef int run_nest(NestPointer nest, Loop loop) except -1

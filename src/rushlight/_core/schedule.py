@@ -5,9 +5,10 @@ from cython import address, cast
 from cython.cimports.cpython.exc import PyErr_CheckSignals
 from cython.cimports.libc.string import memcpy
 from cython.cimports.rushlight._core.kernel import Loop
-from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Addresses, Dims, atomic_load, i64, swap_if
+from cython.cimports.rushlight._core.native import MAX_PARAMETERS, Addresses, Dims, Integers, atomic_load, i64, swap_if
 from cython.cimports.rushlight._core.pool import run_tasks
-from cython.cimports.rushlight._core.schedule import GRAIN, Job, JobPointer, NestPointer
+from cython.cimports.rushlight._core.schedule import GRAIN, Job, JobPointer, Nest, NestPointer
+from cython.cimports.rushlight._core.taping import spoil_tape
 
 from rushlight._core import tuning
 from rushlight._core.errors import bad_call
@@ -118,31 +119,64 @@ def add_grid_dims(job: JobPointer, ordered: cython.bint) -> cython.void:
             job.tiles *= count
 
 
-def run_nest(nest: NestPointer, loop: Loop) -> cython.int:
-    """The caller pins the operands' memory if `is_long`, since other Python threads then run."""
-    job = cython.declare(Job)
+def is_one_tile(nest: NestPointer, loop: Loop) -> cython.bint:
+    fits = nest.rank == 2 and nest.extents[0] <= nest.tile[0] and nest.extents[1] <= nest.tile[1]
+    return fits and not is_long(nest, loop)
+
+
+@cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def bind_parameters(nest: NestPointer, loop: Loop) -> cython.void:
     if loop.bound is not None:
         end = cast(cython.p_char, nest.parameters + MAX_PARAMETERS)
         memcpy(end - len(loop.bound), cast(cython.p_char, loop.bound), len(loop.bound))
-    if (
-        nest.rank == 2
-        and nest.extents[0] <= nest.tile[0]
-        and nest.extents[1] <= nest.tile[1]
-        and not is_long(nest, loop)
-    ):
+
+
+def packed_nest(nest: NestPointer) -> bytes:
+    """Without the rows of strides that it does not use."""
+    start, tail = cast(cython.p_char, nest), cast(cython.p_char, nest.parameters)
+    return start[: cast(cython.p_char, nest.strides[nest.rank]) - start] + tail[: cython.sizeof(Nest) - (tail - start)]
+
+
+def unpack_nest(packed: bytes, nest: NestPointer) -> cython.void:
+    tail = cython.sizeof(Nest) - (cast(cython.p_char, nest.parameters) - cast(cython.p_char, nest))
+    memcpy(nest, cast(cython.p_char, packed), len(packed) - tail)
+    memcpy(nest.parameters, cast(cython.p_char, packed) + len(packed) - tail, tail)
+
+
+def packed_parts(packed: bytes, strides: cython.pointer[Integers], parameters: cython.pointer[Integers]) -> cython.void:
+    nest = cast(NestPointer, cast(cython.p_char, packed))
+    strides[0], parameters[0] = nest.strides[0], nest.strides[nest.rank]
+
+
+def status_of(nest: NestPointer, loop: Loop, report: Integers) -> i64:
+    """Runs the nest, and returns 0 or the number of a requirement that failed."""
+    job = cython.declare(Job)
+    bind_parameters(nest, loop)
+    if is_one_tile(nest, loop):
         job.status = loop.function(
-            nest.data, nest.strides[0], nest.extents[0], nest.extents[1], nest.parameters, job.report
+            nest.data, nest.strides[0], nest.extents[0], nest.extents[1], nest.parameters, report
         )
     else:
         run_tiles(address(job), nest, loop)
+        report[0], report[1] = job.report[0], job.report[1]
     nest.writes_in_sight = False
-    if not job.status:
-        return 0
     if job.status == INTERRUPTED:
         raise interruptions.pop(cast(cython.size_t, address(job)))
-    if job.status == NO_SCRATCH:
+    return job.status
+
+
+def run_nest(nest: NestPointer, loop: Loop) -> cython.int:
+    """The caller pins the operands' memory if `is_long`, since other Python threads then run."""
+    report = cython.declare(i64[2])
+    status = status_of(nest, loop, report)
+    if not status:
+        return 0
+    spoil_tape()  # the front may catch the error, and go another way
+    if status == NO_SCRATCH:
         raise bad_call(RuntimeError, "not enough memory for a thread's scratch arrays")
-    raise loop.errors[job.status - 1](job.report[0], job.report[1])
+    raise loop.errors[status - 1](report[0], report[1])
 
 
 @cython.cfunc

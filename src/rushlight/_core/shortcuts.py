@@ -13,7 +13,8 @@ from cython.cimports.rushlight._core.indexed import gather_along, gather_at, sca
 from cython.cimports.rushlight._core.native import MAX_DIMS, Arguments, Dims
 from cython.cimports.rushlight._core.numbers import integer
 from cython.cimports.rushlight._core.reducing import reduce
-from cython.cimports.rushlight._core.subscript import apply_basic, get_item, items_of
+from cython.cimports.rushlight._core.subscript import apply_basic, are_basic, get_item, items_of
+from cython.cimports.rushlight._core.taping import tapes
 from cython.cimports.rushlight._core.tensor import TensorBase, has_shape, is_tensor, new_empty
 from cython.cimports.rushlight._core.views import reverse_dims, unsqueeze, view_or_none
 
@@ -70,7 +71,7 @@ def zeros(args: Arguments, count: cython.Py_ssize_t, detail: object) -> object:
                 return None
             sizes[d] = integer(cast(object, args[d]), "size")
     result = new_empty(default_floating, rank, sizes, NULL)
-    if result._storage.nbytes > 4096 or result._storage.flags:
+    if result._storage.nbytes > 4096 or result._storage.flags or tapes:
         return fill(result, 0)
     memset(result._storage.data, 0, result._storage.nbytes)
     return result
@@ -162,7 +163,7 @@ def subscript(args: Arguments, count: cython.Py_ssize_t, detail: object) -> obje
     if count != 2 or not is_tensor(cast(object, args[0])):
         return None
     input, index = cast(TensorBase, args[0]), cast(object, args[1])
-    if type(index) is tuple or type(index) is int or type(index) is slice:
+    if type(index) is int or type(index) is slice or (type(index) is tuple and are_basic(cast(tuple, index))):
         return get_item(input, index)
     if is_index(index) and cast(TensorBase, index).ndim and input.ndim and input.count:
         return gather_at(detail, input, (0,), (index,), False)

@@ -17,6 +17,7 @@ cdef class Storage:
     cdef readonly i64 version  # counts writes, so that autograd can tell a saved tensor has changed
     cdef Borrowed spared  # the first of the saved tensors that a write must copy beforehand; see graph.py
     cdef public bint read_only
+    cdef public bint is_constant  # it is part of a cached plan, which nothing writes to
     cdef readonly object owner  # keeps foreign memory alive; None when the memory is ours
     cdef public object wrapper  # a weak reference to the public UntypedStorage, if there is one
     # For a tensor that is not an ordinary one: its back end, what that keeps for it, and its flags.

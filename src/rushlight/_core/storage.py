@@ -7,6 +7,7 @@ from cython.cimports.libc.string import memcpy
 from cython.cimports.rushlight._core.memory import allocate, discard, release
 from cython.cimports.rushlight._core.native import Borrowed, i64
 from cython.cimports.rushlight._core.storage import backend_here
+from cython.cimports.rushlight._core.taping import spoil_tape
 
 from rushlight._core import hooks
 from rushlight._core.errors import bad_call
@@ -61,6 +62,7 @@ class Storage:
 
     @property
     def address(self) -> int:
+        spoil_tape()
         return 0 if self.reserved or (self.shrunk_from and not self.nbytes) else cast(cython.size_t, self.data)
 
     @property
@@ -70,6 +72,7 @@ class Storage:
     def grow(self, nbytes: i64) -> cython.int:
         if nbytes <= self.nbytes:
             return 0
+        spoil_tape()
         check_resizable(self, "grow")
         held = self.shrunk_from or self.nbytes
         if self.on_device and (nbytes > held or not self.data):  # the payload owns the memory
@@ -96,6 +99,7 @@ class Storage:
         if nbytes >= self.nbytes:
             self.grow(nbytes)
             return
+        spoil_tape()
         check_resizable(self, "shrink")
         if self.spared:
             hooks.copy_spared(self)
@@ -152,6 +156,7 @@ class Export:
             raise not_shareable()
         if storage.on_device:
             storage.check_allocated()
+        spoil_tape()
         self.storage = storage
         storage.pins += 1
 

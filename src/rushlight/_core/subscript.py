@@ -50,9 +50,6 @@ def is_basic(item: object) -> cython.bint:
     return type(item) is int or type(item) is slice or item is None or item is Ellipsis
 
 
-@cython.cfunc
-@cython.inline
-@cython.exceptval(check=False)
 def are_basic(items: tuple) -> cython.bint:
     for item in items:
         if not is_basic(item):

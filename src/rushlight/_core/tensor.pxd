@@ -83,4 +83,5 @@ cdef TensorBase new_view(TensorBase source, int rank, Integers sizes, Integers s
 cdef TensorBase new_empty(dtype kind, int rank, Integers sizes, Integers strides)
 cdef object shape_of(TensorBase tensor)
 cpdef TensorBase detached(TensorBase source)
+cpdef i64 version_of(TensorBase tensor) except? -1
 cdef int packing_of(TensorBase tensor) noexcept

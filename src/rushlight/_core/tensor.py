@@ -4,7 +4,7 @@ import cython
 from cython import NULL, address, cast, sizeof
 from cython.cimports.cpython.mem import PyMem_Free, PyMem_Malloc
 from cython.cimports.cpython.ref import Py_DECREF
-from cython.cimports.rushlight._core.dtypes import FLOAT32, dtype
+from cython.cimports.rushlight._core.dtypes import BOOL, FLOAT32, dtype
 from cython.cimports.rushlight._core.geometry import (
     Packing,
     as_list,
@@ -38,6 +38,7 @@ from cython.cimports.rushlight._core.native import (
 )
 from cython.cimports.rushlight._core.numbers import integer, load_number
 from cython.cimports.rushlight._core.storage import Storage, new_storage, runs_elsewhere
+from cython.cimports.rushlight._core.taping import Event, note, note_allocation, spoil_tape, tapes
 from cython.cimports.rushlight._core.tensor import (
     INLINE_DIMS,
     SHELF_LENGTH,
@@ -129,6 +130,8 @@ class TensorBase:
 
     def storage_offset(self) -> int:
         """How many elements of storage come before the first of this tensor."""
+        if tapes:
+            note((Event.PLACES, self._storage))
         return self.offset
 
     def is_contiguous(self, *, memory_format: object = None) -> bool:
@@ -139,6 +142,7 @@ class TensorBase:
 
     def data_ptr(self) -> int:
         """The address of the first element, or 0 if there is none in the memory of the CPU or a GPU."""
+        spoil_tape()
         has_memory = self._storage.on_device or not self._storage.flags
         return cast(cython.size_t, data_of(self)) if self.count and has_memory else 0
 
@@ -149,6 +153,10 @@ class TensorBase:
             return self._storage.backend._elements(self, "item").item()
         if self.count != 1:
             raise RuntimeError(f"item: a tensor of {self.count} elements cannot be converted to a number")
+        if tapes and self.dtype is BOOL:  # most often the outcome of a check, which is the same every time
+            note((Event.FINDS, self._storage, self.offset, data_of(self)[:1]))
+        elif tapes:
+            spoil_tape()
         number = load_number(data_of(self), self.dtype)
         if self._flags & Flag.CONJUGATED:
             number = number.conjugate()
@@ -298,7 +306,7 @@ def shelf_for(nbytes: i64) -> cython.int:
 @cython.exceptval(check=False)
 def is_plain_and_small(storage: Storage) -> cython.bint:
     is_plain = storage.owner is None and storage.wrapper is None and not storage.flags and not storage.read_only
-    return is_plain and shelf_for(storage.nbytes) != 0
+    return is_plain and not storage.is_constant and shelf_for(storage.nbytes) != 0
 
 
 @cython.cfunc
@@ -364,6 +372,10 @@ def detached(source: TensorBase) -> TensorBase:
     return result
 
 
+def version_of(tensor: TensorBase) -> i64:
+    return tensor._storage.version if tensor._own_writes is None else tensor._own_writes[0]
+
+
 def owns_storage(tensor: TensorBase) -> bool:
     """Whether nothing else can reach the tensor's memory, which it fills."""
     fills = tensor._storage.owner is None and tensor._storage.nbytes == tensor.count * tensor.dtype.itemsize
@@ -393,6 +405,8 @@ def new_empty(kind: dtype, rank: cython.int, sizes: Integers, strides: Integers)
         tensor.ndim, tensor.count, tensor.row_major = rank, count, True
     tensor.offset, tensor._flags = 0, tensor._storage.flags
     tensor.dtype = kind
+    if tapes:
+        note_allocation(tensor._storage, nbytes)
     return tensor
 
 
@@ -431,6 +445,8 @@ def place(
     """
     sizes = cython.declare(Dims)
     strides = cython.declare(Dims)
+    if tapes:
+        note((Event.PLACES, storage))
     rank = read_integers(size, sizes, "size")
     count_elements(rank, sizes)
     if stride is None:

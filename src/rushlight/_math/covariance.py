@@ -1,9 +1,8 @@
 """Covariances and correlations of variables, one in each row."""
 
-import warnings
 from operator import index
 
-from rushlight._core import Category, bool_, check_rank, int64
+from rushlight._core import Category, bool_, check_rank, int64, warn
 from rushlight._core.errors import bad_argument
 from rushlight._ops.promotion import floating
 from rushlight._ops.recording import composite
@@ -48,7 +47,7 @@ def cov(
         1 if weights is None or aweights is None else (weights * aweights).sum() / total
     )
     if not freedom.is_meta and freedom <= 0:
-        warnings.warn("the degrees of freedom are <= 0: there are no more observations than 'correction'", stacklevel=2)
+        warn("the degrees of freedom are <= 0: there are no more observations than 'correction'", stacklevel=2)
     centred = rows - mean
     return (centred @ (centred if weights is None else centred * weights).mH / freedom.clamp(min=0)).squeeze()
 

@@ -1,8 +1,6 @@
 """Activation functions. With `inplace`, each writes its result over the input and returns that."""
 
-import warnings
-
-from rushlight._core import check_rank, check_same_dtype, dtype, float64
+from rushlight._core import check_rank, check_same_dtype, dtype, float64, warn
 from rushlight._core.errors import bad_argument
 from rushlight._nn import activation_formulas as formulas
 from rushlight._nn.activation_formulas import in_place
@@ -186,7 +184,7 @@ def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: floa
     A `hard` draw is one-hot, and has the gradient of the soft one. `eps` is deprecated.
     """
     if eps != 1e-10:
-        warnings.warn("gumbel_softmax: 'eps' is deprecated, and has no effect", UserWarning, 2)
+        warn("gumbel_softmax: 'eps' is deprecated, and has no effect", UserWarning, 2)
     soft = ((logits - logits.new_empty(logits.shape).exponential_().log()) / tau).softmax(dim)
     if not hard:
         return soft
@@ -194,7 +192,7 @@ def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: floa
 
 
 def _implicit_dim(name: str, input: Tensor, stacklevel: int) -> int:
-    warnings.warn(f"{name}: leaving out 'dim' is deprecated; name the dimension", UserWarning, stacklevel)
+    warn(f"{name}: leaving out 'dim' is deprecated; name the dimension", UserWarning, stacklevel)
     return 0 if input.ndim in (0, 1, 3) else 1
 
 

@@ -1,10 +1,8 @@
 """Sums, means and maxima of bags of rows of a table, without a tensor of all the rows."""
 
-import warnings
-
 from rushlight import _core
 from rushlight._compiler.casts import computed_in
-from rushlight._core import check_index_dtype, check_rank, check_same_dtype, int64
+from rushlight._core import check_index_dtype, check_rank, check_same_dtype, int64, warn
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import floating_dtype
 from rushlight._nn.embedding import gets_sparse_gradient, prepare_table, rows_with_sparse_gradient
@@ -86,7 +84,7 @@ def embedding_bag(
     from rushlight._segment.groups import REDUCTIONS, Ranges, reduced  # which few programs with layers need
 
     if weight.dtype is int64 and input.dtype.is_floating_point:
-        warnings.warn("embedding_bag: 'weight' before 'input' is a deprecated order", UserWarning, 2)
+        warn("embedding_bag: 'weight' before 'input' is a deprecated order", UserWarning, 2)
         input, weight = weight, input
     _check_mode(input, weight, mode, scale_grad_by_freq, per_sample_weights)
     check_index_dtype(input, "input")

@@ -4,7 +4,6 @@ Two primitives are each other's transposes: `_read` and `_spread`. Each may weig
 of the filter, so the gradient of the grid is another `_read`, to any order.
 """
 
-import warnings
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from rushlight import _core
 from rushlight._compiler.arithmetic import floor, polynomial, round_even
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Value, constant, select
-from rushlight._core import Kernel, Size, check_rank, check_same_dtype, dtype
+from rushlight._core import Kernel, Size, check_rank, check_same_dtype, dtype, warn
 from rushlight._core.errors import bad_argument
 from rushlight._devices import device
 from rushlight._loops.cpu.frame import kernel
@@ -150,7 +149,7 @@ def _spread_grid_gradient(grad: Tensor, values: Tensor, grid: Tensor, filter: _F
 
 def _chosen_alignment(align_corners: bool | None) -> bool:
     if align_corners is None:
-        warnings.warn("'align_corners' is False by default; name it to say what you mean", UserWarning, 3)
+        warn("'align_corners' is False by default; name it to say what you mean", UserWarning, 3)
     return bool(align_corners)
 
 

@@ -1,12 +1,11 @@
 """Resizes sequences, images and volumes, one dimension after another."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from rushlight._compiler.casts import computed_in
-from rushlight._core import check_rank, dtype, float32, float64, uint8
+from rushlight._core import check_rank, dtype, float32, float64, uint8, warn
 from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
@@ -145,7 +144,7 @@ def interpolate(
 
 
 def _deprecated(name: str) -> None:
-    warnings.warn(f"{name} is deprecated; use interpolate", UserWarning, 4)
+    warn(f"{name} is deprecated; use interpolate", UserWarning, 4)
 
 
 @explained

@@ -5,14 +5,13 @@ Where a formula takes the target first, it is so that the result has the target'
 """
 
 import math
-import warnings
 
 from rushlight._compiler.control import require
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.functions import exp, log
 from rushlight._compiler.ir import Value, select
 from rushlight._compiler.special import log1p, log1p_exp
-from rushlight._core import check_same_dtype, dtype
+from rushlight._core import check_same_dtype, dtype, warn
 from rushlight._core.errors import bad_argument
 from rushlight._nn.arguments import floating_dtype
 from rushlight._ops.arguments import check_broadcasts_to
@@ -34,9 +33,9 @@ def older_reduction(size_average: bool | None, reduce: bool | None) -> str:
 def chosen_reduction(reduction: str, size_average: bool | None = None, reduce: bool | None = None) -> str:
     if size_average is not None or reduce is not None:
         reduction = older_reduction(size_average, reduce)
-        warnings.warn(f"'size_average' and 'reduce' are deprecated; use reduction={reduction!r}", UserWarning, 3)
+        warn(f"'size_average' and 'reduce' are deprecated; use reduction={reduction!r}", UserWarning, 3)
     if reduction == "elementwise_mean":
-        warnings.warn("reduction='elementwise_mean' is deprecated; use 'mean'", UserWarning, 3)
+        warn("reduction='elementwise_mean' is deprecated; use 'mean'", UserWarning, 3)
         return "mean"
     if reduction not in ("mean", "sum", "none"):
         raise bad_argument(ValueError, "reduction", f"must be 'mean', 'sum' or 'none', but is {reduction!r}")
@@ -58,7 +57,7 @@ def _check_like_input(tensor: Tensor, name: str, input: Tensor) -> None:
 
 def _warn_of_broadcast(target: Tensor, input: Tensor) -> None:
     if target.shape != input.shape:
-        warnings.warn(f"'target' {_shape_problem(target, input)}; broadcasting is rarely meant here", UserWarning, 3)
+        warn(f"'target' {_shape_problem(target, input)}; broadcasting is rarely meant here", UserWarning, 3)
 
 
 def _weighted(losses: Tensor, weight: Tensor | None, reduction: str, input: Tensor) -> Tensor:

@@ -6,7 +6,6 @@ that is why there is more than one way to draw an integer or a normal number.
 
 import math
 import struct
-import warnings
 from collections.abc import Iterator
 from functools import cache
 
@@ -15,7 +14,7 @@ from rushlight._compiler.arithmetic import floor, multiply_add, sqrt
 from rushlight._compiler.casts import bitcast, cast, computed_in
 from rushlight._compiler.ir import Value, select
 from rushlight._compiler.maths import cos, log, sin
-from rushlight._core import Kernel, bool_, dtype, float32, float64, int32, int64, uint32, uint64
+from rushlight._core import Kernel, bool_, dtype, float32, float64, int32, int64, uint32, uint64, warn
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._loops.cpu import random as loops
 from rushlight._loops.cpu.frame import Frame, kernel
@@ -229,7 +228,7 @@ def _checked_bounds(low: int, high: int, kind: dtype) -> tuple[int, int]:
     first, stop = _inside_after_rounding(low, high, kind) if limit else (low, high)
     if not -limit <= first < stop <= limit + 1:
         raise bad_call(RuntimeError, f"cannot draw {kind._name} integers from {low} up to {high}")
-    warnings.warn(f"{kind._name} cannot hold every integer from {low} up to {high}", UserWarning, 4)
+    warn(f"{kind._name} cannot hold every integer from {low} up to {high}", UserWarning, 4)
     return first, stop
 
 

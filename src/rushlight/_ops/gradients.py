@@ -13,7 +13,7 @@ from rushlight._autograd.writes import cut_history
 from rushlight._core.errors import bad_argument
 from rushlight._ops.explanation import explained
 from rushlight._ops.recording import composite, without_gradient
-from rushlight._ops.registry import FUNCTIONS, attribute, export, method, operator, plain_method, publish
+from rushlight._ops.registry import FUNCTIONS, attribute, export, method, operator, plain_method, publish, stateful
 from rushlight._tensor import Tensor
 
 for _each in (
@@ -102,6 +102,7 @@ def _stop_requiring_grad(input: Tensor) -> None:
         input._leaf.is_of_a_leaf = False
 
 
+@stateful
 @composite
 @method()
 def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
@@ -135,6 +136,7 @@ def detach(input: Tensor) -> Tensor:
     return _core.detached(input)
 
 
+@stateful
 @without_gradient
 @operator()
 def detach_(input: Tensor) -> Tensor:
@@ -146,6 +148,7 @@ def detach_(input: Tensor) -> Tensor:
     return input
 
 
+@stateful
 @composite
 @method()
 def backward(
@@ -174,6 +177,7 @@ def _registered(node: Node, key: int, hook: Any) -> RemovableHandle:
     return add_hook(hooks_of(node, key), hook)
 
 
+@stateful
 @composite
 @method()
 def register_hook(input: Tensor, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
@@ -214,6 +218,7 @@ _define_table("_backward_hooks", None)
 _define_table("_post_accumulate_grad_hooks", Moment.ACCUMULATED)
 
 
+@stateful
 @composite
 @method()
 def retain_grad(input: Tensor) -> None:

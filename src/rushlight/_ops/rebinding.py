@@ -14,7 +14,7 @@ from rushlight._ops import strided_views, views
 from rushlight._ops.arguments import either
 from rushlight._ops.copies import unchanged_gradient
 from rushlight._ops.recording import composite, derivative
-from rushlight._ops.registry import method, operator, publish
+from rushlight._ops.registry import method, operator, publish, stateful
 from rushlight._ops.views import Sizes
 from rushlight._storage import UntypedStorage
 from rushlight._storage.common import StorageBase
@@ -40,6 +40,7 @@ def become(input: Tensor, source: Tensor) -> Tensor:
     return _described(_core.take_place(input, source))
 
 
+@stateful
 @method()
 def set_(
     input: Tensor,
@@ -80,6 +81,7 @@ def _pointed_at(
     return _described(_core.place(input, source._storage, input.dtype, size, stride or None, storage_offset or 0, True))
 
 
+@stateful
 @method()
 def resize_(
     input: Tensor, *sizes: Sizes, size: Sizes | None = None, memory_format: memory_format | None = None
@@ -94,6 +96,7 @@ def resize_(
     return _described(_core.place(input, input._storage, input.dtype, shape, strides, input.storage_offset(), True))
 
 
+@stateful
 @composite
 @operator()
 def resize_as_(input: Tensor, the_template: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
@@ -123,6 +126,7 @@ def _become_view(input: Tensor, name: str, take_view: Callable[..., Tensor], *ar
     return become(input, view)
 
 
+@stateful
 @composite
 @method()
 def squeeze_(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
@@ -130,6 +134,7 @@ def squeeze_(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     return _become_view(input, "squeeze_", views.squeeze, dim, *more)
 
 
+@stateful
 @composite
 @method()
 def unsqueeze_(input: Tensor, dim: int) -> Tensor:
@@ -137,6 +142,7 @@ def unsqueeze_(input: Tensor, dim: int) -> Tensor:
     return _become_view(input, "unsqueeze_", views.unsqueeze, dim)
 
 
+@stateful
 @composite
 @method()
 def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
@@ -144,6 +150,7 @@ def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return _become_view(input, "transpose_", views.transpose, dim0, dim1)
 
 
+@stateful
 @composite
 @method()
 def t_(input: Tensor) -> Tensor:
@@ -151,6 +158,7 @@ def t_(input: Tensor) -> Tensor:
     return _become_view(input, "t_", views.t)
 
 
+@stateful
 @composite
 @method()
 def as_strided_(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:

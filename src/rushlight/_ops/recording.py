@@ -76,7 +76,7 @@ def outlives_writes(op: Function) -> Function:
 
 
 def outlives_writes_if_batched(op: Function) -> Function:
-    """The same for a product whose result has a batch, of whose factors PyTorch often keeps copies."""
+    """The same for a product with a batch, of whose factors PyTorch often keeps copies."""
     vars(op)["spares_from"] = 3
     return op
 

@@ -84,6 +84,7 @@ def _decorator(function: bool, method: bool) -> _Naming:
         def decorate(definition: Definition) -> Any:
             name, *aliases = names or [definition.__name__]
             op = describe(Operator(definition), name, definition, function)
+            op.is_pure = op.is_replayed = True
             for each in (name, *aliases):
                 publish(op, each, function=function, method=method)
             return op
@@ -98,6 +99,12 @@ operator: _Naming = _decorator(function=True, method=True)
 function: _Naming = _decorator(function=True, method=False)
 method: _Naming = _decorator(function=False, method=True)
 private: _Naming = _decorator(function=False, method=False)
+
+
+def stateful(op: Definition) -> Definition:
+    """Declares that an operator reads or changes more than its tensors' elements, so that no call of it is replayed."""
+    op.is_pure = op.is_replayed = False  # type: ignore[attr-defined]
+    return op
 
 
 def export(definition: Definition) -> Definition:

@@ -37,7 +37,7 @@ def writes_in_place(op: Any) -> bool:
 
 
 def spares_from(op: Any) -> int:
-    """The rank of its result from which the operator, or the one that it is the in-place form of, `outlives_writes`."""
+    """The rank of an argument from which the operator, or the one that it is the in-place form of, `outlives_writes`."""
     return getattr(METHODS.get(op.__name__[:-1]) if writes_in_place(op) else op, "spares_from", _NEVER)
 
 

@@ -1,7 +1,6 @@
 """Variances, standard deviations and `logsumexp`."""
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from rushlight._compiler import functions
 from rushlight._compiler.casts import computed_in, real_of
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, select
+from rushlight._core import warn
 from rushlight._core.errors import bad_call
 from rushlight._ops.arguments import as_number
 from rushlight._ops.combiners import SUM
@@ -66,7 +66,7 @@ def _moments(
     count = input.numel() // (mean.numel() or 1)
     freedom = 0 if count < lost else count - lost
     if not freedom and mean.numel():
-        warnings.warn("the degrees of freedom are <= 0: there are no more elements than 'correction'", stacklevel=3)
+        warn("the degrees of freedom are <= 0: there are no more elements than 'correction'", stacklevel=3)
     variance = _squares_about(input, mean, dim, keepdim) / freedom
     spread = _root(variance) if rooted else variance
     return spread if spread.dtype is input.dtype else spread.to(real_of(input.dtype)), mean

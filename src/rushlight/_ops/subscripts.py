@@ -9,7 +9,6 @@ from rushlight._autograd.graph import Partial, in_window
 from rushlight._core import (
     MAX_INDICES,
     Category,
-    Operator,
     bool_,
     check_index_dtype,
     check_same_dtype,
@@ -27,7 +26,7 @@ from rushlight._ops.index import WRAPPING
 from rushlight._ops.indexed_loops import Places, all_memory_of, scatter_to
 from rushlight._ops.masks import masked_select, positions_of
 from rushlight._ops.recording import composite, derivative, recorded, recorder
-from rushlight._ops.registry import METHODS, describe, method, operator, private, publish
+from rushlight._ops.registry import METHODS, method, operator, private
 from rushlight._tensor import Tensor
 
 Dims = Sequence[int]
@@ -226,7 +225,7 @@ def __delitem__(input: Tensor, index: Any) -> None:
 
 hooks.read_indexed, hooks.write_indexed, hooks.assign = _read, _write, _assign
 for _name, _implementation in (("__getitem__", _core.get_item), ("__setitem__", _core.set_item)):
-    publish(describe(Operator(_implementation), _name, _implementation, False), _name, function=False, method=True)
+    method(_name)(_implementation)
 
 
 def _split_recorded(tensor: Tensor, index: Any) -> tuple[Tensor, Dims, Indices]:

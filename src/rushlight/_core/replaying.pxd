@@ -1,0 +1,8 @@
+from .native cimport Arguments, Borrowed
+
+cdef enum:
+    PLACES = 4096  # in the table of plans
+    SIGHTINGS = 16384
+    SMALL_BLOCK = 4096  # bytes of temporaries that lie on the stack
+
+cdef object call_or_replay(object front, Arguments args, Py_ssize_t count, Borrowed names, bint records)
