@@ -5,7 +5,7 @@ import pytest
 
 import rushlight as rl
 from rushlight import _core
-from rushlight._nn import attention_plans
+from rushlight._ops.nn import attention_plans
 from rushlight.nn.functional import scaled_dot_product_attention as attention
 
 pytestmark = pytest.mark.kernels

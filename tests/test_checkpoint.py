@@ -9,7 +9,7 @@ from test_derivatives import CASES, drawn
 
 import rushlight as rl
 from rushlight import nn
-from rushlight._ops.nested_arguments import tensors_in
+from rushlight._dispatch.nested_arguments import tensors_in
 from rushlight.autograd import gradcheck, gradgradcheck
 from rushlight.testing import assert_close
 from rushlight.utils.checkpoint import CheckpointError, checkpoint, checkpoint_sequential

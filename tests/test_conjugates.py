@@ -6,7 +6,7 @@ import pytest
 from test_derivatives import CASES, drawn
 
 import rushlight as rl
-from rushlight._ops.nested_arguments import tensors_in
+from rushlight._dispatch.nested_arguments import tensors_in
 from rushlight.autograd import gradcheck, gradgradcheck
 from rushlight.testing import assert_close
 

@@ -15,7 +15,7 @@ RNG = np.random.default_rng(0)
 @pytest.fixture(autouse=True)
 def planned(monkeypatch):
     """These take the paths of large convolutions. test_quick_paths.py holds that of small ones to them."""
-    monkeypatch.setattr("rushlight._nn.small_convolution._MOST_GATHERED", 0)
+    monkeypatch.setattr("rushlight._ops.nn.small_convolution._MOST_GATHERED", 0)
 
 
 def whole(*shape, dtype=np.float32):

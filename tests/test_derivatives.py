@@ -12,7 +12,7 @@ import pytest
 
 import rushlight as rl
 from rushlight import _core
-from rushlight._ops.registry import FUNCTIONS, METHODS
+from rushlight._dispatch.registry import FUNCTIONS, METHODS
 from rushlight.autograd import gradcheck, gradgradcheck
 
 ROWS = {}

@@ -7,8 +7,8 @@ from oracle import array_of, expect, name_of, positions, tensor_of, whole_number
 import rushlight as rl
 from rushlight._core import Access, Mode
 from rushlight._core.tuning import STREAM_FROM_BYTES
+from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._loops.cpu import frame
-from rushlight._ops.elementwise import private_elementwise
 
 pytestmark = pytest.mark.kernels
 

@@ -10,7 +10,7 @@ from oracle import layouts, tensor_of
 
 import rushlight as rl
 from rushlight import fft
-from rushlight._linalg import fourier, fourier_lines
+from rushlight._ops.signal import fourier, fourier_lines
 
 OPPOSITE = {None: "forward", "backward": "forward", "forward": "backward", "ortho": "ortho"}
 REFERENCES = {name: getattr(np.fft, name) for name in ("fftn", "ifftn", "rfftn", "irfftn")} | {

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
-from rushlight._nn import arguments, resampling, windows
+from rushlight._ops.nn import arguments, resampling, windows
 from rushlight.nn import functional as F
 from rushlight.nn.attention import SDPBackend, sdpa_kernel
 from rushlight.testing import assert_close

@@ -5,7 +5,8 @@ import math
 import pytest
 
 import rushlight as rl
-from rushlight._ops import indexed_loops, products, subscripts
+from rushlight._ops.indexing import indexed_loops, subscripts
+from rushlight._ops.products import matrices as products
 
 pytestmark = pytest.mark.kernels
 

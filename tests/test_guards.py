@@ -22,7 +22,7 @@ import pytest
 import rushlight as rl
 from rushlight import ext
 from rushlight._compiler import jit
-from rushlight._user import following
+from rushlight._kernels import following
 
 # Each source defines `read()`, and `write(v)`, after which `read()` gives `v`. These can be guarded:
 GUARDED = {

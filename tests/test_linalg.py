@@ -15,7 +15,7 @@ from oracle import LAYOUTS, tensor_of
 
 import rushlight as rl
 from rushlight import linalg
-from rushlight._linalg import distances
+from rushlight._ops.linalg import distances
 
 KINDS = [rl.float32, rl.complex128]
 SINGULAR = [[1.0, 2, 0], [2, 4, 0], [0, 0, 1]]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
-from rushlight._nn.linear import bilinear, linear
+from rushlight._ops.nn.linear import bilinear, linear
 
 pytestmark = pytest.mark.kernels
 RNG = np.random.default_rng(0)

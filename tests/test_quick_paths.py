@@ -83,9 +83,9 @@ def test_small_convolution_equals_a_planned_one(rank, name, options, monkeypatch
         result = getattr(F, f"{name}{rank}d")(*tensors, **options)
         return [result, *torch.autograd.grad(result.square().sum(), tensors)]
 
-    monkeypatch.setattr("rushlight._nn.small_convolution._MOST_GATHERED", 1 << 30)
+    monkeypatch.setattr("rushlight._ops.nn.small_convolution._MOST_GATHERED", 1 << 30)
     small = result_and_gradients()
-    monkeypatch.setattr("rushlight._nn.small_convolution._MOST_GATHERED", 0)
+    monkeypatch.setattr("rushlight._ops.nn.small_convolution._MOST_GATHERED", 0)
     torch.testing.assert_close(small, result_and_gradients())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
-from rushlight._ops import distributions
+from rushlight._ops.random import distributions
 
 pytestmark = pytest.mark.kernels
 

@@ -9,7 +9,7 @@ from test_derivatives import CASES
 
 import rushlight as rl
 from rushlight import _core
-from rushlight._ops.nested_arguments import tensors_in
+from rushlight._dispatch.nested_arguments import tensors_in
 
 F = rl.nn.functional
 

@@ -5,7 +5,7 @@ import pytest
 from oracle import expect
 
 import rushlight as rl
-from rushlight._math.rejection import sample_dirichlet, standard_gamma
+from rushlight._ops.random.rejection import sample_dirichlet, standard_gamma
 
 # A call, its elements, and the next `randint(1000)`.
 OBSERVED = [

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rushlight as rl
 from rushlight import segment
-from rushlight._segment import edges
+from rushlight._ops.segments import edges
 
 pytestmark = pytest.mark.kernels
 

@@ -9,8 +9,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import rushlight as rl
 from rushlight import _core, sparse
-from rushlight._ops.registry import FUNCTIONS, METHODS
-from rushlight._sparse import handles, pairing
+from rushlight._dispatch.registry import FUNCTIONS, METHODS
+from rushlight._ops.sparse import handles, pairing
 
 pytestmark = pytest.mark.kernels
 

@@ -6,7 +6,7 @@ import pytest
 
 import rushlight as rl
 from rushlight._core import processors
-from rushlight._linalg import lapack_threads
+from rushlight._ops.linalg import lapack_threads
 
 
 @pytest.fixture

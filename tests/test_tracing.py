@@ -5,7 +5,7 @@ import pytest
 from oracle import array_of, expect, name_of, tensor_of
 
 import rushlight as rl
-from rushlight._ops.elementwise import private_elementwise
+from rushlight._dispatch.elementwise import private_elementwise
 
 pytestmark = pytest.mark.kernels
 

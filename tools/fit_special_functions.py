@@ -1,4 +1,4 @@
-"""Derives the polynomials of the rarer functions, and writes src/rushlight/_math/fits.py.
+"""Derives the polynomials of the rarer functions, and writes src/rushlight/_ops/pointwise/fits.py.
 
 Each piece is a Chebyshev series, cut off where the rest is below a fraction of the last place. Needs mpmath.
 """
@@ -197,7 +197,7 @@ def main():
     lines += [listed((float(mp.bernoulli(2 * k) / mp.factorial(2 * k)) for k in range(1, 13)), "    "), ")"]
     lines += ["# Temme's c_k, each by powers of eta", "TEMME = ("]
     lines += [*(f"    (\n{listed(row, ' ' * 8)}\n    )," for row in temme_coefficients()), ")"]
-    (OUTPUT.parent.parent / "_math/fits.py").write_text("\n".join(lines) + "\n")
+    (OUTPUT.parent.parent / "_ops/pointwise/fits.py").write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":

@@ -22,8 +22,8 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, _core, _deferred, _tensor
 from rushlight._compiler.ir import Value
-from rushlight._ops import registry
-from rushlight._ops.promotion import Number
+from rushlight._dispatch import registry
+from rushlight._dispatch.promotion import Number
 
 PACKAGE = Path(rushlight.__file__).parent
 PUBLIC = {name: getattr(rushlight, name) for name in rushlight.__all__}

@@ -19,7 +19,7 @@ HEADER = '''# Written by tools/index_deferred.py: run `make stubs`, and do not e
 # The present index may be stale, so the package starts without one.
 blank = sys.modules["rushlight._deferred"] = types.ModuleType("rushlight._deferred")
 vars(blank).update(FUNCTIONS={}, METHODS={}, SUBMODULES="")
-registry = import_module("rushlight._ops.registry")
+registry = import_module("rushlight._dispatch.registry")
 
 
 class WatchedTable(registry.Table):

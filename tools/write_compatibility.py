@@ -8,7 +8,7 @@ from collections import defaultdict
 from pathlib import Path
 
 import rushlight
-from rushlight._ops.registry import FUNCTIONS, METHODS
+from rushlight._dispatch.registry import FUNCTIONS, METHODS
 
 DEVICES = {"cpu": "CPU", "meta": "meta", "cuda": "CUDA, emulated"}
 COUNTED = ("pass", "fail", "missing", "crash")

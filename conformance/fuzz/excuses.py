@@ -217,6 +217,19 @@ def gradient_of_a_write_to_a_complex_tensor_at_an_offset(c):
 
 
 @excuse
+def gradient_of_a_write_to_a_real_view_that_was_transposed_in_place(c):
+    """PyTorch takes the view again without the change of geometry."""
+    turned = re.search(r"(t\d+) = T\.view_as_real(?s:.*?)\1\.(transpose|t)_\((?s:.*)\1\.\w+_\(", c.program)
+    return c.wanted is not None and turned
+
+
+@excuse
+def saved_tensor_that_was_copied_onto_itself_and_rebound(c):
+    """PyTorch counts that as a write, and refuses. Here the gradient is computed with the new data, as ever."""
+    return c.wanted is not None and re.search(r"(t\d+)\.copy_\(\1\)(?s:.*)rebound\(\1,", c.program)
+
+
+@excuse
 def second_derivative_of_copysign_with_a_hook(c):
     """PyTorch's slope is the result over the input. A hook on the result keeps its two parts from cancelling."""
     if "order=2" not in c.text or "hooked(" not in c.program:

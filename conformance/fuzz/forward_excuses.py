@@ -58,7 +58,9 @@ def number_outside_an_integer_dtype(c):
 @excuse
 def number_that_pytorch_wraps(c):
     """Here it is refused wherever wrapping could change the result."""
-    is_wrapped = c.says(REFUSED, "", "without overflow") and not re.search(r" [-+*&|^]=? |add|sub|mul|bitwise", c.text)
+    is_wrapped = c.says(REFUSED, "", "without overflow") and not re.search(
+        r" [-+*&|^]=? |add|sub|mul|bitwise_(and|x?or)", c.text
+    )
     return is_wrapped and all(map(is_integral, c.operands[:-1] if "out=" in c.text else c.operands))
 
 
@@ -236,6 +238,12 @@ def expanded_tensor_assigned_to_itself(c):
 
 
 @excuse
+def triangle_of_an_expanded_tensor(c):
+    """PyTorch takes some of these, and refuses others."""
+    return c.says(ACCEPTED, r"tri[lu]_\(", "more than one element of the written-to") and _is_expanded(c.target)
+
+
+@excuse
 def out_of_a_wider_dtype(c):
     """For a few unary operators PyTorch takes only the input's."""
     if not c.says(ACCEPTED, r"^T\.\w+\(t\S+, out=t", "Found dtype .* but expected|dtype of out"):
@@ -257,6 +265,8 @@ def single_value_of_another_dtype(c):
 @excuse
 def index_out_of_range(c):
     """PyTorch's exception depends on the path that its kernel takes."""
+    if c.says("RuntimeError, not IndexError", r"index_(add|select)", r"which is out of range.*\| index out of range"):
+        return True
     theirs = "out of (DATA )?bounds|axis dim should be positive|[Ii]ndex|setStorage"
     return c.says(
         "IndexError, not RuntimeError", r"index_|take|put|^grad|^backward", rf"which is out of range.*\|.*({theirs})"

@@ -2,9 +2,10 @@
 
 from os import environ as _environ
 
+from rushlight import _moved as _moved
 from rushlight._deferred import SUBMODULES as _SUBMODULES
+from rushlight._dispatch.registry import FUNCTIONS as _FUNCTIONS
 from rushlight._namespace import PUBLIC as _PUBLIC
-from rushlight._ops.registry import FUNCTIONS as _FUNCTIONS
 
 globals().update(_PUBLIC)
 __all__ = sorted({*_PUBLIC, *_FUNCTIONS.homes})

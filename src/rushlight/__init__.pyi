@@ -3,34 +3,34 @@
 
 from builtins import bool as _bool, float as _float, int as _int
 from collections.abc import Callable, Sequence
-from rushlight._linalg.results import PLU, QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
-from rushlight._math.float_parts import MantissaAndExponent
-from rushlight._math.histograms import Histogram
-from rushlight._math.reductions import MinAndMax
-from rushlight._ops.named_results import ValuesAndIndices
+from rushlight._ops.linalg.results import PLU, QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
+from rushlight._ops.pointwise.float_parts import MantissaAndExponent
+from rushlight._ops.order.histograms import Histogram
+from rushlight._ops.reductions.rare_reductions import MinAndMax
+from rushlight._dispatch.named_results import ValuesAndIndices
 from typing import Any, overload
 
-from rushlight._ops.tensor_types import BFloat16Tensor as BFloat16Tensor
-from rushlight._ops.tensor_types import BoolTensor as BoolTensor
-from rushlight._ops.tensor_types import ByteTensor as ByteTensor
-from rushlight._ops.tensor_types import CharTensor as CharTensor
-from rushlight._ops.tensor_types import DoubleTensor as DoubleTensor
-from rushlight._ops.tensor_types import FloatTensor as FloatTensor
-from rushlight._ops.generator import Generator as Generator
+from rushlight._ops.members.tensor_types import BFloat16Tensor as BFloat16Tensor
+from rushlight._ops.members.tensor_types import BoolTensor as BoolTensor
+from rushlight._ops.members.tensor_types import ByteTensor as ByteTensor
+from rushlight._ops.members.tensor_types import CharTensor as CharTensor
+from rushlight._ops.members.tensor_types import DoubleTensor as DoubleTensor
+from rushlight._ops.members.tensor_types import FloatTensor as FloatTensor
+from rushlight._ops.random.generator import Generator as Generator
 from rushlight.amp.grad_scaler import GradScaler as GradScaler
-from rushlight._ops.tensor_types import HalfTensor as HalfTensor
-from rushlight._ops.tensor_types import IntTensor as IntTensor
-from rushlight._ops.tensor_types import LongTensor as LongTensor
+from rushlight._ops.members.tensor_types import HalfTensor as HalfTensor
+from rushlight._ops.members.tensor_types import IntTensor as IntTensor
+from rushlight._ops.members.tensor_types import LongTensor as LongTensor
 from rushlight._cuda.runtime import OutOfMemoryError as OutOfMemoryError
-from rushlight._ops.tensor_types import ShortTensor as ShortTensor
+from rushlight._ops.members.tensor_types import ShortTensor as ShortTensor
 from rushlight._core import Size as Size
 from rushlight._tensor import Tensor as Tensor
 from rushlight._storage.typed import TypedStorage as TypedStorage
 from rushlight._storage.untyped import UntypedStorage as UntypedStorage
-from rushlight._math.lists import _foreach_norm as _foreach_norm
-from rushlight._math.lists import _foreach_powsum as _foreach_powsum
+from rushlight._ops.pointwise.lists import _foreach_norm as _foreach_norm
+from rushlight._ops.pointwise.lists import _foreach_powsum as _foreach_powsum
 from rushlight._cuda.determinism import are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled
-from rushlight._shapes.rare_factories import asarray as asarray
+from rushlight._ops.creation.rare_factories import asarray as asarray
 from rushlight.amp.autocast_mode import autocast as autocast
 from rushlight.amp.autocast_mode import autocast_decrement_nesting as autocast_decrement_nesting
 from rushlight.amp.autocast_mode import autocast_increment_nesting as autocast_increment_nesting
@@ -38,23 +38,23 @@ from rushlight.amp.autocast_mode import clear_autocast_cache as clear_autocast_c
 from rushlight._devices import device as device
 from rushlight._core import dtype as dtype
 from rushlight._autograd.modes import enable_grad as enable_grad
-from rushlight._ops.dtype_info import finfo as finfo
-from rushlight._shapes.rare_factories import from_file as from_file
+from rushlight._ops.creation.dtype_info import finfo as finfo
+from rushlight._ops.creation.rare_factories import from_file as from_file
 from rushlight.amp.autocast_mode import get_autocast_cpu_dtype as get_autocast_cpu_dtype
 from rushlight.amp.autocast_mode import get_autocast_dtype as get_autocast_dtype
 from rushlight.amp.autocast_mode import get_autocast_gpu_dtype as get_autocast_gpu_dtype
-from rushlight._modes.default_device import get_default_device as get_default_device
+from rushlight._dispatch.default_device import get_default_device as get_default_device
 from rushlight._core import get_default_dtype as get_default_dtype
 from rushlight._cuda.determinism import get_deterministic_debug_mode as get_deterministic_debug_mode
-from rushlight._interop.queries import get_device as get_device
+from rushlight._ops.members.queries import get_device as get_device
 from rushlight.backends import get_float32_matmul_precision as get_float32_matmul_precision
-from rushlight._interop.settings import get_num_interop_threads as get_num_interop_threads
+from rushlight._ops.members.settings import get_num_interop_threads as get_num_interop_threads
 from rushlight._core import get_num_threads as get_num_threads
-from rushlight._ops.generator import get_rng_state as get_rng_state
-from rushlight._ops.dtype_info import iinfo as iinfo
+from rushlight._ops.random.generator import get_rng_state as get_rng_state
+from rushlight._ops.creation.dtype_info import iinfo as iinfo
 from rushlight._autograd.modes import inference_mode as inference_mode
-from rushlight._ops.generator import initial_seed as initial_seed
-from rushlight._interop.installing import install_as_torch as install_as_torch
+from rushlight._ops.random.generator import initial_seed as initial_seed
+from rushlight._ops.members.installing import install_as_torch as install_as_torch
 from rushlight.autograd.anomaly_mode import is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled
 from rushlight.autograd.anomaly_mode import is_anomaly_enabled as is_anomaly_enabled
 from rushlight.amp.autocast_mode import is_autocast_cache_enabled as is_autocast_cache_enabled
@@ -62,36 +62,36 @@ from rushlight.amp.autocast_mode import is_autocast_cpu_enabled as is_autocast_c
 from rushlight.amp.autocast_mode import is_autocast_enabled as is_autocast_enabled
 from rushlight._cuda.determinism import is_deterministic_algorithms_warn_only_enabled as is_deterministic_algorithms_warn_only_enabled
 from rushlight._core import is_grad_enabled as is_grad_enabled
-from rushlight._interop.queries import is_inference as is_inference
+from rushlight._ops.members.queries import is_inference as is_inference
 from rushlight._autograd.modes import is_inference_mode_enabled as is_inference_mode_enabled
-from rushlight._interop.queries import is_nonzero as is_nonzero
-from rushlight._interop.queries import is_same_size as is_same_size
-from rushlight._interop.queries import is_signed as is_signed
+from rushlight._ops.members.queries import is_nonzero as is_nonzero
+from rushlight._ops.members.queries import is_same_size as is_same_size
+from rushlight._ops.members.queries import is_signed as is_signed
 from rushlight.storage import is_storage as is_storage
-from rushlight._ops.user_kernels import kernel as kernel
+from rushlight._kernels.decorator import kernel as kernel
 from rushlight._devices import layout as layout
 from rushlight.serialization import load as load
-from rushlight._ops.generator import manual_seed as manual_seed
+from rushlight._ops.random.generator import manual_seed as manual_seed
 from rushlight._core.memory_formats import memory_format as memory_format
 from rushlight._autograd.modes import no_grad as no_grad
 from rushlight.serialization import save as save
-from rushlight._ops.generator import seed as seed
+from rushlight._ops.random.generator import seed as seed
 from rushlight.autograd.anomaly_mode import set_anomaly_enabled as set_anomaly_enabled
 from rushlight.amp.autocast_mode import set_autocast_cache_enabled as set_autocast_cache_enabled
 from rushlight.amp.autocast_mode import set_autocast_dtype as set_autocast_dtype
 from rushlight.amp.autocast_mode import set_autocast_enabled as set_autocast_enabled
-from rushlight._modes.default_device import set_default_device as set_default_device
+from rushlight._dispatch.default_device import set_default_device as set_default_device
 from rushlight._core import set_default_dtype as set_default_dtype
-from rushlight._interop.settings import set_default_tensor_type as set_default_tensor_type
+from rushlight._ops.members.settings import set_default_tensor_type as set_default_tensor_type
 from rushlight._cuda.determinism import set_deterministic_debug_mode as set_deterministic_debug_mode
 from rushlight.backends import set_float32_matmul_precision as set_float32_matmul_precision
-from rushlight._interop.settings import set_flush_denormal as set_flush_denormal
+from rushlight._ops.members.settings import set_flush_denormal as set_flush_denormal
 from rushlight._autograd.modes import set_grad_enabled as set_grad_enabled
-from rushlight._interop.settings import set_num_interop_threads as set_num_interop_threads
+from rushlight._ops.members.settings import set_num_interop_threads as set_num_interop_threads
 from rushlight._core import set_num_threads as set_num_threads
 from rushlight._exchange.printing import set_printoptions as set_printoptions
-from rushlight._ops.generator import set_rng_state as set_rng_state
-from rushlight._interop.queries import typename as typename
+from rushlight._ops.random.generator import set_rng_state as set_rng_state
+from rushlight._ops.members.queries import typename as typename
 from rushlight._cuda.determinism import use_deterministic_algorithms as use_deterministic_algorithms
 from rushlight.func._batching import vmap as vmap
 from rushlight import accelerator as accelerator

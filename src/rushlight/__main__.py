@@ -6,7 +6,7 @@ import sys
 
 import rushlight
 from rushlight._compiler import cache
-from rushlight._interop.installing import STAND_IN_FOLDER, install_as_torch
+from rushlight._ops.members.installing import STAND_IN_FOLDER, install_as_torch
 
 USAGE = """\
 usage: python -m rushlight script.py [args]   run a script, in which `import torch` gives rushlight

@@ -10,102 +10,102 @@ FUNCTIONS: dict[str, str] = {
     "_cuda.runtime": (
         "OutOfMemoryError "
     ),
-    "_interop.installing": (
+    "_ops.members.installing": (
         "install_as_torch "
     ),
-    "_interop.queries": (
+    "_ops.members.queries": (
         "get_device is_inference is_nonzero is_same_size is_signed typename "
     ),
-    "_interop.settings": (
+    "_ops.members.settings": (
         "get_num_interop_threads set_default_tensor_type set_flush_denormal set_num_interop_threads "
     ),
-    "_linalg.cholesky": (
+    "_ops.linalg.cholesky": (
         "cholesky cholesky_inverse cholesky_solve "
     ),
-    "_linalg.determinants": (
+    "_ops.linalg.determinants": (
         "det logdet slogdet "
     ),
-    "_linalg.distances": (
+    "_ops.linalg.distances": (
         "cdist "
     ),
-    "_linalg.inverses": (
+    "_ops.linalg.inverses": (
         "inverse "
     ),
-    "_linalg.least_squares": (
+    "_ops.linalg.least_squares": (
         "pinverse "
     ),
-    "_linalg.low_rank": (
+    "_ops.linalg.low_rank": (
         "pca_lowrank svd_lowrank "
     ),
-    "_linalg.lu": (
+    "_ops.linalg.lu": (
         "lu lu_solve lu_unpack "
     ),
-    "_linalg.norms": (
+    "_ops.linalg.norms": (
         "nuclear_norm "
     ),
-    "_linalg.powers": (
+    "_ops.linalg.powers": (
         "matrix_exp matrix_power "
     ),
-    "_linalg.products": (
+    "_ops.linalg.products": (
         "chain_matmul cross vander "
     ),
-    "_linalg.qr": (
+    "_ops.linalg.qr": (
         "geqrf orgqr ormqr qr "
     ),
-    "_linalg.short_time": (
+    "_ops.signal.short_time": (
         "istft stft "
     ),
-    "_linalg.svd": (
+    "_ops.linalg.svd": (
         "svd "
     ),
-    "_linalg.triangular": (
+    "_ops.linalg.triangular": (
         "triangular_solve "
     ),
-    "_math.bessel": (
+    "_ops.special.bessel": (
         "i0 i0_ "
     ),
-    "_math.calculus": (
+    "_ops.reductions.calculus": (
         "cumulative_trapezoid diff gradient trapezoid trapz "
     ),
-    "_math.complex_parts": (
+    "_ops.pointwise.complex_parts": (
         "angle complex conj_physical conj_physical_ imag isreal polar real sgn view_as_complex view_as_real "
     ),
-    "_math.conjugates": (
+    "_ops.views.conjugates": (
         "_neg_view adjoint conj is_conj is_neg resolve_conj resolve_neg "
     ),
-    "_math.coordinates": (
+    "_ops.indexing.coordinates": (
         "argwhere nonzero_static take_along_dim unravel_index "
     ),
-    "_math.counting": (
+    "_ops.order.counting": (
         "bincount unique unique_consecutive "
     ),
-    "_math.covariance": (
+    "_ops.reductions.covariance": (
         "corrcoef cov "
     ),
-    "_math.error_functions": (
+    "_ops.special.error_functions": (
         "erfc erfc_ erfinv "
     ),
-    "_math.exponentials": (
+    "_ops.pointwise.exponentials": (
         "exp2 exp2_ float_power hypot ldexp ldexp_ logaddexp logaddexp2 logit logit_ xlogy xlogy_ "
     ),
-    "_math.float_parts": (
+    "_ops.pointwise.float_parts": (
         "copysign frexp isneginf isposinf nextafter signbit "
     ),
-    "_math.gamma": (
+    "_ops.special.gamma": (
         "digamma lgamma mvlgamma polygamma "
     ),
-    "_math.histograms": (
+    "_ops.order.histograms": (
         "histc histogram histogramdd "
     ),
-    "_math.in_place_functions": (
+    "_ops.pointwise.in_place_functions": (
         "abs_ addmv_ as_strided_ ceil_ clamp_ clamp_max_ clamp_min_ clip_ cos_ erf_ exp_ expm1_ fill_ fix_ "
         "floor_ frac_ log10_ log1p_ log2_ log_ neg_ negative_ reciprocal_ round_ rsqrt_ sigmoid_ sin_ sqrt_ "
         "square_ tanh_ trunc_ "
     ),
-    "_math.incomplete_gamma": (
+    "_ops.special.incomplete_gamma": (
         "igamma igammac "
     ),
-    "_math.lists": (
+    "_ops.pointwise.lists": (
         "_foreach_abs _foreach_abs_ _foreach_acos _foreach_acos_ _foreach_add _foreach_add_ _foreach_addcdiv "
         "_foreach_addcdiv_ _foreach_addcmul _foreach_addcmul_ _foreach_asin _foreach_asin_ _foreach_atan "
         "_foreach_atan_ _foreach_ceil _foreach_ceil_ _foreach_clamp_max _foreach_clamp_max_ "
@@ -122,102 +122,102 @@ FUNCTIONS: dict[str, str] = {
         "_foreach_sqrt_ _foreach_sub _foreach_sub_ _foreach_tan _foreach_tan_ _foreach_tanh _foreach_tanh_ "
         "_foreach_trunc _foreach_trunc_ _foreach_zero_ "
     ),
-    "_math.quantiles": (
+    "_ops.order.quantiles": (
         "kthvalue median mode nanmedian nanquantile quantile "
     ),
-    "_math.rare_arithmetic": (
+    "_ops.pointwise.rare_arithmetic": (
         "fmax fmin gcd gcd_ heaviside lcm lcm_ rsub "
     ),
-    "_math.reductions": (
+    "_ops.reductions.rare_reductions": (
         "aminmax dist hash_tensor nanmean nansum renorm trace "
     ),
-    "_math.rejection": (
+    "_ops.random.rejection": (
         "binomial poisson "
     ),
-    "_math.sampling": (
+    "_ops.random.sampling": (
         "multinomial "
     ),
-    "_math.scans": (
+    "_ops.reductions.scans": (
         "cummax cummin cumprod logcumsumexp "
     ),
-    "_math.searching": (
+    "_ops.order.searching": (
         "bucketize isin searchsorted "
     ),
-    "_math.segments": (
+    "_ops.segments.consecutive": (
         "segment_reduce "
     ),
-    "_math.sorting": (
+    "_ops.order.sorting": (
         "argsort msort sort topk "
     ),
-    "_math.trigonometry": (
+    "_ops.pointwise.trigonometry": (
         "acos acos_ acosh acosh_ arccos arccos_ arccosh arccosh_ arcsin arcsin_ arcsinh arcsinh_ arctan "
         "arctan2 arctan_ arctanh arctanh_ asin asin_ asinh asinh_ atan atan2 atan_ atanh atanh_ cosh cosh_ "
         "deg2rad deg2rad_ rad2deg rad2deg_ sinc sinc_ sinh sinh_ tan tan_ "
     ),
-    "_math.windows": (
+    "_ops.signal.windows": (
         "bartlett_window blackman_window hamming_window hann_window kaiser_window "
     ),
-    "_modes.default_device": (
+    "_dispatch.default_device": (
         "get_default_device set_default_device "
     ),
-    "_nn.activations": (
+    "_ops.nn.activations": (
         "hardshrink prelu "
     ),
-    "_nn.convolution": (
+    "_ops.nn.convolution": (
         "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d convolution "
     ),
-    "_nn.distances": (
+    "_ops.nn.distances": (
         "pairwise_distance pdist "
     ),
-    "_nn.grids": (
+    "_ops.nn.grids": (
         "grid_sampler grid_sampler_2d grid_sampler_3d "
     ),
-    "_nn.layer_norms": (
+    "_ops.nn.layer_norms": (
         "cosine_similarity rms_norm "
     ),
-    "_nn.linear": (
+    "_ops.nn.linear": (
         "bilinear "
     ),
-    "_nn.pooling": (
+    "_ops.nn.pooling": (
         "adaptive_avg_pool1d avg_pool1d max_pool1d max_pool2d max_pool3d "
     ),
-    "_nn.shuffles": (
+    "_ops.nn.shuffles": (
         "channel_shuffle native_channel_shuffle pixel_shuffle pixel_unshuffle "
     ),
-    "_nn.top_level": (
+    "_ops.nn.top_level": (
         "adaptive_max_pool1d alpha_dropout batch_norm celu celu_ constant_pad_nd dropout_ embedding "
         "feature_alpha_dropout feature_dropout group_norm instance_norm layer_norm max_pool1d_with_indices "
         "native_batch_norm native_group_norm native_layer_norm rrelu rrelu_ selu selu_ threshold threshold_ "
     ),
-    "_nn.top_level_losses": (
+    "_ops.nn.top_level_losses": (
         "binary_cross_entropy_with_logits cosine_embedding_loss ctc_loss hinge_embedding_loss kl_div "
         "margin_ranking_loss poisson_nll_loss triplet_margin_loss "
     ),
-    "_shapes.diagonals": (
+    "_ops.arranging.diagonals": (
         "diag_embed diagflat "
     ),
-    "_shapes.grids": (
+    "_ops.arranging.grids": (
         "cartesian_prod combinations meshgrid tril_indices triu_indices "
     ),
-    "_shapes.joining": (
+    "_ops.arranging.joining": (
         "atleast_1d atleast_2d atleast_3d block_diag column_stack dstack hstack row_stack vstack "
     ),
-    "_shapes.rare_factories": (
+    "_ops.creation.rare_factories": (
         "asarray empty_permuted from_file logspace scalar_tensor "
     ),
-    "_shapes.reorienting": (
+    "_ops.arranging.reorienting": (
         "fliplr flipud ravel rot90 swapaxes "
     ),
-    "_shapes.splitting": (
+    "_ops.views.splitting": (
         "dsplit hsplit tensor_split unsafe_chunk unsafe_split unsafe_split_with_sizes vsplit "
     ),
-    "_shapes.view_copies": (
+    "_ops.arranging.view_copies": (
         "alias_copy as_strided_copy as_strided_scatter detach_copy diagonal_copy diagonal_scatter expand_copy "
         "fill narrow_copy permute_copy select_copy select_scatter slice_copy slice_scatter split_copy "
         "split_with_sizes_copy squeeze_copy t_copy transpose_copy unbind_copy unfold_copy unsqueeze_copy "
         "view_copy "
     ),
-    "_sparse.older": (
+    "_ops.sparse.older": (
         "dsmm spmm "
     ),
     "amp.autocast_mode": (
@@ -255,125 +255,125 @@ METHODS: dict[str, str] = {
     "_cuda.methods": (
         "cuda is_pinned pin_memory record_stream "
     ),
-    "_interop.callbacks": (
+    "_ops.members.callbacks": (
         "apply_ map2_ map_ "
     ),
-    "_interop.members": (
+    "_ops.members.members": (
         "__reversed__ _make_subclass is_mkldnn is_mps is_mtia is_nested is_quantized is_shared is_xla is_xpu "
         "new share_memory_ "
     ),
-    "_interop.queries": (
+    "_ops.members.queries": (
         "dim_order get_device is_inference is_nonzero is_same_size is_set_to is_signed "
     ),
-    "_linalg.cholesky": (
+    "_ops.linalg.cholesky": (
         "cholesky cholesky_inverse cholesky_solve "
     ),
-    "_linalg.determinants": (
+    "_ops.linalg.determinants": (
         "det logdet slogdet "
     ),
-    "_linalg.inverses": (
+    "_ops.linalg.inverses": (
         "inverse "
     ),
-    "_linalg.least_squares": (
+    "_ops.linalg.least_squares": (
         "pinverse "
     ),
-    "_linalg.lu": (
+    "_ops.linalg.lu": (
         "lu lu_solve "
     ),
-    "_linalg.powers": (
+    "_ops.linalg.powers": (
         "matrix_exp matrix_power "
     ),
-    "_linalg.products": (
+    "_ops.linalg.products": (
         "cross "
     ),
-    "_linalg.qr": (
+    "_ops.linalg.qr": (
         "geqrf orgqr ormqr qr "
     ),
-    "_linalg.short_time": (
+    "_ops.signal.short_time": (
         "istft stft "
     ),
-    "_linalg.svd": (
+    "_ops.linalg.svd": (
         "svd "
     ),
-    "_linalg.triangular": (
+    "_ops.linalg.triangular": (
         "triangular_solve "
     ),
-    "_math.bessel": (
+    "_ops.special.bessel": (
         "i0 i0_ "
     ),
-    "_math.calculus": (
+    "_ops.reductions.calculus": (
         "diff "
     ),
-    "_math.complex_parts": (
+    "_ops.pointwise.complex_parts": (
         "angle chalf conj_physical conj_physical_ imag isreal real sgn sgn_ "
     ),
-    "_math.conjugates": (
+    "_ops.views.conjugates": (
         "H _neg_view adjoint conj is_conj is_neg mH resolve_conj resolve_neg "
     ),
-    "_math.coordinates": (
+    "_ops.indexing.coordinates": (
         "argwhere nonzero_static take_along_dim "
     ),
-    "_math.counting": (
+    "_ops.order.counting": (
         "bincount unique unique_consecutive "
     ),
-    "_math.covariance": (
+    "_ops.reductions.covariance": (
         "corrcoef cov "
     ),
-    "_math.error_functions": (
+    "_ops.special.error_functions": (
         "erfc erfc_ erfinv erfinv_ "
     ),
-    "_math.exponentials": (
+    "_ops.pointwise.exponentials": (
         "exp2 exp2_ float_power float_power_ hypot hypot_ ldexp ldexp_ logaddexp logaddexp2 logit logit_ "
         "xlogy xlogy_ "
     ),
-    "_math.float_parts": (
+    "_ops.pointwise.float_parts": (
         "copysign copysign_ frexp isneginf isposinf nextafter nextafter_ signbit "
     ),
-    "_math.gamma": (
+    "_ops.special.gamma": (
         "digamma digamma_ lgamma lgamma_ mvlgamma mvlgamma_ polygamma polygamma_ "
     ),
-    "_math.histograms": (
+    "_ops.order.histograms": (
         "histc histogram "
     ),
-    "_math.incomplete_gamma": (
+    "_ops.special.incomplete_gamma": (
         "igamma igamma_ igammac igammac_ "
     ),
-    "_math.quantiles": (
+    "_ops.order.quantiles": (
         "kthvalue median mode nanmedian nanquantile quantile "
     ),
-    "_math.rare_arithmetic": (
+    "_ops.pointwise.rare_arithmetic": (
         "fmax fmin gcd gcd_ heaviside heaviside_ lcm lcm_ "
     ),
-    "_math.reductions": (
+    "_ops.reductions.rare_reductions": (
         "aminmax dist hash_tensor nanmean nansum renorm renorm_ trace "
     ),
-    "_math.sampling": (
+    "_ops.random.sampling": (
         "cauchy_ exponential_ geometric_ log_normal_ multinomial "
     ),
-    "_math.scans": (
+    "_ops.reductions.scans": (
         "cummax cummin cumprod cumprod_ logcumsumexp "
     ),
-    "_math.sorting": (
+    "_ops.order.sorting": (
         "argsort msort sort topk "
     ),
-    "_math.trigonometry": (
+    "_ops.pointwise.trigonometry": (
         "acos acos_ acosh acosh_ arccos arccos_ arccosh arccosh_ arcsin arcsin_ arcsinh arcsinh_ arctan "
         "arctan2 arctan2_ arctan_ arctanh arctanh_ asin asin_ asinh asinh_ atan atan2 atan2_ atan_ atanh "
         "atanh_ cosh cosh_ deg2rad deg2rad_ rad2deg rad2deg_ sinc sinc_ sinh sinh_ tan tan_ "
     ),
-    "_nn.activations": (
+    "_ops.nn.activations": (
         "hardshrink prelu "
     ),
-    "_shapes.diagonals": (
+    "_ops.arranging.diagonals": (
         "diag_embed diagflat fill_diagonal_ "
     ),
-    "_shapes.reorienting": (
+    "_ops.arranging.reorienting": (
         "fliplr flipud ravel rot90 swapaxes swapaxes_ swapdims_ "
     ),
-    "_shapes.splitting": (
+    "_ops.views.splitting": (
         "dsplit hsplit tensor_split unsafe_chunk unsafe_split unsafe_split_with_sizes vsplit "
     ),
-    "_shapes.view_copies": (
+    "_ops.arranging.view_copies": (
         "as_strided_scatter diagonal_scatter narrow_copy select_scatter slice_scatter "
     ),
     "storage": (

@@ -60,13 +60,13 @@ class device:
 
     def __enter__(self) -> "device":
         """Inside a `with` block, this thread's factories make their tensors here unless told otherwise."""
-        from rushlight._modes.default_device import enter_block
+        from rushlight._dispatch.default_device import enter_block
 
         enter_block(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        from rushlight._modes.default_device import leave_block
+        from rushlight._dispatch.default_device import leave_block
 
         leave_block()
 

@@ -2,24 +2,38 @@
 
 import gc
 import math
-import os
 from importlib import import_module
 from typing import Any
 
 from rushlight import _core, _devices
 from rushlight._core import memory_formats
-from rushlight._ops.registry import FUNCTIONS
+from rushlight._dispatch.registry import FUNCTIONS
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor
+
+_LOADED = (
+    "_ops.pointwise.activations _dispatch.arguments _ops.pointwise.arithmetic _ops.members.attributes "
+    "_dispatch.backends _dispatch.capacity _dispatch.combiners _ops.pointwise.comparison _ops.creation.construction "
+    "_ops.creation.copies _dispatch.device_routing _ops.random.distributions _ops.random.dropout "
+    "_ops.creation.dtype_info _ops.products.einsum _dispatch.element_functions _ops.pointwise.elementary "
+    "_dispatch.elementwise _dispatch.elementwise_gradients _dispatch.explanation _ops.reductions.extremes "
+    "_ops.creation.factories _ops.random.generator _ops.members.gradients _dispatch.handing_over "
+    "_ops.indexing.index _ops.indexing.indexed_loops _ops.arranging.joins _ops.indexing.masks "
+    "_dispatch.named_results _dispatch.nested_arguments _dispatch.outputs _ops.views.pieces "
+    "_ops.products.product_kernel _ops.products.matrices _dispatch.promotion _ops.random.tensors "
+    "_ops.arranging.rearranging _ops.members.rebinding _dispatch.recording _ops.reductions.sums _dispatch.registry "
+    "_dispatch.rules _ops.indexing.scatter _ops.reductions.softmax _ops.members.sparse_names "
+    "_ops.reductions.statistics _ops.views.strided _dispatch.subclasses _ops.indexing.subscripts "
+    "_ops.members.tensor_types _kernels.decorator _ops.views.reshaping _ops.creation.arrays _exchange.dlpack "
+    "_exchange.pickling _exchange.printing _exchange.rebuild "
+)
 
 # Loading makes many objects and no garbage, so collecting meanwhile would only slow the import.
 _collects = gc.isenabled()
 gc.disable()
 try:
-    for _package in ("_ops", "_exchange"):
-        for _file in sorted(os.listdir(os.path.join(os.path.dirname(__file__), _package))):
-            if _file.endswith(".py") and not _file.startswith(("_", ".")):
-                import_module(f"rushlight.{_package}.{_file.removesuffix('.py')}")
+    for _module in _LOADED.split():
+        import_module(f"rushlight.{_module}")
 finally:
     if _collects:
         gc.enable()

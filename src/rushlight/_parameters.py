@@ -2,7 +2,7 @@
 
 from typing import Any, Self
 
-from rushlight._ops.factories import empty
+from rushlight._ops.creation.factories import empty
 from rushlight._tensor import Tensor, instance_of
 
 

@@ -19,7 +19,7 @@ class Tensor(TensorBase):
     __class__ = property(type, lambda input, cls: _set_class(input, cls))  # type: ignore[assignment]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> "Tensor":
-        from rushlight._ops.construction import legacy_tensor
+        from rushlight._ops.creation.construction import legacy_tensor
 
         # The keywords are left for the `__init__` of a subclass that has one.
         if kwargs and cls.__init__ is object.__init__:

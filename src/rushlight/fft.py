@@ -1,6 +1,6 @@
 """Discrete Fourier transforms, on NumPy's FFT and on the CPU only. They give the same bits at any number of threads."""
 
-from rushlight._linalg.fourier_forms import (
+from rushlight._ops.signal.fourier_forms import (
     fft,
     fft2,
     fftfreq,

@@ -3,20 +3,20 @@
 Factorisations run on NumPy's LAPACK, on the CPU only. LU and LDL need SciPy: `pip install 'rushlight[scipy]'`.
 """
 
-from rushlight._linalg.cholesky import cholesky, cholesky_ex
-from rushlight._linalg.determinants import det, slogdet
-from rushlight._linalg.eigen import eig, eigh, eigvals, eigvalsh
-from rushlight._linalg.failures import LinAlgError
-from rushlight._linalg.inverses import inv, inv_ex, solve, solve_ex, tensorinv, tensorsolve
-from rushlight._linalg.ldl import ldl_factor, ldl_factor_ex, ldl_solve
-from rushlight._linalg.least_squares import lstsq, matrix_rank, pinv
-from rushlight._linalg.lu import lu, lu_factor, lu_factor_ex, lu_solve
-from rushlight._linalg.norms import cond, matrix_norm, norm, vector_norm
-from rushlight._linalg.powers import matrix_exp, matrix_power
-from rushlight._linalg.products import cross, diagonal, matmul, multi_dot, vander, vecdot
-from rushlight._linalg.qr import householder_product, qr
-from rushlight._linalg.svd import svd, svdvals
-from rushlight._linalg.triangular import solve_triangular
+from rushlight._ops.linalg.cholesky import cholesky, cholesky_ex
+from rushlight._ops.linalg.determinants import det, slogdet
+from rushlight._ops.linalg.eigen import eig, eigh, eigvals, eigvalsh
+from rushlight._ops.linalg.failures import LinAlgError
+from rushlight._ops.linalg.inverses import inv, inv_ex, solve, solve_ex, tensorinv, tensorsolve
+from rushlight._ops.linalg.ldl import ldl_factor, ldl_factor_ex, ldl_solve
+from rushlight._ops.linalg.least_squares import lstsq, matrix_rank, pinv
+from rushlight._ops.linalg.lu import lu, lu_factor, lu_factor_ex, lu_solve
+from rushlight._ops.linalg.norms import cond, matrix_norm, norm, vector_norm
+from rushlight._ops.linalg.powers import matrix_exp, matrix_power
+from rushlight._ops.linalg.products import cross, diagonal, matmul, multi_dot, vander, vecdot
+from rushlight._ops.linalg.qr import householder_product, qr
+from rushlight._ops.linalg.svd import svd, svdvals
+from rushlight._ops.linalg.triangular import solve_triangular
 
 __all__ = [
     "LinAlgError",

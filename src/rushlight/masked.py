@@ -4,7 +4,7 @@ A mask broadcasts to the input. Results have the input's dtype unless `dtype` is
 sums and products of integers are int64.
 """
 
-from rushlight._math.masked import (
+from rushlight._ops.reductions.masked import (
     amax,
     amin,
     argmax,

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import Any, Self
 
 from rushlight._core import Flag, is_handled
-from rushlight._modes.stack import add_mode, current_modes, outside_mode, remove_mode
-from rushlight._ops.handing_over import as_handed_over
-from rushlight._ops.subclasses import as_spelled, offered, overriders, overrides, refusal
+from rushlight._dispatch.handing_over import as_handed_over
+from rushlight._dispatch.modes import add_mode, current_modes, outside_mode, remove_mode
+from rushlight._dispatch.subclasses import as_spelled, offered, overriders, overrides, refusal
 
 __all__ = [
     "TorchFunctionMode",

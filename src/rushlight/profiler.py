@@ -10,8 +10,8 @@ from time import perf_counter_ns
 from typing import Any, NamedTuple
 
 from rushlight._core import Flag, call_handling
-from rushlight._modes.stack import add_observer, remove_observer
-from rushlight._ops.nested_arguments import tensors_in
+from rushlight._dispatch.modes import add_observer, remove_observer
+from rushlight._dispatch.nested_arguments import tensors_in
 from rushlight.amp._casting import settings
 
 __all__ = ["ProfilerActivity", "profile", "record_function"]

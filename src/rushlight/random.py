@@ -5,7 +5,14 @@ from contextlib import contextmanager
 
 from rushlight import cuda
 from rushlight._devices import DeviceLike
-from rushlight._ops.generator import default_generator, get_rng_state, initial_seed, manual_seed, seed, set_rng_state
+from rushlight._ops.random.generator import (
+    default_generator,
+    get_rng_state,
+    initial_seed,
+    manual_seed,
+    seed,
+    set_rng_state,
+)
 
 __all__ = ["default_generator", "fork_rng", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 

@@ -2,11 +2,11 @@
 
 from typing import TYPE_CHECKING, Any
 
-from rushlight._linalg import results
-from rushlight._math.float_parts import MantissaAndExponent
-from rushlight._math.histograms import Histogram
-from rushlight._math.reductions import MinAndMax
-from rushlight._ops.named_results import ValuesAndIndices, named
+from rushlight._dispatch.named_results import ValuesAndIndices, named
+from rushlight._ops.linalg import results
+from rushlight._ops.order.histograms import Histogram
+from rushlight._ops.pointwise.float_parts import MantissaAndExponent
+from rushlight._ops.reductions.rare_reductions import MinAndMax
 
 _OPERATORS: dict[Any, str] = {
     ValuesAndIndices: "cummax cummin kthvalue max median min mode nanmedian sort topk",

@@ -3,9 +3,9 @@
 All are differentiable, check every index, and give the same bits at any number of threads.
 """
 
-from rushlight._segment.csr import gather_csr, segment_csr
-from rushlight._segment.propagate import propagate
-from rushlight._segment.scatter import (
+from rushlight._ops.segments.csr import gather_csr, segment_csr
+from rushlight._ops.segments.propagate import propagate
+from rushlight._ops.segments.scatter import (
     gather_coo,
     scatter,
     scatter_log_softmax,

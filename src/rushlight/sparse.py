@@ -1,11 +1,11 @@
 """Functions of sparse tensors, which `sparse_coo_tensor`, `sparse_csr_tensor` and `Tensor.to_sparse` make."""
 
 from rushlight import _core
-from rushlight._sparse.older import typed_constructor as _typed_constructor
-from rushlight._sparse.products import addmm, mm
-from rushlight._sparse.sampling import sampled_addmm
-from rushlight._sparse.shapes import sum
-from rushlight._sparse.softmax import log_softmax, softmax
+from rushlight._ops.sparse.older import typed_constructor as _typed_constructor
+from rushlight._ops.sparse.products import addmm, mm
+from rushlight._ops.sparse.sampling import sampled_addmm
+from rushlight._ops.sparse.shapes import sum
+from rushlight._ops.sparse.softmax import log_softmax, softmax
 
 __all__ = [
     "DoubleTensor",

@@ -1,6 +1,12 @@
 """Special functions, as kernels that vectorise. Integer inputs are computed in the default floating dtype."""
 
-from rushlight._math.bessel import (
+from rushlight._dispatch.registry import FUNCTIONS as _FUNCTIONS
+from rushlight._ops.pointwise.activations import erf
+from rushlight._ops.pointwise.arithmetic import round
+from rushlight._ops.pointwise.elementary import expm1, log1p
+from rushlight._ops.pointwise.exponentials import entr, exp2, logit, xlog1py, xlogy
+from rushlight._ops.pointwise.trigonometry import sinc
+from rushlight._ops.special.bessel import (
     airy_ai,
     bessel_j0,
     bessel_j1,
@@ -18,10 +24,9 @@ from rushlight._math.bessel import (
     scaled_modified_bessel_k1,
     spherical_bessel_j0,
 )
-from rushlight._math.error_functions import erfc, erfcx, erfinv, log_ndtr, ndtr, ndtri
-from rushlight._math.exponentials import entr, exp2, logit, xlog1py, xlogy
-from rushlight._math.gamma import digamma, polygamma, zeta
-from rushlight._math.orthogonal_polynomials import (
+from rushlight._ops.special.error_functions import erfc, erfcx, erfinv, log_ndtr, ndtr, ndtri
+from rushlight._ops.special.gamma import digamma, polygamma, zeta
+from rushlight._ops.special.orthogonal_polynomials import (
     chebyshev_polynomial_t,
     chebyshev_polynomial_u,
     chebyshev_polynomial_v,
@@ -35,11 +40,6 @@ from rushlight._math.orthogonal_polynomials import (
     shifted_chebyshev_polynomial_v,
     shifted_chebyshev_polynomial_w,
 )
-from rushlight._math.trigonometry import sinc
-from rushlight._ops.activations import erf
-from rushlight._ops.arithmetic import round
-from rushlight._ops.elementary import expm1, log1p
-from rushlight._ops.registry import FUNCTIONS as _FUNCTIONS
 
 expit = _FUNCTIONS["sigmoid"]
 gammainc = _FUNCTIONS["igamma"]

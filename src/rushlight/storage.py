@@ -5,8 +5,8 @@ from typing import Any
 
 import rushlight
 from rushlight import _core
-from rushlight._ops.explanation import explained
-from rushlight._ops.registry import export, publish
+from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.registry import export, publish
 from rushlight._storage import UntypedStorage
 from rushlight._storage.typed import CLASS_OF, StorageClass, TypedStorage
 from rushlight._tensor import Tensor

@@ -6,8 +6,8 @@ from typing import Any
 
 import rushlight
 from rushlight._compat.absent import refusal
-from rushlight._ops.nested_arguments import tensors_in
-from rushlight._ops.recording import is_recorded
+from rushlight._dispatch.nested_arguments import tensors_in
+from rushlight._dispatch.recording import is_recorded
 
 Function = Callable[..., Any]
 _defined: dict[str, "CustomOperator"] = {}

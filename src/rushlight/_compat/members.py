@@ -13,8 +13,8 @@ def _make_wrapper_subclass(*args: Any, **kwargs: Any) -> Tensor:
 
 def _coalesced_(input: Tensor, coalesced: bool) -> Tensor:
     """Marks a COO tensor, so that `indices()` answers. A false claim marks only the result, which is then a copy."""
-    from rushlight._sparse.entries import ascends
-    from rushlight._sparse.handles import pack, stored, unpack
+    from rushlight._ops.sparse.entries import ascends
+    from rushlight._ops.sparse.handles import pack, stored, unpack
 
     entries: Any = stored(input)
     if coalesced and not ascends(entries.keys()):

@@ -13,8 +13,8 @@ from rushlight import Tensor
 from rushlight._compat.absent import refusal
 from rushlight._compat.aten import aten_operator, was_asked_for
 from rushlight._core import Flag, call_handling, is_handled, set_handled
-from rushlight._ops.backends import plain_form
-from rushlight._ops.nested_arguments import map_tensors
+from rushlight._dispatch.backends import plain_form
+from rushlight._dispatch.nested_arguments import map_tensors
 from rushlight._tensor import instance_of
 
 # The operators whose arguments are ATen's, by the name of ATen's overload.

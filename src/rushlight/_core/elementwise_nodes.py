@@ -1,4 +1,4 @@
-"""Records elementwise calls, and runs their gradients. `_ops/elementwise_gradients.py` works out the plans."""
+"""Records elementwise calls, and runs their gradients. `_dispatch/elementwise_gradients.py` works out the plans."""
 
 import cython
 from cython import cast

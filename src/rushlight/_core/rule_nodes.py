@@ -1,4 +1,4 @@
-"""Records the calls of operators whose derivatives are rules, and runs those. `_ops/rules.py` reads the rules."""
+"""Records the calls of operators whose derivatives are rules, and runs those. `_dispatch/rules.py` reads the rules."""
 
 import cython
 from cython import cast

@@ -16,10 +16,10 @@ from rushlight._cuda.blas import DATA_TYPES, Blas
 from rushlight._cuda.failures import Report, ticket_for
 from rushlight._cuda.memory import Block, Pool, make_wait
 from rushlight._cuda.runtime import Runtime
+from rushlight._dispatch.backends import Arguments, Backend, Keywords
 from rushlight._loops.cuda.call import Buffer, Call, Dim, Gemm, Signature
 from rushlight._loops.cuda.map import plan_map
 from rushlight._loops.cuda.twins import planner_for, trace
-from rushlight._ops.backends import Arguments, Backend, Keywords
 from rushlight._tensor import Tensor
 
 _NOT_ON_CPU = int(Flag.NOT_ON_CPU)

@@ -1,6 +1,6 @@
 """Whether operators must give the same bits on every run. On the CPU they always do."""
 
-from rushlight._ops.registry import export
+from rushlight._dispatch.registry import export
 
 _MODES = ("default", "warn", "error")
 _is_enabled = _only_warns = False

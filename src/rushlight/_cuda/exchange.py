@@ -9,8 +9,8 @@ from rushlight._core import Flag, Storage, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._cuda.devices import gpu_for
 from rushlight._cuda.memory import make_wait
-from rushlight._exchange.arrays import ARRAY_DTYPES, flipped_problem
-from rushlight._ops.registry import attribute
+from rushlight._dispatch.registry import attribute
+from rushlight._ops.creation.arrays import ARRAY_DTYPES, flipped_problem
 from rushlight._tensor import Tensor
 
 # Both protocols call the legacy default stream 1, as the driver may, and forbid 0.

@@ -8,9 +8,9 @@ from rushlight._core import Export, Kernel, uint8
 from rushlight._core.errors import bad_argument
 from rushlight._cuda.devices import gpu_for
 from rushlight._devices import DeviceLike, device
+from rushlight._dispatch.explanation import explained
 from rushlight._loops.cuda.frame import PARAMETERS
-from rushlight._ops.explanation import explained
-from rushlight._ops.generator import DEVICE_DEFAULTS, Generator
+from rushlight._ops.random.generator import DEVICE_DEFAULTS, Generator
 from rushlight._tensor import Tensor
 
 _STATE = struct.Struct("<QQ")

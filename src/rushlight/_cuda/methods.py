@@ -10,9 +10,9 @@ from rushlight._cuda.devices import gpu_for
 from rushlight._cuda.memory import Block
 from rushlight._cuda.pinned import PinnedBlock
 from rushlight._devices import DeviceLike
-from rushlight._ops.copies import unchanged_gradient
-from rushlight._ops.recording import composite, derivative, without_gradient
-from rushlight._ops.registry import method
+from rushlight._dispatch.recording import composite, derivative, without_gradient
+from rushlight._dispatch.registry import method
+from rushlight._ops.creation.copies import unchanged_gradient
 from rushlight._tensor import Tensor
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 from rushlight._compiler.ir import Program
-from rushlight._ops.registry import export
+from rushlight._dispatch.registry import export
 
 
 @export

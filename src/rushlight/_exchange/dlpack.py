@@ -11,8 +11,8 @@ from rushlight._core import Storage, dtype
 from rushlight._core.dlpack import CPU_DEVICE, CUDA_DEVICE, Loan, describe_capsule, to_capsule
 from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, device
-from rushlight._exchange.arrays import flipped_problem
-from rushlight._ops.registry import function, method
+from rushlight._dispatch.registry import function, method
+from rushlight._ops.creation.arrays import flipped_problem
 from rushlight._tensor import Tensor
 
 _VERSION = (1, 0)

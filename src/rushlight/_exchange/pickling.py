@@ -13,6 +13,8 @@ from rushlight import _core
 from rushlight._autograd.flips import flipped, resolved
 from rushlight._autograd.graph import FLIPPED
 from rushlight._core import Export, dtype
+from rushlight._dispatch.named_results import ValuesAndIndices
+from rushlight._dispatch.registry import plain_method
 from rushlight._exchange.rebuild import (
     FORMAT,
     rebuild_dtype,
@@ -26,9 +28,7 @@ from rushlight._exchange.rebuild import (
     rebuild_tensor,
     rebuild_values_and_indices,
 )
-from rushlight._ops.named_results import ValuesAndIndices
-from rushlight._ops.registry import plain_method
-from rushlight._ops.sparse import SPARSE_LAYOUTS, compressed_indices
+from rushlight._ops.members.sparse_names import SPARSE_LAYOUTS, compressed_indices
 from rushlight._storage import UntypedStorage, wrapper_of
 from rushlight._tensor import Tensor, instance_of
 

@@ -9,8 +9,8 @@ from typing import Any
 from rushlight import _core
 from rushlight._core import Export, dtype
 from rushlight._devices import DEVICE_TYPES
-from rushlight._ops.named_results import ValuesAndIndices
-from rushlight._ops.sparse import sparse_coo_tensor, sparse_csc_tensor, sparse_csr_tensor
+from rushlight._dispatch.named_results import ValuesAndIndices
+from rushlight._ops.members.sparse_names import sparse_coo_tensor, sparse_csc_tensor, sparse_csr_tensor
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
 

@@ -1,1 +1,1 @@
-"""The operators, one file for each family."""
+"""The operators, in a folder for each subject."""

@@ -20,9 +20,9 @@ from rushlight._core import (
 )
 from rushlight._core.errors import bad_call
 from rushlight._core.graph import Saved, spared
-from rushlight._modes.stack import call_below_modes
-from rushlight._ops.nested_arguments import map_tensors, tensors_in
-from rushlight._ops.registry import METHODS, describe
+from rushlight._dispatch.modes import call_below_modes
+from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
+from rushlight._dispatch.registry import METHODS, describe
 from rushlight._tensor import Tensor
 from rushlight.amp._policies import NAMES_WITH_A_POLICY, Policy, policy_for
 

@@ -9,10 +9,10 @@ from typing import Any, Self
 from rushlight._core import Flag, bfloat16, dtype, float16, float32, is_handled, set_handled
 from rushlight._cuda.devices import device_count
 from rushlight._devices import device
-from rushlight._modes.stack import set_casting
-from rushlight._ops.explanation import explained
-from rushlight._ops.nested_arguments import map_tensors
-from rushlight._ops.registry import export
+from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.modes import set_casting
+from rushlight._dispatch.nested_arguments import map_tensors
+from rushlight._dispatch.registry import export
 from rushlight.amp._casting import is_eligible, settings, with_casts
 from rushlight.amp._policies import POLICIES
 

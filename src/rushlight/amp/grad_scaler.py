@@ -11,8 +11,8 @@ from typing import Any
 
 import rushlight
 from rushlight import Tensor
-from rushlight._ops.explanation import explained
-from rushlight._ops.registry import export
+from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.registry import export
 
 __all__ = ["GradScaler", "OptState"]
 

@@ -11,7 +11,7 @@ from rushlight._autograd.api import grad
 from rushlight._autograd.flips import resolved
 from rushlight._autograd.graph import as_pairs
 from rushlight._autograd.modes import enable_grad
-from rushlight._ops.explanation import explained
+from rushlight._dispatch.explanation import explained
 
 
 class GradcheckError(RuntimeError):

@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 from rushlight._autograd import engine
 from rushlight._autograd.graph import Gradients, Node, Partial, next_turn
 from rushlight._devices import strided
-from rushlight._modes.stack import add_mode, remove_mode
-from rushlight._ops.registry import export
+from rushlight._dispatch.modes import add_mode, remove_mode
+from rushlight._dispatch.registry import export
 from rushlight._tensor import Tensor
 
 __all__ = ["detect_anomaly", "set_detect_anomaly"]

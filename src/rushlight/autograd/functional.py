@@ -10,7 +10,7 @@ from typing import Any
 
 from rushlight import Tensor
 from rushlight._autograd.modes import enable_grad
-from rushlight._ops.explanation import explain_all
+from rushlight._dispatch.explanation import explain_all
 from rushlight.autograd._passes import Passes
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]

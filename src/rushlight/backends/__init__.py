@@ -13,9 +13,9 @@ from types import ModuleType as _ModuleType
 from types import SimpleNamespace as _SimpleNamespace
 from typing import Any as _Any
 
-from rushlight._nn.switches import ENABLED as _ENABLED
-from rushlight._nn.switches import switched as _switched
-from rushlight._ops.registry import export as _export
+from rushlight._dispatch.registry import export as _export
+from rushlight._ops.nn.switches import ENABLED as _ENABLED
+from rushlight._ops.nn.switches import switched as _switched
 
 fp32_precision = "none"
 

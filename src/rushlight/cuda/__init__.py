@@ -19,8 +19,8 @@ from rushlight._cuda.streams import (
     stream,
 )
 from rushlight._devices import DeviceLike as _DeviceLike
-from rushlight._ops.generator import DEVICE_DEFAULTS as _DEFAULTS
-from rushlight._ops.generator import Generator as _Generator
+from rushlight._ops.random.generator import DEVICE_DEFAULTS as _DEFAULTS
+from rushlight._ops.random.generator import Generator as _Generator
 from rushlight._tensor import Tensor as _Tensor
 
 __all__ = [

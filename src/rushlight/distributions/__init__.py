@@ -1,6 +1,6 @@
 """Probability distributions to sample from, score values under, and differentiate through."""
 
-from rushlight._ops.explanation import explain_all as _explain_all
+from rushlight._dispatch.explanation import explain_all as _explain_all
 from rushlight.distributions import constraints, transforms, utils
 from rushlight.distributions.bernoulli import Bernoulli
 from rushlight.distributions.beta import Beta

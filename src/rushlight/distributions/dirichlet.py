@@ -2,7 +2,7 @@
 
 import rushlight
 from rushlight import Tensor
-from rushlight._math.rejection import sample_dirichlet
+from rushlight._ops.random.rejection import sample_dirichlet
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Shape
 from rushlight.distributions.exp_family import ExponentialFamily

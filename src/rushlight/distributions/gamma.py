@@ -2,7 +2,7 @@
 
 import rushlight
 from rushlight import Tensor
-from rushlight._math.rejection import standard_gamma
+from rushlight._ops.random.rejection import standard_gamma
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Parameter, Shape
 from rushlight.distributions.exp_family import ExponentialFamily

@@ -3,7 +3,7 @@
 import math
 
 from rushlight import Tensor
-from rushlight._math.rejection import standard_gamma
+from rushlight._ops.random.rejection import standard_gamma
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Family, Parameter, Shape
 

@@ -1,8 +1,8 @@
 """The machinery of the built-in operators, for your own: see docs/extending.md."""
 
-from rushlight._ops.backends import Backend
-from rushlight._ops.explanation import explain_all as _explain_all
-from rushlight._ops.nested_arguments import map_tensors
+from rushlight._dispatch.backends import Backend
+from rushlight._dispatch.explanation import explain_all as _explain_all
+from rushlight._dispatch.nested_arguments import map_tensors
 from rushlight.ext._checks import (
     Arg,
     check_backend,

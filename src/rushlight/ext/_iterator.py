@@ -10,11 +10,10 @@ from rushlight._core import Elementwise, hooks
 from rushlight._core.guarded import Guarded
 from rushlight._core.open_iterator import kernel_of, may_share_memory, run_kernel, run_native
 from rushlight._core.tuning import MAX_OPERANDS
-from rushlight._ops.promotion import category_of
-from rushlight._ops.recording import is_recorded
-from rushlight._tensor import Tensor
-from rushlight._user.graph import NUMBER_DTYPES
-from rushlight._user.iteration import (
+from rushlight._dispatch.promotion import category_of
+from rushlight._dispatch.recording import is_recorded
+from rushlight._kernels.graph import NUMBER_DTYPES
+from rushlight._kernels.iteration import (
     DtypeRules,
     Shape,
     broadcast_shape,
@@ -26,8 +25,9 @@ from rushlight._user.iteration import (
     strides_in_order,
     view_over,
 )
-from rushlight._user.kernels import kernel_for, make_kernel
-from rushlight._user.native import native_address
+from rushlight._kernels.kernels import kernel_for, make_kernel
+from rushlight._kernels.native import native_address
+from rushlight._tensor import Tensor
 
 
 def _check_operands(outputs: Sequence[Tensor | None], inputs: Sequence[Tensor]) -> None:

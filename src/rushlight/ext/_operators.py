@@ -3,7 +3,7 @@
 from typing import Any
 
 from rushlight._core import Operator
-from rushlight._ops.registry import FUNCTIONS, METHODS
+from rushlight._dispatch.registry import FUNCTIONS, METHODS
 
 
 def operators() -> dict[str, Any]:

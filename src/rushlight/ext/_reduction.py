@@ -11,15 +11,15 @@ from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import Number, is_inexact
 from rushlight._core import Kernel, check_index_dtype, check_same_dtype, checked_dim, dtype, float64
 from rushlight._core.errors import bad_call
-from rushlight._ops import combiners
-from rushlight._ops.indexed_loops import Places, scatter_to
-from rushlight._ops.promotion import promote_types
-from rushlight._ops.reductions import scan_kernel, total_kernel
-from rushlight._ops.registry import private
-from rushlight._ops.scatter import ALONG
+from rushlight._dispatch import combiners
+from rushlight._dispatch.promotion import promote_types
+from rushlight._dispatch.registry import private
+from rushlight._kernels.combining import combining_kernel
+from rushlight._kernels.following import Snapshot
+from rushlight._ops.indexing.indexed_loops import Places, scatter_to
+from rushlight._ops.indexing.scatter import ALONG
+from rushlight._ops.reductions.sums import scan_kernel, total_kernel
 from rushlight._tensor import Tensor
-from rushlight._user.combining import combining_kernel
-from rushlight._user.following import Snapshot
 
 _USERS = copy(combiners.SUM)  # stands for the user's reduction in a scatter, whose kernel is made beforehand
 

@@ -8,11 +8,11 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, stack
 from rushlight._autograd.engine import thread
-from rushlight._modes.stack import in_mode
-from rushlight._ops.explanation import explained
-from rushlight._ops.generator import Generator, default_generator
-from rushlight._ops.nested_arguments import tensors_in
-from rushlight._ops.registry import export
+from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.modes import in_mode
+from rushlight._dispatch.nested_arguments import tensors_in
+from rushlight._dispatch.registry import export
+from rushlight._ops.random.generator import Generator, default_generator
 from rushlight.utils._pytree import TreeSpec, tree_flatten, tree_unflatten
 
 

@@ -13,7 +13,7 @@ from rushlight import Tensor, is_grad_enabled, zeros_like
 from rushlight._autograd.graph import Gradients, Node, attach_result, edge_of, next_turn
 from rushlight._autograd.modes import inference_mode
 from rushlight._compiler.ir import is_inexact
-from rushlight._modes.stack import in_mode
+from rushlight._dispatch.modes import in_mode
 from rushlight.autograd._passes import Passes
 from rushlight.func._batching import RandomStates, check_chunk_size, check_randomness
 from rushlight.func._tangents import refuse_own_gradients, refusing_lost_tangents

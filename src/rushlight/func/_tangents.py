@@ -9,8 +9,8 @@ from rushlight._autograd.function import Function, FunctionNode
 from rushlight._autograd.graph import Moment, Node, edge_of
 from rushlight._compiler.ir import is_inexact
 from rushlight._core.backward_pass import ways_to
-from rushlight._modes.stack import in_mode
-from rushlight._ops.nested_arguments import tensors_in
+from rushlight._dispatch.modes import in_mode
+from rushlight._dispatch.nested_arguments import tensors_in
 
 
 def _between(results: Sequence[Tensor], primals: Sequence[Tensor]) -> list[Node]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from rushlight import Tensor
 from rushlight._autograd.handles import RemovableHandle, add_hook
-from rushlight._nn.backward_hooks import BackwardHook, Values
+from rushlight._ops.nn.backward_hooks import BackwardHook, Values
 from rushlight.nn._hook_tables import CALL_TABLES, make_tables
 from rushlight.nn._members import dictionary_of
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import rushlight
-from rushlight._ops.nested_arguments import map_tensors
+from rushlight._dispatch.nested_arguments import map_tensors
 from rushlight.nn._module import Module
 
 

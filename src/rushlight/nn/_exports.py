@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import Any
 
-from rushlight._ops.explanation import explained
-from rushlight._ops.registry import METHODS
+from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.registry import METHODS
 
 
 def publish(namespace: dict[str, Any], package: str, rare_modules: str, submodules: str = "") -> None:

@@ -3,7 +3,7 @@
 import math
 
 from rushlight import Tensor
-from rushlight._nn.linear_loss import LinearCrossEntropyOptions as LinearCrossEntropyOptions
+from rushlight._ops.nn.linear_loss import LinearCrossEntropyOptions as LinearCrossEntropyOptions
 from rushlight.nn import functional as F
 from rushlight.nn._linear import Linear
 from rushlight.nn._losses import _WeightedLoss

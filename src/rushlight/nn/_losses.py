@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from rushlight import Tensor
-from rushlight._nn.losses import older_reduction
+from rushlight._ops.nn.losses import older_reduction
 from rushlight.nn import functional as F
 from rushlight.nn._module import Module
 

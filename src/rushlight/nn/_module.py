@@ -9,7 +9,7 @@ import rushlight
 from rushlight import Tensor
 from rushlight._autograd.handles import RemovableHandle, add_hook
 from rushlight._devices import DeviceLike
-from rushlight._nn.clearing import clear_gradients
+from rushlight._ops.nn.clearing import clear_gradients
 from rushlight.nn import _calling, _conversion, _loading, _members
 from rushlight.nn._hook_tables import CALL_TABLES, STATE_TABLES, HookTable, Recomputing, _WrappedHook, make_tables
 from rushlight.nn._members import CALLS_DIRECTLY, TABLES, Attributes, Members, dictionary_of, make_plain

@@ -5,8 +5,8 @@ from typing import Any
 
 import rushlight
 from rushlight import Tensor
-from rushlight._nn.recurrent import CELLS, State, Weights, run_cell, run_layer
-from rushlight._ops.capacity import checked_count
+from rushlight._dispatch.capacity import checked_count
+from rushlight._ops.nn.recurrent import CELLS, State, Weights, run_cell, run_layer
 from rushlight.nn import functional as F
 from rushlight.nn._making import Device, Dtype, add_parameter, fill_by_fan, refuse
 from rushlight.nn._module import Module

@@ -6,7 +6,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, distributed, no_grad
 from rushlight._autograd.graph import Gradients, Node, attach_results, edge_of
-from rushlight._ops.recording import is_recorded
+from rushlight._dispatch.recording import is_recorded
 from rushlight.nn._making import Device, Dtype, refuse
 from rushlight.nn._module import Module
 from rushlight.nn._normalization import _BatchNorm

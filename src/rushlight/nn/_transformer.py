@@ -6,9 +6,9 @@ from typing import Any, ClassVar, TypeAlias, TypeGuard
 
 import rushlight
 from rushlight import Tensor
-from rushlight._nn.switches import ENABLED
-from rushlight._ops.capacity import checked_count
-from rushlight._ops.recording import is_recorded
+from rushlight._dispatch.capacity import checked_count
+from rushlight._dispatch.recording import is_recorded
+from rushlight._ops.nn.switches import ENABLED
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn._activations import GELU, ReLU

@@ -2,8 +2,8 @@
 
 import typing as _typing
 
-from rushlight._nn.activation_formulas import gelu, softsign, tanhshrink
-from rushlight._nn.activations import (
+from rushlight._ops.nn.activation_formulas import gelu, softsign, tanhshrink
+from rushlight._ops.nn.activations import (
     celu,
     elu,
     elu_,
@@ -33,15 +33,15 @@ from rushlight._nn.activations import (
     tanh,
     threshold,
 )
-from rushlight._nn.attention import scaled_dot_product_attention
-from rushlight._nn.channel_norms import batch_norm, group_norm, instance_norm
-from rushlight._nn.class_losses import cross_entropy, nll_loss
-from rushlight._nn.convolution import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
-from rushlight._nn.dropout import alpha_dropout, dropout, dropout1d, dropout2d, dropout3d, feature_alpha_dropout
-from rushlight._nn.embedding import embedding, one_hot
-from rushlight._nn.layer_norms import cosine_similarity, layer_norm, normalize, rms_norm
-from rushlight._nn.linear import bilinear, linear
-from rushlight._nn.losses import (
+from rushlight._ops.nn.attention import scaled_dot_product_attention
+from rushlight._ops.nn.channel_norms import batch_norm, group_norm, instance_norm
+from rushlight._ops.nn.class_losses import cross_entropy, nll_loss
+from rushlight._ops.nn.convolution import conv1d, conv2d, conv3d, conv_transpose1d, conv_transpose2d, conv_transpose3d
+from rushlight._ops.nn.dropout import alpha_dropout, dropout, dropout1d, dropout2d, dropout3d, feature_alpha_dropout
+from rushlight._ops.nn.embedding import embedding, one_hot
+from rushlight._ops.nn.layer_norms import cosine_similarity, layer_norm, normalize, rms_norm
+from rushlight._ops.nn.linear import bilinear, linear
+from rushlight._ops.nn.losses import (
     binary_cross_entropy,
     binary_cross_entropy_with_logits,
     gaussian_nll_loss,
@@ -54,9 +54,9 @@ from rushlight._nn.losses import (
     smooth_l1_loss,
     soft_margin_loss,
 )
-from rushlight._nn.multi_head import multi_head_attention_forward
-from rushlight._nn.padding import pad
-from rushlight._nn.pooling import (
+from rushlight._ops.nn.multi_head import multi_head_attention_forward
+from rushlight._ops.nn.padding import pad
+from rushlight._ops.nn.pooling import (
     adaptive_avg_pool1d,
     adaptive_avg_pool2d,
     adaptive_avg_pool3d,
@@ -73,16 +73,16 @@ from rushlight._nn.pooling import (
     max_pool2d,
     max_pool3d,
 )
-from rushlight._ops.activations import relu_
+from rushlight._ops.pointwise.activations import relu_
 from rushlight.nn._exports import publish as _publish
 
 if _typing.TYPE_CHECKING:
-    from rushlight._nn.ctc import ctc_loss
-    from rushlight._nn.distances import pairwise_distance, pdist
-    from rushlight._nn.embedding_bags import embedding_bag
-    from rushlight._nn.fractional_pooling import fractional_max_pool2d, fractional_max_pool3d
-    from rushlight._nn.grids import affine_grid, grid_sample
-    from rushlight._nn.indexed_pooling import (
+    from rushlight._ops.nn.ctc import ctc_loss
+    from rushlight._ops.nn.distances import pairwise_distance, pdist
+    from rushlight._ops.nn.embedding_bags import embedding_bag
+    from rushlight._ops.nn.fractional_pooling import fractional_max_pool2d, fractional_max_pool3d
+    from rushlight._ops.nn.grids import affine_grid, grid_sample
+    from rushlight._ops.nn.indexed_pooling import (
         adaptive_max_pool1d_with_indices,
         adaptive_max_pool2d_with_indices,
         adaptive_max_pool3d_with_indices,
@@ -92,9 +92,9 @@ if _typing.TYPE_CHECKING:
         max_pool2d_with_indices,
         max_pool3d_with_indices,
     )
-    from rushlight._nn.interpolation import interpolate, upsample, upsample_bilinear, upsample_nearest
-    from rushlight._nn.linear_loss import linear_cross_entropy
-    from rushlight._nn.margin_losses import (
+    from rushlight._ops.nn.interpolation import interpolate, upsample, upsample_bilinear, upsample_nearest
+    from rushlight._ops.nn.linear_loss import linear_cross_entropy
+    from rushlight._ops.nn.margin_losses import (
         cosine_embedding_loss,
         hinge_embedding_loss,
         margin_ranking_loss,
@@ -103,11 +103,11 @@ if _typing.TYPE_CHECKING:
         triplet_margin_loss,
         triplet_margin_with_distance_loss,
     )
-    from rushlight._nn.patches import fold, unfold
-    from rushlight._nn.response_norm import local_response_norm
-    from rushlight._nn.shuffles import channel_shuffle, pixel_shuffle, pixel_unshuffle
-    from rushlight._nn.top_level import celu_, rrelu_, selu_, threshold_
-    from rushlight._nn.unpooling import max_unpool1d, max_unpool2d, max_unpool3d
+    from rushlight._ops.nn.patches import fold, unfold
+    from rushlight._ops.nn.response_norm import local_response_norm
+    from rushlight._ops.nn.shuffles import channel_shuffle, pixel_shuffle, pixel_unshuffle
+    from rushlight._ops.nn.top_level import celu_, rrelu_, selu_, threshold_
+    from rushlight._ops.nn.unpooling import max_unpool1d, max_unpool2d, max_unpool3d
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -241,7 +241,7 @@ __all__ = [
 
 _publish(
     globals(),
-    "rushlight._nn",
+    "rushlight._ops.nn",
     "interpolation shuffles patches distances grids embedding_bags margin_losses response_norm unpooling "
     "fractional_pooling ctc linear_loss top_level indexed_pooling",
 )

@@ -4,8 +4,8 @@ import math
 
 import rushlight
 from rushlight import Generator, Tensor, no_grad
-from rushlight._nn.arguments import overridable
-from rushlight._ops.explanation import explain_all, explained
+from rushlight._dispatch.explanation import explain_all, explained
+from rushlight._ops.nn.arguments import overridable
 
 __all__ = [
     "calculate_gain", "constant_", "dirac_", "eye_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",

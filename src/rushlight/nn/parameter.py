@@ -7,7 +7,7 @@ import rushlight
 from rushlight import Tensor
 from rushlight._core import Flag, call_handling
 from rushlight._devices import DeviceLike
-from rushlight._ops.explanation import explained
+from rushlight._dispatch.explanation import explained
 from rushlight._parameters import Buffer, Parameter
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 import typing as _typing
 
-from rushlight._ops.explanation import explain_all as _explain_all
+from rushlight._dispatch.explanation import explain_all as _explain_all
 from rushlight.optim import lr_scheduler
 from rushlight.optim._algorithms import SGD, Adagrad, Adam, AdamW, RMSprop
 from rushlight.optim._lbfgs import LBFGS

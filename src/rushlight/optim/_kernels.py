@@ -9,7 +9,7 @@ from typing import Any
 
 from rushlight._compiler.arithmetic import maximum, minimum, multiply_add, sqrt
 from rushlight._compiler.ir import Value, select
-from rushlight._ops.elementwise import private_elementwise
+from rushlight._dispatch.elementwise import private_elementwise
 
 ABSENT: Any = None
 

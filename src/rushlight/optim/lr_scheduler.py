@@ -14,7 +14,7 @@ from types import FunctionType
 from typing import Any
 
 from rushlight import Tensor
-from rushlight._ops.explanation import explain_all
+from rushlight._dispatch.explanation import explain_all
 from rushlight.optim.optimizer import Optimizer
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 from rushlight import Tensor
 from rushlight._autograd.handles import RemovableHandle, add_hook
-from rushlight._nn.clearing import clear_gradients
+from rushlight._ops.nn.clearing import clear_gradients
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
 

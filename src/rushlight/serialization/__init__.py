@@ -6,8 +6,8 @@ import os
 import pickle
 from typing import IO, Any
 
-from rushlight._ops.explanation import explained
-from rushlight._ops.registry import export
+from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.registry import export
 from rushlight.serialization import _archive, _foreign, _safetensors, _stream
 from rushlight.serialization._guarded import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
 from rushlight.serialization._pickler import pickled

@@ -7,10 +7,10 @@ from functools import partial
 from rushlight._core import dtype, float32, float64, get_default_dtype
 from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout, strided
-from rushlight._math import windows as _shapes
-from rushlight._ops.arguments import as_count
-from rushlight._ops.factories import made, sequence
-from rushlight._ops.recording import composite_in
+from rushlight._dispatch.arguments import as_count
+from rushlight._dispatch.recording import composite_in
+from rushlight._ops.creation.factories import made, sequence
+from rushlight._ops.signal import windows as _shapes
 from rushlight._tensor import Tensor
 
 __all__ = [

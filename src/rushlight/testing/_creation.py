@@ -7,7 +7,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, dtype, memory_format
 from rushlight._devices import DeviceLike
-from rushlight._ops.explanation import explained
+from rushlight._dispatch.explanation import explained
 
 
 def _integers(shape: Any, kind: dtype, device: DeviceLike, low: float, high: float) -> Tensor:

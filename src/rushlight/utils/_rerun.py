@@ -9,9 +9,9 @@ from rushlight._autograd.graph import Saved, count_writes_apart
 from rushlight._core import Storage
 from rushlight._core.graph import spared
 from rushlight._cuda.devices import started
-from rushlight._modes.default_device import get_default_device
-from rushlight._modes.stack import in_mode
-from rushlight._ops.nested_arguments import tensors_in
+from rushlight._dispatch.default_device import get_default_device
+from rushlight._dispatch.modes import in_mode
+from rushlight._dispatch.nested_arguments import tensors_in
 from rushlight.amp.autocast_mode import autocast, get_autocast_dtype, is_autocast_enabled
 
 

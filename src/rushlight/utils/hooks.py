@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from rushlight._autograd.handles import RemovableHandle
-from rushlight._nn.backward_hooks import BackwardHook
+from rushlight._ops.nn.backward_hooks import BackwardHook
 
 __all__ = ["BackwardHook", "RemovableHandle", "unserializable_hook"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import Enum
 
-from rushlight._nn.switches import switched
+from rushlight._ops.nn.switches import switched
 
 __all__ = ["SDPBackend", "sdpa_kernel"]
 

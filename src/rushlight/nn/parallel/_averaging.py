@@ -8,7 +8,7 @@ from rushlight import Tensor, distributed, no_grad
 from rushlight._autograd.engine import AfterPass
 from rushlight._autograd.graph import edge_of, hooks_of
 from rushlight._compiler.casts import computed_in
-from rushlight._ops.nested_arguments import tensors_in
+from rushlight._dispatch.nested_arguments import tensors_in
 from rushlight.distributed._groups import ProcessGroup
 from rushlight.nn import Embedding, EmbeddingBag, Module
 from rushlight.nn.parallel._joining import Roll, Step

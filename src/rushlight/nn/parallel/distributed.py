@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from rushlight import Tensor, distributed, is_grad_enabled
-from rushlight._ops.nested_arguments import map_tensors
+from rushlight._dispatch.nested_arguments import map_tensors
 from rushlight.distributed._groups import Group, as_member
 from rushlight.nn._module import Module
 from rushlight.nn.parallel._averaging import Averager, kept_in_step

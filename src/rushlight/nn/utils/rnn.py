@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import rushlight
 from rushlight import Tensor
-from rushlight._ops.explanation import explain_all
+from rushlight._dispatch.explanation import explain_all
 
 __all__ = [
     "PackedSequence",

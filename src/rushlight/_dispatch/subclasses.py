@@ -1,0 +1,139 @@
+"""Calls with an argument that has a `__torch_function__` of its own: a subclass's instance, or any other object."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from rushlight._core import Flag, call_handling, hooks, is_handled
+from rushlight._dispatch.handing_over import as_handed_over
+from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
+from rushlight._dispatch.registry import METHODS, publish
+from rushlight._ops.members.gradients import GRAD
+from rushlight._tensor import Tensor, instance_of
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+# The methods that PyTorch hands to an override in place of these Python operators.
+_SPELLINGS = {
+    **{f"__{name}__": name for name in ("add", "sub", "mul", "pow", "matmul", "ne", "lt", "le", "gt", "ge")},
+    **{f"__i{name}__": f"{name}_" for name in ("add", "sub", "mul", "pow")},
+    **{f"__r{name}__": f"bitwise_{name}" for name in ("and", "or", "xor")},
+    "__radd__": "add",
+    "__rmul__": "mul",
+    "__neg__": "neg",
+    "__pos__": "positive",
+    "__abs__": "abs",
+    "__truediv__": "div",
+    "__itruediv__": "div_",
+    "__mod__": "remainder",
+    "__imod__": "remainder_",
+    "__ifloordiv__": "floor_divide_",
+}
+# Members that are no operators, since any tensor can answer them. A class with its own override sees them too.
+_PLAIN_METHODS = "__len__ data_ptr dim is_contiguous item numel size storage_offset stride"
+_PROPERTIES = "data device dtype grad grad_fn is_cuda is_leaf layout ndim requires_grad shape"
+
+
+def overrides(value: Any) -> bool:
+    """Whether calls with this argument go to its `__torch_function__`."""
+    return (
+        bool(value._flags & Flag.SUBCLASS) if isinstance(value, Tensor) else hasattr(type(value), "__torch_function__")
+    )
+
+
+def overriders(values: Iterable[Any]) -> dict[type, Any]:
+    """The first overriding argument of each class, with subclasses before their bases."""
+    found: list[Any] = []
+    for value in values:
+        for each in value if isinstance(value, (list, tuple)) else (value,):
+            if overrides(each) and not any(type(each) is type(other) for other in found):
+                found.insert(
+                    next((n for n, other in enumerate(found) if isinstance(each, type(other))), len(found)), each
+                )
+    return {type(each): each for each in found}
+
+
+def as_spelled(op: Any, args: Arguments) -> Any:
+    """The function that an override is given. An operand that is not ours leaves Python free to ask it in turn."""
+    name = _SPELLINGS.get(op.__name__)
+    if name and all(isinstance(each, (Tensor, int, float, complex)) or overrides(each) for each in args):
+        return METHODS[name]
+    return op
+
+
+def _recast(result: Tensor, cls: type[Tensor]) -> Tensor:
+    """A new result in another class, in the same place in the graph."""
+    tensor = instance_of(cls, result)
+    tensor._flags |= result._flags & ~Flag.SUBCLASS
+    for field in ("_base", "_history", "_node", "_output", "_leaf"):
+        setattr(tensor, field, getattr(result, field))
+    if tensor._leaf is not None and tensor._node is None:
+        tensor._leaf.describe(tensor)
+    return tensor
+
+
+def _torch_function(
+    cls: type[Tensor], func: Any, types: Sequence[type], args: Sequence[Any] = (), kwargs: Keywords | None = None
+) -> Any:
+    """Runs an operator for a subclass, and gives its results that class. Override it to see or change every call."""
+    if not all(issubclass(cls, each) for each in types):
+        return NotImplemented
+    given = list(tensors_in((args, kwargs)))
+
+    def in_class(result: Tensor) -> Tensor:
+        keeps_its_class = isinstance(result, cls) or func.__name__ == "as_subclass" or func == _READ_GRAD
+        return result if keeps_its_class or any(result is each for each in given) else _recast(result, cls)
+
+    result = call_handling(Flag.SUBCLASS, func, tuple(args), kwargs or {})
+    return call_handling(Flag.SUBCLASS, map_tensors, (in_class, result), {}) if cls._keeps_class else result
+
+
+def offered(func: Any, takers: dict[type, Any], args: Arguments, kwargs: Keywords) -> Any:
+    """The answer of the first override that takes the call, or NotImplemented."""
+    for each in takers.values():
+        if (result := each.__torch_function__(func, tuple(takers), args, kwargs)) is not NotImplemented:
+            return result
+    return NotImplemented
+
+
+def refusal(func: Any, takers: dict[type, Any]) -> TypeError:
+    classes = ", ".join(cls.__name__ for cls in takers)
+    return TypeError(f"{getattr(func, '__name__', func)}: no __torch_function__ of {classes} takes this call")
+
+
+def _call_overrides(op: Any, args: Arguments, kwargs: Keywords) -> Any:
+    takers = overriders((*args, *kwargs.values()))
+    result = offered(as_spelled(op, args), takers, *as_handed_over(op, args, kwargs))
+    if result is NotImplemented and not op.__name__.startswith("__"):  # for those, Python tries the other operand
+        raise refusal(op, takers)
+    return result
+
+
+def _forwarding(member: Any) -> Callable[..., Any]:
+    def forward(input: Tensor, *args: Any, **kwargs: Any) -> Any:
+        result = NotImplemented
+        if not is_handled(Flag.SUBCLASS):
+            result = offered(member, {type(input): input}, (input, *args), kwargs)
+        return member(input, *args, **kwargs) if result is NotImplemented else result
+
+    return forward
+
+
+def __init_subclass__(cls: type[Tensor], /, **kwargs: Any) -> None:
+    super(Tensor, cls).__init_subclass__(**kwargs)
+    override = vars(cls).get("__torch_function__")
+    if override is None or hasattr(override, "serves_dispatch") or cls.__module__.startswith("rushlight."):
+        return
+    for name in f"{_PLAIN_METHODS} {_PROPERTIES}".split():
+        member: Any = getattr(Tensor, name)
+        if getattr(cls, name) is member:
+            is_property = name in _PROPERTIES.split()
+            forward = _forwarding(member.__get__ if is_property else member)
+            setattr(cls, name, property(forward, member.__set__, member.__delete__) if is_property else forward)
+
+
+_READ_GRAD = GRAD.__get__
+
+publish(classmethod(_torch_function), "__torch_function__", function=False, method=True)
+publish(classmethod(__init_subclass__), "__init_subclass__", function=False, method=True)
+hooks.to_subclass = _call_overrides

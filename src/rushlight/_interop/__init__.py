@@ -1,1 +1,0 @@
-"""Top-level names and methods that programs use to fit in with other code, and that compute nothing."""

@@ -1,1 +1,0 @@
-"""The operators behind `linalg` and `fft`, one file for each family."""

@@ -1,1 +1,0 @@
-"""The numerical operators that are loaded on first use, one file for each family."""

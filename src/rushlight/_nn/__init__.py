@@ -1,1 +1,0 @@
-"""The operators behind `rushlight.nn.functional`, one file for each family. Imported on first use."""

@@ -1,0 +1,1 @@
+"""Copies with the elements joined, repeated or reordered."""

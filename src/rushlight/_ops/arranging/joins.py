@@ -1,0 +1,92 @@
+"""Joining tensors, and tiling one."""
+
+from collections.abc import Sequence
+
+from rushlight import _core
+from rushlight._core import check_rank, check_same_shape, checked_dim, dtype
+from rushlight._core.errors import bad_argument
+from rushlight._core.memory_formats import (
+    contiguous_format,
+)
+from rushlight._dispatch.outputs import write_out
+from rushlight._dispatch.promotion import promote_types
+from rushlight._dispatch.recording import composite, derivative, standalone
+from rushlight._dispatch.registry import function, method
+from rushlight._ops.creation.copies import clone, zero_gradient
+from rushlight._tensor import Tensor
+
+
+def _joined_dtype(tensors: Sequence[Tensor], error: type[Exception]) -> dtype:
+    if not isinstance(tensors, (list, tuple)):
+        raise bad_argument(TypeError, "tensors", f"must be a list or a tuple of tensors, not {type(tensors).__name__}")
+    if not tensors:
+        raise bad_argument(error, "tensors", "must not be empty")
+    kind = None
+    for tensor in tensors:
+        if not isinstance(tensor, Tensor):
+            raise bad_argument(TypeError, "tensors", f"must hold only tensors, but holds a {type(tensor).__name__}")
+        if tensor.dtype is not kind:
+            kind = tensor.dtype if kind is None else promote_types(kind, tensor.dtype)
+    return kind  # type: ignore[return-value]
+
+
+@function("cat", "concat", "concatenate")
+def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Joins tensors along an existing dimension."""
+    kind = _joined_dtype(tensors, ValueError)
+    result = _core.concatenate(tuple(tensors), dim, kind)
+    if out is None:
+        return result
+    if kind._category > out.dtype._category:
+        raise bad_argument(TypeError, "out", f"has dtype {out.dtype._name}, which {kind._name} can't be cast to")
+    return write_out(result, out, casts=True, tensors=tensors)
+
+
+@derivative(cat, "tensors")
+def _joined_gradient(grad: Tensor, tensors_shape: list[_core.Size], dim: int) -> list[Tensor]:
+    pieces, start = [], 0
+    for shape in tensors_shape:
+        if shape == (0,):  # which may join tensors of any shape
+            pieces.append(zero_gradient(grad, shape))
+        else:
+            pieces.append(grad.narrow(dim, start, shape[dim]))
+            start += shape[dim]
+    return pieces
+
+
+@function()
+def stack(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Joins tensors of one shape along a new dimension."""
+    _joined_dtype(tensors, RuntimeError)
+    for tensor in tensors:
+        check_same_shape(tensor, "tensors", tensors[0], "tensors[0]")
+    first = tensors[0]
+    if first.ndim < 3 or out is not None or (along := checked_dim(first.unsqueeze(0), dim)) == first.ndim:
+        return cat([tensor.unsqueeze(dim) for tensor in tensors], dim, out=out)
+    # Joined as they are, images keep their memory format and other tensors gain none.
+    joined = cat(tensors, along)
+    stacked = joined.view(*first.shape[:along], len(tensors), *first.shape[along:])
+    return _core.place(joined, joined._storage, joined.dtype, stacked.shape, stacked.stride(), 0)
+
+
+@derivative(stack, "tensors")
+def _stacked_gradient(grad: Tensor, dim: int) -> tuple[Tensor, ...]:
+    return grad.unbind(dim)
+
+
+@composite
+@method()
+def repeat(input: Tensor, *sizes: int | Sequence[int], repeats: Sequence[int] | None = None) -> Tensor:
+    """Tiles the input so many times along each dimension."""
+    counts = repeats if repeats is not None else sizes[0] if sizes and isinstance(sizes[0], Sequence) else sizes
+    check_rank(input, "input", 0, len(counts))
+    shape = (1,) * (len(counts) - input.ndim) + tuple(input.shape)
+    pairs = list(zip(_core.Size(counts), shape, strict=True))  # type: ignore[arg-type]
+    if any(count < 0 for count, _ in pairs):
+        raise bad_argument(RuntimeError, "repeats", f"must not be negative, but is {list(counts)}")
+    tiles = input.view([each for size in shape for each in (1, size)]).expand([each for pair in pairs for each in pair])
+    return standalone(clone(tiles, memory_format=contiguous_format).view([count * size for count, size in pairs]))
+
+
+_core.add_shortcut(cat, "cat")
+_core.add_shortcut(stack, "stack")

@@ -1,0 +1,1 @@
+"""New tensors: of a shape, from data, and as copies."""

@@ -1,0 +1,174 @@
+"""Inverses, and solutions of square systems."""
+
+import math
+from collections.abc import Sequence
+
+from rushlight import _core
+from rushlight._core import Size, distinct_dims, int32
+from rushlight._core.errors import bad_argument
+from rushlight._dispatch.arguments import as_positive_count
+from rushlight._dispatch.named_results import named
+from rushlight._dispatch.outputs import Outs, all_delivered, delivered
+from rushlight._dispatch.recording import composite, derivative, outlives_writes
+from rushlight._dispatch.registry import operator
+from rushlight._ops.linalg.arguments import check_matrices, linalg_operator, solution_shape
+from rushlight._ops.linalg.bridge import column_major, has_elements, lapack, lapack_succeeds
+from rushlight._ops.linalg.failures import LinAlgError, check_info, info_of
+from rushlight._ops.linalg.lu import factorised, lu_solve
+from rushlight._ops.linalg.matrices import identity_like, matrix_gradient
+from rushlight._ops.linalg.results import InverseAndInfo, SolutionAndInfo
+from rushlight._ops.random.generator import Generator
+from rushlight._tensor import Tensor
+
+
+def _are_singular(matrices: Tensor) -> Tensor:
+    solutions = matrices.new_empty(matrices.shape[:-1])
+    lapack("solve1", matrices, matrices.new_zeros(matrices.size(-1)), solutions)
+    return solutions.isnan().all(-1) & matrices.isfinite().all((-2, -1))
+
+
+def _info(A: Tensor, succeeded: bool, check_errors: bool) -> Tensor:
+    """Where the LU factorisation of each matrix has its first zero pivot."""
+    if succeeded:
+        return _core.full(A.shape[:-2], 0, int32)
+    # A pivot depends on no later column, and random columns give no zero of their own.
+    filler = A.new_empty(A.shape[-2:]).normal_(generator=Generator().manual_seed(0))
+    info = info_of(A, _are_singular(A), lambda some, leading: _are_singular(some.where(leading, filler)))
+    if check_errors:
+        check_info(info, "A", "is singular: diagonal element {} of its LU factorisation is zero")
+        raise bad_argument(LinAlgError, "A", "is singular")
+    return info
+
+
+def _divide_by_zero(A: Tensor, B: Tensor, left: bool, result: Tensor) -> None:
+    """NumPy gives NaN for all of a singular system. PyTorch goes on with the zero pivot, and so gives infinities."""
+    packed, pivots, info = factorised(A, A.dtype)
+    result.copy_(lu_solve(packed, pivots, B, left=left).where((info > 0)[..., None, None] & result.isnan(), result))
+
+
+def _inverse(A: Tensor) -> tuple[Tensor, bool]:
+    check_matrices(A, "A", True)
+    result = column_major(A.shape, A.dtype)
+    return result, not has_elements(A) or lapack_succeeds("inv", A, result)
+
+
+@linalg_operator
+def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """The inverse of each matrix. A singular one raises `LinAlgError`."""
+    result, succeeded = _inverse(A)
+    if not succeeded:
+        _info(A, False, True)
+    return delivered(result, out)
+
+
+@outlives_writes
+@linalg_operator
+def inv_ex(A: Tensor, *, check_errors: bool = False, out: Outs = None) -> InverseAndInfo:
+    """`inv` and, in place of an error, the position of the first zero pivot, counted from 1, or 0."""
+    result, succeeded = _inverse(A)
+    if not succeeded:
+        _divide_by_zero(A, identity_like(A), True, result)
+    return all_delivered(named("linalg_inv_ex", InverseAndInfo)(result, _info(A, succeeded, check_errors)), out)
+
+
+@derivative((inv, inv_ex), "A")
+def _inverse_gradient(grad: Tensor, result: Tensor | InverseAndInfo) -> Tensor:
+    adjoint = (result if isinstance(result, Tensor) else result[0]).mH
+    return -(adjoint @ grad @ adjoint)
+
+
+@composite
+@operator()
+def inverse(input: Tensor, *, out: Tensor | None = None) -> Tensor:
+    """`linalg.inv`."""
+    check_matrices(input, "input", True)
+    return delivered(inv(input), out)
+
+
+def are_vectors(A_shape: Size, B_shape: Size) -> bool:
+    """Whether right-hand sides are vectors, one for all the matrices or one for each."""
+    return len(B_shape) == 1 or (len(B_shape) == len(A_shape) - 1 and B_shape == A_shape[:-1])
+
+
+def _solution(A: Tensor, B: Tensor, left: bool) -> tuple[Tensor, bool]:
+    check_matrices(A, "A", True)
+    if vectors := are_vectors(A.shape, B.shape):
+        B = _core.unsqueeze(B, -1)
+    shape = solution_shape(A, "A", B, "B", left)
+    result = column_major(shape, A.dtype) if left else _core.empty(shape, A.dtype)
+    succeeded = not has_elements(result) or (_solve_into(A, B, result) if left else _solve_into(A.mT, B.mT, result.mT))
+    return _core.detached(_core.select(result, -1, 0)) if vectors else result, succeeded
+
+
+def _solve_into(A: Tensor, B: Tensor, result: Tensor) -> bool:
+    if B.ndim > 2 and A.numel() == (size := A.size(-1)) ** 2:  # one factorisation serves the whole batch
+        A, B, result = A.reshape(size, size), B.mT.reshape(-1, size).mT, result.mT.view(-1, size).mT
+    return lapack_succeeds("solve", A, B, result)
+
+
+@linalg_operator
+def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> Tensor:
+    """X in `A @ X = B`, or unless `left` in `X @ A = B`. A singular matrix raises `LinAlgError`.
+
+    `B` holds vectors if it has one dimension, or the shape of `A` less its last.
+    """
+    result, succeeded = _solution(A, B, left)
+    if not succeeded:
+        _info(A if left else A.mT, False, True)
+    return delivered(result, out)
+
+
+@outlives_writes
+@linalg_operator
+def solve_ex(
+    A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = False, out: Outs = None
+) -> SolutionAndInfo:
+    """`solve` and, in place of an error, the position of the first zero pivot, counted from 1, or 0."""
+    result, succeeded = _solution(A, B, left)
+    if not succeeded:
+        sides, solution = (B.unsqueeze(-1), result.unsqueeze(-1)) if are_vectors(A.shape, B.shape) else (B, result)
+        _divide_by_zero(A, sides, left, solution)
+    return all_delivered(
+        named("linalg_solve_ex", SolutionAndInfo)(result, _info(A if left else A.mT, succeeded, check_errors)), out
+    )
+
+
+@derivative((solve, solve_ex), "A", "B")
+def _solve_gradients(
+    grad: Tensor, needs: Sequence[bool], A: Tensor, B_shape: Size, result: Tensor | SolutionAndInfo, left: bool
+) -> tuple[Tensor | None, Tensor]:
+    solution = result if isinstance(result, Tensor) else result[0]
+    if vectors := are_vectors(A.shape, B_shape):
+        grad, solution = grad.unsqueeze(-1), solution.unsqueeze(-1)
+    for_sides = solve_ex(A.mH, grad, left=left).result
+    for_matrices = matrix_gradient(A.shape, for_sides, solution, left) if needs[0] else None
+    return for_matrices, for_sides.squeeze(-1) if vectors else for_sides
+
+
+def _as_square(input: Tensor, row_dims: int) -> Tensor:
+    rows, columns = input.shape[:row_dims], input.shape[row_dims:]
+    if math.prod(rows) != math.prod(columns):
+        problem = f"must have as many elements in its sizes {list(rows)} as in its sizes {list(columns)}"
+        raise bad_argument(RuntimeError, "input", problem)
+    return input.reshape(math.prod(rows), math.prod(columns))
+
+
+@composite
+@linalg_operator
+def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> Tensor:
+    """The inverse under `tensordot` over `ind` dimensions."""
+    ind = as_positive_count(ind, "ind")
+    return delivered(inv(_as_square(input, ind)).reshape(*input.shape[ind:], *input.shape[:ind]), out, casts=True)
+
+
+@composite
+@linalg_operator
+def tensorsolve(
+    input: Tensor, other: Tensor, dims: Sequence[int] | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """X in `tensordot(input, X, X.ndim) = other`, after `dims` of `input` are moved to the end."""
+    if dims is not None:
+        moved = distinct_dims(input, dims, "dims")
+        input = input.permute([dim for dim in range(input.ndim) if dim not in moved] + moved)
+    solution = solve(_as_square(input, other.ndim), other.flatten())
+    return delivered(solution.reshape(input.shape[other.ndim :]), out, casts=True)

@@ -1,0 +1,135 @@
+"""What a tensor says about itself, and Python's protocols for numbers and containers."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from rushlight import _core
+from rushlight._core import Category, TensorBase
+from rushlight._dispatch.recording import composite
+from rushlight._dispatch.registry import attribute, function, method, operator, publish
+from rushlight._storage import UntypedStorage, wrapper_of
+from rushlight._tensor import Tensor
+
+publish(TensorBase.dim, "ndimension", function=False, method=True)
+publish(TensorBase.numel, "nelement", function=False, method=True)
+
+
+@attribute("is_cpu")
+def _is_cpu(input: Tensor) -> bool:
+    """Whether the elements are in the CPU's memory."""
+    return input.device.type == "cpu"
+
+
+@attribute("is_cuda")
+def _is_cuda(input: Tensor) -> bool:
+    """Whether the elements are on a CUDA device."""
+    return input.device.type == "cuda"
+
+
+@attribute("itemsize")
+@method()
+def element_size(input: Tensor) -> int:
+    """The bytes in one element."""
+    return input.dtype.itemsize
+
+
+@attribute("nbytes")
+def _nbytes(input: Tensor) -> int:
+    """The bytes in all the elements."""
+    return input.numel() * input.dtype.itemsize
+
+
+@function()
+def numel(input: Tensor) -> int:
+    """The number of elements."""
+    return input.numel()
+
+
+@function()
+def is_tensor(obj: object) -> bool:
+    """Whether `obj` is a tensor."""
+    return isinstance(obj, Tensor)
+
+
+@operator()
+def is_floating_point(input: Tensor) -> bool:
+    """Whether the dtype is a floating one."""
+    return input.dtype.is_floating_point
+
+
+@operator()
+def is_complex(input: Tensor) -> bool:
+    """Whether the dtype is a complex one."""
+    return input.dtype.is_complex
+
+
+@method()
+def untyped_storage(input: Tensor) -> UntypedStorage:
+    """The bytes that this tensor and its views share."""
+    return wrapper_of(input._storage)
+
+
+@method()
+def tolist(input: Tensor) -> Any:
+    """The elements as nested lists of Python numbers."""
+    return _core.to_nested(input)
+
+
+@method()
+def __bool__(input: Tensor) -> bool:
+    if input.numel() != 1:
+        raise RuntimeError(f"the truth value of a tensor of {input.numel()} elements is ambiguous; use any() or all()")
+    return bool(input.item())
+
+
+def _only_element(input: Tensor) -> Any:
+    if input.numel() != 1:
+        raise ValueError(f"a tensor of {input.numel()} elements cannot be converted to a number")
+    return input.item()
+
+
+def _only_real_element(input: Tensor) -> Any:
+    if (number := _only_element(input)).imag:
+        raise RuntimeError(f"cannot convert {number} to a real number without losing its imaginary part")
+    return number.real
+
+
+@method()
+def __int__(input: Tensor) -> int:
+    return int(_only_element(input) if not input.dtype.is_complex else _only_real_element(input))
+
+
+@method()
+def __float__(input: Tensor) -> float:
+    return float(_only_element(input) if not input.dtype.is_complex else _only_real_element(input))
+
+
+@method()
+def __complex__(input: Tensor) -> complex:
+    return complex(_only_element(input))
+
+
+@method()
+def __index__(input: Tensor) -> int:
+    if input.numel() != 1 or input.dtype._category > Category.INTEGER:
+        raise TypeError("only an integer tensor of one element can be used as an index")
+    return int(input.item())
+
+
+@composite
+@method()
+def __iter__(input: Tensor) -> Iterator[Tensor]:
+    if not input.ndim:
+        raise TypeError("iteration over a 0-d tensor")
+    if input.requires_grad:
+        return iter(input.unbind())
+    if len(input) > 1 << 20:  # Python must run between the rows, or `list(input)` would not answer Ctrl-C
+        return (input[row] for row in range(len(input)))
+    return map(input.__getitem__, range(len(input)))
+
+
+@method()
+def __contains__(input: Tensor, element: Tensor | float) -> bool:
+    if not isinstance(element, (Tensor, int, float, complex)):
+        raise RuntimeError(f"a tensor can contain only numbers, not {type(element).__name__}")
+    return bool((input == element).any())

@@ -1,0 +1,161 @@
+"""`conj` and its kin, which are views, and the slow path that other operators take when they are given one."""
+
+from typing import Any
+
+from rushlight import _core
+from rushlight._autograd.flips import applied, flipped, resolved
+from rushlight._autograd.graph import FLIPPED, NOT_STRIDED
+from rushlight._core import Flag, call_handling, hooks
+from rushlight._core.errors import bad_argument
+from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
+from rushlight._dispatch.recording import composite
+from rushlight._dispatch.registry import attribute, operator, private
+from rushlight._tensor import Tensor
+
+Arguments = tuple[Any, ...]
+Keywords = dict[str, Any]
+
+# Operators that look at the flags themselves, or never at the elements. The first kind only calls others.
+_PASS_ON = set(
+    "__array__ __deepcopy__ __dlpack__ __iter__ __reduce__ __reduce_ex__ __repr__ _neg_view adjoint as_strided_ "
+    "backward conj detach element_size H imag is_complex is_conj is_floating_point is_neg numel numpy real "
+    "register_hook requires_grad_ resize_as_ resolve_conj resolve_neg retain_grad squeeze_ t_ to_dlpack transpose_ "
+    "unsqueeze_ untyped_storage".split()
+)
+_TAKE_AS_IT_IS = {"as_subclass", "detach_", "resize_", "set_"}
+# Common operators that only pick or move elements. Any other view is found out by trying, at the cost of a copy.
+_MOVE_ELEMENTS = set(
+    "__getitem__ as_strided as_strided_copy broadcast_to chunk diagonal expand flatten movedim mT narrow permute "
+    "reshape select split split_with_sizes squeeze t T transpose unbind unfold unsqueeze view".split()
+)
+
+
+def _through_plain_view(op: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """For an operator that moves the elements of its tensors, and so could as well do that before they are flipped."""
+    given = [each for each in tensors_in((args, kwargs)) if each._flags & FLIPPED]
+    plain = {id(each): flipped(each, each._flags) for each in given}
+
+    def flipped_again(result: Tensor) -> Tensor:
+        source = next((each for each in given if each._storage is result._storage), None)
+        if source is None:
+            return applied(result, given[0]._flags) if op.__name__ in _MOVE_ELEMENTS else result
+        if result._base is None or (source._flags & Flag.CONJUGATED and not result.is_complex()):
+            raise bad_argument(RuntimeError, "input", "is a conjugate view; call resolve_conj() or resolve_neg() first")
+        return source if result is plain[id(source)] else flipped(result, source._flags)
+
+    args, kwargs = map_tensors(lambda each: plain.get(id(each), each), (args, kwargs))
+    return map_tensors(flipped_again, op(*args, **kwargs))
+
+
+def _write_back(target: Tensor, copy: Tensor) -> None:
+    if target.shape != copy.shape:  # an `out` that was resized
+        target.resize_(copy.shape)
+    flipped(target, target._flags).copy_(applied(copy, target._flags))
+
+
+def _through_copies(op: Any, args: Arguments, kwargs: Keywords) -> Any:
+    given = {id(each): each for each in tensors_in((args, kwargs)) if each._flags & FLIPPED}
+    copies = {key: resolved(each) for key, each in given.items()}
+    versions = {key: each._version for key, each in copies.items()}
+    plain_args, plain_kwargs = map_tensors(lambda each: copies.get(id(each), each), (args, kwargs))
+    result = op(*plain_args, **plain_kwargs)
+    originals = {id(copy): given[key] for key, copy in copies.items()}
+    storages = {copy._storage for copy in copies.values()}
+    if any(each._storage in storages and id(each) not in originals for each in tensors_in(result)):
+        return _through_plain_view(op, args, kwargs)
+    for key, copy in copies.items():
+        if copy._version != versions[key]:
+            _write_back(given[key], copy)
+    return map_tensors(lambda each: originals.get(id(each), each), result)
+
+
+def _to_flipped(op: Any, args: Arguments, kwargs: Keywords) -> Any:
+    """Lies above autograd, so that no operator and no derivative ever sees a flag."""
+    name = op.__name__
+    if name in _PASS_ON:
+        return op.implementation(*args, **kwargs)
+    if name in _TAKE_AS_IT_IS:
+        return call_handling(FLIPPED, op, args, kwargs)
+    if args and getattr(args[0], "_flags", 0) & FLIPPED:
+        if name in _MOVE_ELEMENTS:
+            return _through_plain_view(op, args, kwargs)
+        if name == "__setitem__":  # which must not cost the whole tensor
+            target, index, value = args
+            values = resolved(value) if isinstance(value, Tensor) else target.detach().new_tensor(value)
+            return op(flipped(target, target._flags), index, applied(values.to(target.dtype), target._flags))
+    return _through_copies(op, args, kwargs)
+
+
+hooks.to_flipped = _to_flipped
+
+
+def _has(input: Tensor, flag: int) -> bool:
+    if not isinstance(input, Tensor):
+        raise bad_argument(TypeError, "input", f"must be Tensor, not {type(input).__name__}")
+    return bool(input._flags & flag)
+
+
+@composite
+@operator()
+def conj(input: Tensor) -> Tensor:
+    """A view of the complex conjugates. A real tensor is its own."""
+    if not input.dtype.is_complex:
+        return input
+    return input.conj_physical() if input._flags & NOT_STRIDED else flipped(input, Flag.CONJUGATED)
+
+
+@composite
+@operator()
+def _neg_view(input: Tensor) -> Tensor:
+    """A view of the negatives, such as the imaginary parts of a conjugate are."""
+    if _has(input, NOT_STRIDED) or input.dtype is _core.bool_:
+        raise bad_argument(RuntimeError, "input", "must be a strided tensor of numbers")
+    return flipped(input, Flag.NEGATED)
+
+
+@composite
+@operator()
+def is_conj(input: Tensor) -> bool:
+    """Whether this is a view that shows the conjugates of what its memory holds."""
+    return _has(input, Flag.CONJUGATED)
+
+
+@composite
+@operator()
+def is_neg(input: Tensor) -> bool:
+    """Whether this is a view that shows the negatives of what its memory holds."""
+    return _has(input, Flag.NEGATED)
+
+
+@composite
+@operator()
+def resolve_conj(input: Tensor) -> Tensor:
+    """The input, or a plain copy if it `is_conj`."""
+    return resolved(input) if _has(input, Flag.CONJUGATED) else input
+
+
+@composite
+@operator()
+def resolve_neg(input: Tensor) -> Tensor:
+    """The input, or a plain copy if it `is_neg`."""
+    return resolved(input) if _has(input, Flag.NEGATED) else input
+
+
+@composite
+@operator()
+def adjoint(input: Tensor) -> Tensor:
+    """A view of the conjugates, with the last two dimensions exchanged."""
+    return conj(input.mT)
+
+
+attribute("mH")(adjoint)
+
+
+@attribute("H")
+@composite
+@private("H")
+def _hermitian(input: Tensor) -> Tensor:
+    """A view of the conjugate transpose of a matrix."""
+    if input.ndim not in (0, 2):
+        raise bad_argument(RuntimeError, "input", f"must be a matrix, but has {input.ndim} dimensions; use mH")
+    return adjoint(input)

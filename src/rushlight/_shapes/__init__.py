@@ -1,1 +1,0 @@
-"""The shape operators and factories that are loaded on first use, one file for each family."""
