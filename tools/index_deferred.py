@@ -58,7 +58,7 @@ if __name__ == "__main__":
     tables = {"FUNCTIONS": registry.FUNCTIONS, "METHODS": registry.METHODS}
     for table in tables.values():
         table.__class__, table.found = WatchedTable, defaultdict(set)
-    modules = list(filter(None, module_names()))
+    modules = sorted(filter(None, module_names()), key=lambda name: "sparse" in name)  # its kernels name the others
     for module in modules:
         import_module(f"rushlight.{module}")
     public = {module for module in modules if "." not in module and not module.startswith("_")}

@@ -3,11 +3,11 @@
 
 from builtins import bool as _bool, float as _float, int as _int
 from collections.abc import Callable, Sequence
-from rushlight._ops.linalg.results import PLU, QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
-from rushlight._ops.pointwise.float_parts import MantissaAndExponent
-from rushlight._ops.order.histograms import Histogram
-from rushlight._ops.reductions.rare_reductions import MinAndMax
 from rushlight._dispatch.named_results import ValuesAndIndices
+from rushlight._ops.linalg.results import PLU, QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
+from rushlight._ops.order.histograms import Histogram
+from rushlight._ops.pointwise.float_parts import MantissaAndExponent
+from rushlight._ops.reductions.rare_reductions import MinAndMax
 from typing import Any, overload
 
 from rushlight._ops.members.tensor_types import BFloat16Tensor as BFloat16Tensor

@@ -8,12 +8,12 @@ from rushlight._core import TensorBase, dtype
 from rushlight._core.graph import Node
 from rushlight._core.memory_formats import memory_format
 from rushlight._devices import device as _device, layout as _layout
-from rushlight._ops.linalg.results import QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
-from rushlight._ops.pointwise.float_parts import MantissaAndExponent
-from rushlight._ops.order.histograms import Histogram
-from rushlight._ops.reductions.rare_reductions import MinAndMax
-from rushlight._ops.random.generator import Generator
 from rushlight._dispatch.named_results import ValuesAndIndices
+from rushlight._ops.linalg.results import QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
+from rushlight._ops.order.histograms import Histogram
+from rushlight._ops.pointwise.float_parts import MantissaAndExponent
+from rushlight._ops.random.generator import Generator
+from rushlight._ops.reductions.rare_reductions import MinAndMax
 from rushlight._storage.typed import TypedStorage
 from rushlight._storage.untyped import UntypedStorage
 from rushlight.utils.hooks import RemovableHandle

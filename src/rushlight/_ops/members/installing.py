@@ -7,7 +7,7 @@ from importlib import import_module
 from rushlight._dispatch.registry import export
 
 # Holds a package named `torch`, its distribution's metadata, and `torch_scatter`.
-STAND_IN_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "_compat", "path")
+STAND_IN_FOLDER = os.path.join(sys.modules["rushlight"].__path__[0], "_compat", "path")
 
 
 @export
