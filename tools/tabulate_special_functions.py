@@ -1,4 +1,4 @@
-"""Writes the exact values that tests/test_special.py compares with. Needs mpmath."""
+"""Writes the exact values that tests/ops/special/test_special.py compares with. Needs mpmath."""
 
 import json
 from pathlib import Path

@@ -4,16 +4,14 @@ import json
 import re
 import runpy
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from paths import ROOT
 
 import rushlight as rl
 
-GCN, TEXT = (
-    runpy.run_path(str(Path(__file__).parents[1] / "examples" / name)) for name in ("train_gcn.py", "generate_text.py")
-)
+GCN, TEXT = (runpy.run_path(str(ROOT / "examples" / name)) for name in ("train_gcn.py", "generate_text.py"))
 GRAPH = {
     "labels.txt": "0\n1\n0\n1\n0\n1\n",
     "features.txt": "0\n1\n0 2\n1 2\n\n\n",

@@ -1,12 +1,11 @@
 """Complex tensors: their parts, arithmetic, elementary functions and gradients."""
 
-import runpy
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from derivative_rows import rows_of
 
 import rushlight as rl
 import rushlight.nn.functional as F
@@ -188,10 +187,6 @@ def test_gradcheck_notices_a_missing_conjugate():
 @pytest.mark.parametrize("function", [rl.exp, rl.abs, lambda z: z / z.flip(0)])
 def test_second_derivatives(function):
     assert gradgradcheck(function, leaves((2,)))
-
-
-def rows_of(topic):
-    return runpy.run_path(str(Path(__file__).with_name("derivative_rows") / f"{topic}.py"))["ROWS"]
 
 
 # The operators whose rules are written out and keep a tensor, so that a conjugate could be missing.

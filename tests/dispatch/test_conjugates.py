@@ -3,7 +3,7 @@
 import copy
 
 import pytest
-from test_derivatives import CASES, drawn
+from derivative_rows import CASES, drawn
 
 import rushlight as rl
 from rushlight._dispatch.nested_arguments import tensors_in

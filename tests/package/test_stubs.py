@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 import rushlight
 
-TOOLS = Path(__file__).parents[1] / "tools"
+TOOLS = ROOT / "tools"
 PACKAGE = Path(rushlight.__file__).parent
 
 

@@ -3,15 +3,15 @@
 import contextlib
 import copy
 import pickle
-from pathlib import Path
 
 import pytest
+from paths import DATA
 
 import rushlight as rl
 from rushlight._exchange.rebuild import FORMAT
 
 # Written once, with protocol 5, by the release that brought in each format. Never write one again.
-FORMAT_1 = Path(__file__).parent / "data" / "format_1.pickle"
+FORMAT_1 = DATA / "format_1.pickle"
 DTYPES = sorted({each for each in vars(rl).values() if isinstance(each, rl.dtype)}, key=str)
 
 

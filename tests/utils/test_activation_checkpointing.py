@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import partial
 
 import pytest
-from test_derivatives import CASES, drawn
+from derivative_rows import CASES, drawn
 
 import rushlight as rl
 from rushlight import nn

@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pytest
-from test_derivatives import CASES
+from derivative_rows import CASES
 
 import rushlight as rl
 from rushlight import _core

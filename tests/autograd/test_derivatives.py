@@ -1,26 +1,15 @@
-"""Every derivative, first and second, against finite differences.
-
-The rows are in `derivative_rows/`, one file for each topic. Its `ROWS` maps a public name, such as "mm" or
-"F.conv2d", to a list of (function of float64 tensors, their shapes).
-"""
+"""Every derivative, first and second, against finite differences. The rows are in `derivative_rows/`."""
 
 import inspect
-import runpy
-from pathlib import Path
 
 import pytest
+from derivative_rows import CASES, ROWS, drawn
 
 import rushlight as rl
 from rushlight import _core
 from rushlight._dispatch.registry import FUNCTIONS, METHODS
 from rushlight.autograd import gradcheck, gradgradcheck
 
-ROWS = {}
-for path in sorted(Path(__file__).with_name("derivative_rows").glob("[!_]*.py")):
-    for name, rows in runpy.run_path(str(path))["ROWS"].items():
-        ROWS.setdefault(name, []).extend(rows)
-
-CASES = [pytest.param(*row, id=f"{name}-{n}") for name, rows in ROWS.items() for n, row in enumerate(rows)]
 NEVER_FLOATING = {"all", "any", "argmax", "argmin", "count_nonzero", "isclose", "nonzero", "randperm"}
 NEVER_FLOATING |= {"bool", "byte", "char", "short", "int", "long"}
 EXCHANGES = {"numpy", "__array__", "__array_wrap__", "__dlpack__", "to_dlpack", "tolist"}
@@ -30,16 +19,11 @@ NEEDS_A_GPU = {"cuda", "pin_memory"}  # whose gradients `gpu/test_training.py` c
 STEERS_AUTOGRAD = {"detach", "detach_", "requires_grad_", "set_", "resize_", "resize_as_"}
 # As in PyTorch, the backward pass raises.
 REFUSES_BACKWARD = {"geqrf"}
-# As in PyTorch, the gradient is by the logits behind the argument, which test_rare_losses.py checks.
+# As in PyTorch, the gradient is by the logits behind the argument, which test_losses.py checks.
 NOT_BY_ITS_ARGUMENT = {"ctc_loss"}
 # Finite differences do not survive a narrow dtype, so these have a test of their own.
 CASTS = {"half": (), "bfloat16": (), "float": (), "double": (), "type": (rl.FloatTensor,), "type_as": (rl.ones(1),)}
 CASTS |= {"chalf": (), "cfloat": (), "cdouble": ()}
-
-
-def drawn(shapes):
-    generator = rl.Generator().manual_seed(0)
-    return [rl.randn(shape, dtype=rl.float64, generator=generator).requires_grad_() for shape in shapes]
 
 
 @pytest.mark.parametrize(("function", "shapes"), CASES)

@@ -16,17 +16,16 @@ import types
 import zipfile
 import zlib
 from collections import OrderedDict
-from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.numpy
+from paths import DATA
 
 import rushlight as rl
 from rushlight import _core
 from rushlight.serialization import _extents, safe_globals
 
-DATA = Path(__file__).with_name("data")
 FAILURES = (RuntimeError, pickle.UnpicklingError, EOFError)
 both_formats = pytest.mark.parametrize("is_zip", [True, False], ids=["zip", "older"])
 

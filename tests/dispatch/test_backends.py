@@ -2,9 +2,9 @@
 
 import importlib.util
 import inspect
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
 import rushlight as rl
 from rushlight import ext
@@ -41,9 +41,7 @@ def subtract(input, other, *, alpha=1):
 
 @pytest.fixture(scope="module")
 def lazy():
-    spec = importlib.util.spec_from_file_location(
-        "lazy_backend", Path(__file__).parent.parent / "examples/lazy_backend.py"
-    )
+    spec = importlib.util.spec_from_file_location("lazy_backend", ROOT / "examples/lazy_backend.py")
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

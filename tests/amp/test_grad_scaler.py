@@ -1,8 +1,8 @@
 import copy
 import pickle
-from pathlib import Path
 
 import pytest
+from paths import DATA
 
 import rushlight as rl
 
@@ -84,7 +84,7 @@ def test_state_survives_loading_copying_and_the_pickle_of_the_first_release():
     loaded = rl.GradScaler("cpu")
     loaded.scale(weight)
     loaded.load_state_dict(scaler.state_dict())
-    stored = pickle.loads((Path(__file__).parent / "data/format_1_scaler.pickle").read_bytes())
+    stored = pickle.loads((DATA / "format_1_scaler.pickle").read_bytes())
     wanted = {"scale": 8, "growth_factor": 2, "backoff_factor": 0.5, "growth_interval": 5, "_growth_tracker": 1}
     for each in (loaded, copy.deepcopy(scaler), stored):
         assert each.state_dict() == wanted and each.scale(rl.ones(1)).item() == 8

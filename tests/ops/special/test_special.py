@@ -3,20 +3,20 @@
 import json
 import math
 import pickle
-from pathlib import Path
 
 import numpy as np
 import pytest
+from accuracy import samples, worst_error
 from numpy.polynomial import Chebyshev, Hermite, HermiteE, Laguerre, Legendre
 from oracle import array_of, expect, name_of, tensor_of
-from test_maths import samples, worst_error
+from paths import DATA
 
 import rushlight as rl
 from rushlight import inf, nan, special
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-EXACT = json.loads(Path(__file__).with_name("data").joinpath("special_values.json").read_text())
+EXACT = json.loads(DATA.joinpath("special_values.json").read_text())
 WIDTHS = pytest.mark.parametrize("dtype", [rl.float32, rl.float64], ids=name_of)
 # The least magnitude that an error is measured against, for the functions that cross zero.
 AMPLITUDES = dict.fromkeys(("bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1"), 0.25)

@@ -1,11 +1,10 @@
 """The Python examples of each page run, in order, as one program."""
 
 import re
-from pathlib import Path
 
 import pytest
+from paths import ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 # The architecture's example is a part of the source, not a program.
 PROGRAMS = [page for page in PAGES if "```python" in page.read_text() and page.name != "architecture.md"]

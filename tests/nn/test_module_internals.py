@@ -5,9 +5,9 @@ import gc
 import pickle
 import weakref
 from collections import OrderedDict
-from pathlib import Path
 
 import pytest
+from paths import DATA
 
 import rushlight as rl
 from rushlight import nn
@@ -324,7 +324,7 @@ def test_a_move_to_meta_leaves_the_old_parameters_whole():
 
 @pytest.fixture
 def stored():
-    return pickle.loads((Path(__file__).parent / "data" / "format_1_hooks.pickle").read_bytes())
+    return pickle.loads((DATA / "format_1_hooks.pickle").read_bytes())
 
 
 @pytest.mark.parametrize("again", [lambda stored: stored, copy.deepcopy])

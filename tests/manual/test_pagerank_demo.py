@@ -3,12 +3,12 @@
 import gzip
 import runpy
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
+from paths import ROOT
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = ROOT / "examples"
 with pytest.MonkeyPatch.context() as patch:
     patch.syspath_prepend(EXAMPLES)
     DEMO = runpy.run_path(str(EXAMPLES / "pagerank.py"))

@@ -7,9 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from paths import DATA, ROOT
 
-TOOL = Path(__file__).parents[1] / "tools" / "public_names.py"
-PINNED = Path(__file__).with_name("data") / "public_names.txt"
+TOOL = ROOT / "tools" / "public_names.py"
+PINNED = DATA / "public_names.txt"
 still_accepts = runpy.run_path(str(TOOL))["still_accepts"]
 
 

@@ -2,16 +2,16 @@
 
 import copy
 import pickle
-from pathlib import Path
 
 import pytest
+from paths import DATA
 
 import rushlight as rl
 from rushlight._exchange.rebuild import FORMAT, rebuild_on_device
 from rushlight.ext import Backend
 
 # Written once, with protocol 5, by the release that brought in these kinds of tensor. Never write it again.
-FORMAT_1 = Path(__file__).parent / "data" / "format_1_layouts.pickle"
+FORMAT_1 = DATA / "format_1_layouts.pickle"
 DUPLICATES = [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))]
 
 
