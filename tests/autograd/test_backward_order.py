@@ -227,3 +227,13 @@ def test_what_pytorch_keeps_a_copy_of_may_be_overwritten(call):
     (expected,) = grad(total, x, retain_graph=True)
     kept.zero_()
     assert grad(total, x)[0].tolist() == expected.tolist()
+
+
+def test_a_hook_sees_the_accumulated_gradient():
+    x, seen = rl.ones(1, requires_grad=True), []
+    with x.register_post_accumulate_grad_hook(lambda leaf: seen.append(leaf.grad.item())):
+        (x + x).backward()
+        rl.autograd.grad(x * 5, x)
+        (x * 3).backward(inputs=[x])
+    x.backward()
+    assert seen == [2, 5]

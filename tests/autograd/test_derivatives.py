@@ -19,7 +19,7 @@ NEEDS_A_GPU = {"cuda", "pin_memory"}  # whose gradients `gpu/test_training.py` c
 STEERS_AUTOGRAD = {"detach", "detach_", "requires_grad_", "set_", "resize_", "resize_as_"}
 # As in PyTorch, the backward pass raises.
 REFUSES_BACKWARD = {"geqrf"}
-# As in PyTorch, the gradient is by the logits behind the argument, which test_losses.py checks.
+# As in PyTorch, the gradient is by the logits behind the argument, which test_ctc.py checks.
 NOT_BY_ITS_ARGUMENT = {"ctc_loss"}
 # Finite differences do not survive a narrow dtype, so these have a test of their own.
 CASTS = {"half": (), "bfloat16": (), "float": (), "double": (), "type": (rl.FloatTensor,), "type_as": (rl.ones(1),)}

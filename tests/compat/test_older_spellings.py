@@ -1,10 +1,13 @@
 """Forms that PyTorch has deprecated, and that programs still use."""
 
+import numpy as np
 import pytest
 from oracle import expect
 
 import rushlight as rl
 from rushlight import nn
+from rushlight.nn import functional as F
+from rushlight.testing import assert_close
 
 
 def test_a_factor_before_the_tensor_that_it_scales():
@@ -51,3 +54,25 @@ def test_a_typed_constructor_takes_a_size_and_the_cpu():
     assert rl.LongTensor(size=(2, 3), device="cpu").shape == (2, 3)
     with pytest.raises(RuntimeError, match="LongTensor: argument 'device'"):
         rl.LongTensor(2, device="meta")
+
+
+def test_the_older_members():
+    x = rl.arange(4)
+    assert x.new([7.0]).tolist() == [7] and x.new(2, 3).shape == (2, 3) and reversed(x).tolist() == [3, 2, 1, 0]
+    x.storage()[1] = 9
+    assert x[2:].storage().tolist() == x.new(x.storage()).tolist() == x.tolist() == [0, 9, 2, 3]
+    assert isinstance(x, rl.autograd.Variable) and rl.autograd.Variable(x.float(), requires_grad=True).is_leaf
+    assert isinstance(rl.nn.BatchNorm2d(1), rl.nn.modules.batchnorm._BatchNorm)
+
+
+def test_older_and_looser_calls():
+    x, classes = rl.rand(2, 3), rl.tensor([0, 1])
+    assert F.cross_entropy(x, classes, label_smoothing=-1) == F.cross_entropy(x, classes)
+    with pytest.warns(UserWarning, match="deprecated"):
+        assert F.mse_loss(x, x / 2, reduction="elementwise_mean") == F.mse_loss(x, x / 2)
+    with pytest.warns(UserWarning, match="deprecated"):
+        assert_close(F.embedding_bag(x, classes[None]), x.mean(0, True))
+    assert_close(F.adaptive_avg_pool2d(x, 1), x.mean().view(1, 1))
+    assert_close(F.elu_(rl.tensor([1.0, -1.0]), 1, 2, 3), rl.tensor([2, 2 * (np.e**-3 - 1)]))
+    assert F.hardtanh_(x.clone(), 1, 0).tolist() == [[0] * 3] * 2
+    assert F.normalize(x, out=rl.empty(0).double()).dtype is rl.float64

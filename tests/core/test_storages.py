@@ -165,3 +165,10 @@ def test_spawn_lets_the_others_clean_up_when_one_process_fails(tmp_path):
     with pytest.raises(rl.multiprocessing.ProcessRaisedException, match="KeyError: 42") as caught:
         rl.multiprocessing.start_processes(fail_or_wait, (tmp_path, ready), 2, start_method="fork")
     assert (caught.value.error_index, (tmp_path / "cleaned").exists()) == (1, True)
+
+
+def test_from_file_writes_back_only_if_shared(tmp_path):
+    path = tmp_path / "numbers"
+    rl.fill_(rl.from_file(path, shared=True, size=2, dtype=rl.int16), 257)
+    assert rl.from_file(path, size=3, dtype=rl.uint8).add_(1).tolist() == [2, 2, 2]
+    assert path.read_bytes() == b"\1\1\1\1"

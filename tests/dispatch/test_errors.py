@@ -147,3 +147,20 @@ def test_an_error_in_a_users_function_keeps_its_words():
 
     with pytest.raises(ValueError, match=r"^my own words$"):
         rl.ones(1).apply_(refuse)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: x.long().var(), "var: argument 'input'"),
+        (lambda x: x.flip(0, -2), "flip: argument 'dims'"),
+        (lambda x: x.roll((1, 1), 0), "roll: argument 'shifts'"),
+        (lambda x: x[0].tril(), "tril: argument 'input'"),
+        (lambda x: x.repeat_interleave(rl.tensor([1, -1]), 0), "repeat_interleave: argument 'repeats'"),
+        (lambda x: x.movedim((0, 1), 0), "movedim: argument 'destination'"),
+        (lambda x: x.lerp(x.double(), 0.5), "lerp: argument 'end'"),
+    ],
+)
+def test_bad_arguments_are_named(call, message):
+    with pytest.raises(RuntimeError, match=f"^{message}"):
+        call(rl.ones(2, 3))

@@ -102,3 +102,10 @@ def test_a_parametrization_keeps_the_parameter_and_can_be_assigned_to():
     with pytest.raises(ValueError, match="must keep the shape"):
         parametrize.register_parametrization(layer, "weight", nn.GLU())
     assert layer.weight is original
+
+
+def test_a_parameter_can_wait_for_its_shape():
+    weight = rl.nn.UninitializedParameter()
+    weight.materialize((2,))
+    weight.sum().backward()
+    assert type(weight) is rl.nn.Parameter and weight.grad.tolist() == [1, 1]

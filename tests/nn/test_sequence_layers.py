@@ -222,3 +222,13 @@ def test_an_encoder_gives_zeros_for_trailing_padding_only_in_inference():
         assert recorded.all() and encoder(x, None, padding.flip(1)).all()
         encoder.use_nested_tensor = False
         rl.testing.assert_close(encoder(x, None, padding), recorded)
+
+
+@pytest.mark.parametrize("need_weights", [False, True])
+def test_a_wholly_padded_sample_attends_to_nothing(need_weights):
+    """Here PyTorch gives NaN with `need_weights`, also for the gradients from the other samples."""
+    layer, x = rl.nn.MultiheadAttention(4, 2, batch_first=True), rl.rand(2, 3, 4)
+    padding = rl.tensor([[False, False, True], [True] * 3])
+    both, alone = (layer(x[:n], x[:n], x[:n], padding[:n], need_weights)[0] for n in (2, 1))
+    rl.testing.assert_close(both[1], layer.out_proj.bias.expand(3, 4))
+    rl.testing.assert_close(*(rl.autograd.grad(each[0].sum(), [*layer.parameters()]) for each in (both, alone)))

@@ -185,3 +185,24 @@ def test_a_schedule_without_a_closed_form_takes_over_from_the_present_rate():
     optimizer, _ = made()
     parts = [schedules.ExponentialLR(optimizer, 0.5), schedules.MultiplicativeLR(optimizer, lambda epoch: 0.1)]
     assert rates(schedules.SequentialLR(optimizer, parts, [2]), 4) == [1, 0.5, 0.05, 0.005]
+
+
+def test_hooks_around_a_step():
+    optimizer, seen = optim.SGD([rl.ones(1)]), []
+    handle = optimizer.register_step_pre_hook(lambda own, args, kwargs: (args, {"closure": lambda: 7}))
+    optimizer.register_step_post_hook(lambda own, args, kwargs: seen.append((args, list(kwargs))))
+    assert (optimizer.step(), copy.deepcopy(optimizer).step()) == (7, None)
+    handle.remove()
+    assert optimizer.step() is None
+    assert seen == [((optimizer,), ["closure"]), ((optimizer,), [])]
+
+
+def test_hooks_around_a_state_dict():
+    optimizer, seen = optim.SGD([rl.ones(1)]), []
+    optimizer.register_state_dict_pre_hook(lambda own: seen.append("second"))
+    optimizer.register_state_dict_pre_hook(lambda own: seen.append("first"), prepend=True)
+    optimizer.register_state_dict_post_hook(lambda own, saved: {"inner": saved})
+    optimizer.register_load_state_dict_pre_hook(lambda own, saved: saved.pop("inner"))
+    optimizer.register_load_state_dict_post_hook(lambda own: seen.append("loaded"))
+    optimizer.load_state_dict(saved := optimizer.state_dict())
+    assert (seen, list(saved)) == (["first", "second", "loaded"], ["inner"])

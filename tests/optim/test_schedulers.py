@@ -2,9 +2,11 @@
 
 import pickle
 
+import numpy as np
 import pytest
 
 import rushlight as rl
+from rushlight import optim
 from rushlight.optim import SGD, Adam, lr_scheduler
 
 METRICS = [5, 4, 4, 6, 6, 3, 7, 7]
@@ -118,3 +120,12 @@ def test_one_cycle_moves_the_first_beta_the_other_way_and_then_ends():
 def test_bad_arguments_are_refused(error, source):
     with pytest.raises(error, match=source.partition("(")[0]):
         made(source)
+
+
+def test_cyclic_rates_and_momenta():
+    optimizer, seen = optim.SGD([rl.ones(1)]), []
+    schedule = optim.lr_scheduler.CyclicLR(optimizer, 1, 5, 2, 1, "triangular2", base_momentum=0.5)
+    for _ in range(7):
+        seen.append([optimizer.param_groups[0][name] for name in ("lr", "momentum")])
+        schedule.step()
+    np.testing.assert_allclose(seen, [[rate, 1 - rate / 10] for rate in (1, 3, 5, 1, 2, 3, 1)])

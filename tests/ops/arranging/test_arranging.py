@@ -200,3 +200,18 @@ def test_sampled_addmm_keeps_the_pattern(scale):
 def test_errors_name_the_operator_and_the_argument(call, message):
     with pytest.raises(RuntimeError, match=message):
         call(rl.ones(2, 3))
+
+
+@pytest.mark.kernels
+@pytest.mark.parametrize("shape", [(3, 4, 37), (40, 30, 3)])
+@pytest.mark.parametrize("kind", [np.float32, np.bool_])
+def test_flip_in_every_layout(shape, kind):
+    generator = np.random.default_rng(0)
+    array = generator.integers(0, 2 if kind is np.bool_ else 1000, shape).astype(kind)
+    for view in (array, array.transpose(2, 0, 1), array[1:, :, ::2]):
+        for dims in [(), (0,), (2,), (1, 2), (0, 1, 2)]:
+            np.testing.assert_array_equal(rl.from_numpy(view).flip(dims).numpy(), np.flip(view, dims))
+
+
+def test_flip_keeps_the_layout():
+    assert rl.zeros(2, 3, 4).permute(2, 0, 1).flip(0, 2).stride() == (1, 12, 4)

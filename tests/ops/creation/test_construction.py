@@ -121,3 +121,17 @@ def test_the_older_constructors_share_an_array_of_their_dtype():
 def test_the_older_constructors_copy_an_array_that_cannot_be_written():
     array = np.frombuffer(bytes(8), np.float32)
     assert rl.Tensor(array).add_(1).tolist() == [1, 1] and not array.any()
+
+
+def test_linspace_is_exact_at_both_ends():
+    points = rl.linspace(-0.3, 0.3, 7, dtype=rl.float64)
+    assert (points[0].item(), points[-1].item()) == (-0.3, 0.3)
+    expect(points[:3], -points.flip(0)[:3].numpy(), rl.float64)
+    expect(rl.linspace(2, 9, 1), [2])
+    expect(rl.linspace(0, 10, 4, dtype=rl.int64), [0, 3, 6, 10], rl.int64)
+    expect(rl.linspace(-3e38, 3e38, 3), [-3e38, 0, 3e38], rl.float32)
+
+
+def test_linspace_takes_steps_of_its_own_dtype_so_values_on_edges_get_pytorchs_bins():
+    assert rl.linspace(-1, 1, 7)[:3].tolist() == [-1.0, -0.6666666269302368, -0.3333333134651184]
+    assert rl.histogram(rl.tensor([-0.4]), 20, range=(-1, 1)).hist.argmax() == 5

@@ -378,3 +378,14 @@ def test_gels_drops_no_direction_and_refuses_a_matrix_without_full_rank():
     assert linalg.lstsq(A.T, rl.ones(2), driver="gels").solution.tolist() == [1, 2**70, 0]
     with pytest.raises(linalg.LinAlgError, match="full rank"):
         linalg.lstsq(A * rl.tensor([1, 0]), rl.ones(3), driver="gels")
+
+
+@pytest.mark.parametrize("rank", [40, 35])
+@pytest.mark.parametrize("kind", [np.float64, np.complex128])
+def test_least_squares_by_qr_only_at_full_rank(rank, kind):
+    generator = np.random.default_rng(0)
+    left, right, sides = (generator.standard_normal(shape) for shape in [(2, 50, rank), (rank, 40), (2, 50, 3)])
+    matrices = rl.from_numpy(left @ right * (1 + 2j if kind is np.complex128 else 1))
+    found, wanted = (rl.linalg.lstsq(matrices, rl.from_numpy(sides.astype(kind)), driver=d) for d in ("gelsy", "gelsd"))
+    rl.testing.assert_close(found.solution, wanted.solution)
+    assert found.rank.tolist() == [rank, rank]

@@ -14,7 +14,7 @@ RNG = np.random.default_rng(0)
 
 @pytest.fixture(autouse=True)
 def planned(monkeypatch):
-    """These take the paths of large convolutions. test_quick_paths.py holds that of small ones to them."""
+    """These take the paths of large convolutions. Another test holds that of small ones to them."""
     monkeypatch.setattr("rushlight._ops.nn.small_convolution._MOST_GATHERED", 0)
 
 
@@ -193,3 +193,28 @@ def test_a_remembered_layer_still_refuses_floats_that_equal_its_settings():
     for spoilt in ({"stride": (1.0, 1)}, {"padding": (1, 1.0)}, {"groups": 1.0}):
         with pytest.raises(TypeError, match=next(iter(spoilt))):
             F.conv2d(image, weight, **{"padding": (1, 1), **spoilt})
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+@pytest.mark.parametrize("name", ["conv", "conv_transpose"])
+@pytest.mark.parametrize("options", [{}, {"stride": 2, "padding": 3, "groups": 2}, {"stride": 3, "dilation": 2}])
+def test_small_convolution_equals_a_planned_one(rank, name, options, monkeypatch):
+    generator = np.random.default_rng(0)
+    shapes = [(2, 4, *(6, 5, 5)[:rank]), (4, 4 // options.get("groups", 1), *(3, 2, 1)[:rank]), (4,)]
+    tensors = [rl.from_numpy(generator.standard_normal(shape)).requires_grad_() for shape in shapes]
+
+    def result_and_gradients():
+        result = getattr(F, f"{name}{rank}d")(*tensors, **options)
+        return [result, *rl.autograd.grad(result.square().sum(), tensors)]
+
+    monkeypatch.setattr("rushlight._ops.nn.small_convolution._MOST_GATHERED", 1 << 30)
+    small = result_and_gradients()
+    monkeypatch.setattr("rushlight._ops.nn.small_convolution._MOST_GATHERED", 0)
+    rl.testing.assert_close(small, result_and_gradients())
+
+
+def test_a_transposed_convolution_may_leave_nothing():
+    x, weight = rl.ones(2, 1, 2, 4, requires_grad=True), rl.ones(1, 3, 1, 1, requires_grad=True)
+    result = F.conv_transpose2d(x, weight, padding=1)
+    assert result.shape == (2, 3, 0, 2)
+    assert not any(each.any() for each in rl.autograd.grad(result.sum(), (x, weight)))

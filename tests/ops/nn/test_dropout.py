@@ -3,6 +3,7 @@
 import pytest
 
 import rushlight as rl
+from rushlight import nn
 from rushlight.nn import functional as F
 
 pytestmark = pytest.mark.kernels
@@ -38,3 +39,22 @@ def test_channels_go_or_stay_whole(function, shape):
 def test_a_bad_probability_is_named():
     with pytest.raises(ValueError, match="dropout: argument 'p'"):
         F.dropout(rl.ones(2), 1.5)
+
+
+def test_a_chance_in_a_tensor_drops_the_same_elements():
+    found = [(rl.manual_seed(0), F.dropout(rl.ones(40), p))[1] for p in (0.5, rl.tensor(0.5))]
+    assert rl.equal(*found)
+
+
+def test_random_layers_keep_their_promises():
+    rl.manual_seed(0)
+    dropped = nn.AlphaDropout(0.3)(rl.randn(20000))
+    assert (dropped.mean().item(), dropped.std().item()) == pytest.approx((0, 1), abs=0.03)
+    for layer in (nn.FeatureAlphaDropout(), nn.Dropout3d()):
+        channels = layer(rl.ones(2, 9, 2, 2, 2)).flatten(2)
+        assert rl.equal(channels.amax(2), channels.amin(2))
+        assert channels.amax() > channels.amin()
+    slopes = -nn.RReLU(0.2, 0.4)(-rl.ones(500))
+    assert (slopes.amin().item(), slopes.amax().item()) == pytest.approx((0.2, 0.4), abs=0.01)
+    draws = F.gumbel_softmax(rl.tensor([0.2, 0.8]).log().expand(4000, 2), hard=True)
+    assert draws.mean(0).tolist() == pytest.approx([0.2, 0.8], abs=0.03)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
+from rushlight import nn
 from rushlight.nn import functional as F
 
 pytestmark = pytest.mark.kernels
@@ -60,3 +61,31 @@ def test_one_hot():
     assert F.one_hot(rl.tensor(1), np.int64(3)).tolist() == [0, 1, 0]
     with pytest.raises(RuntimeError, match=r"one_hot: argument 'tensor'.* holds 3,"):
         F.one_hot(rl.tensor(WORDS), 3)
+
+
+def numbers(*shape):
+    return rl.tensor(np.random.default_rng(0).normal(size=shape))
+
+
+@pytest.mark.parametrize("dtype", [rl.float64, rl.bfloat16])
+@pytest.mark.parametrize(("mode", "first"), [("sum", [4, 6]), ("mean", [2, 3]), ("max", [4, 5])])
+def test_bags_leave_out_padding_and_may_be_empty(mode, first, dtype):
+    table, words = rl.arange(8, dtype=dtype).view(4, 2), rl.tensor([0, 1, 2, 1, 3])
+    found = F.embedding_bag(words, table, rl.tensor([0, 3, 3, 4]), mode=mode, padding_idx=1)
+    assert (found.tolist(), found.dtype) == ([first, [0, 0], [0, 0], [6, 7]], dtype)
+    bag = nn.EmbeddingBag.from_pretrained(table, mode=mode, include_last_offset=True, padding_idx=1)
+    assert bag(words, rl.tensor([0, 3])).tolist() == bag(words[None, :3]).tolist() == [first]
+
+
+def test_a_bags_gradient_can_be_shared_among_a_rows_uses():
+    table = numbers(3, 1).requires_grad_()
+    F.embedding_bag(rl.tensor([[2, 0, 2, 2]]), table, mode="sum", scale_grad_by_freq=True).sum().backward()
+    assert table.grad.flatten().tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize(("words", "offsets"), [([0, 3], [0]), ([0, 1], [1]), ([0, 1], [0, 3]), ([0, 1], [0, 2, 1])])
+def test_bad_bags_leave_the_table_as_it_was(words, offsets):
+    table = rl.ones(3, 2)
+    with pytest.raises(RuntimeError, match=r"embedding_bag: argument '(input|offsets)'"):
+        F.embedding_bag(rl.tensor(words), table, rl.tensor(offsets), max_norm=0.1)
+    assert table.sum() == 6

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rushlight as rl
+from rushlight import nn
 from rushlight.nn import functional as F
 
 pytestmark = pytest.mark.kernels
@@ -123,3 +124,84 @@ def test_bad_arguments_are_named(call, error, words):
 
 def test_a_layer_reads_the_older_options_by_their_truth():
     assert (rl.nn.MSELoss(size_average=0).reduction, rl.nn.MSELoss(reduce=0).reduction) == ("sum", "none")
+
+
+@pytest.mark.parametrize(("number", "reduction"), list(enumerate(["none", "mean", "sum"])))
+def test_the_losses_of_the_package_number_their_reductions(number, reduction):
+    a, b, c = rl.rand(3, 4, 3)
+    signs, logs = rl.tensor([1, -1, 1, -1]), a.log_softmax(1).unsqueeze(1)
+    calls = {
+        "binary_cross_entropy_with_logits": ((a, b), {"pos_weight": c}),
+        "cosine_embedding_loss": ((a, b, signs, 0.2), {}),
+        "ctc_loss": ((logs, rl.tensor([[1, 0]]), [4], [2], 2), {}),
+        "hinge_embedding_loss": ((a.T, signs, 0.7), {}),
+        "kl_div": ((a, b), {"log_target": True}),
+        "margin_ranking_loss": ((a.T, b.T, signs[None], 0.3), {}),
+        "poisson_nll_loss": ((a, 4 * b, False, True), {"eps": 0.1}),
+        "triplet_margin_loss": ((a, b, c, 0.5, 1, 0.1, True), {}),
+    }
+    for name, (args, kwargs) in calls.items():
+        wanted = getattr(F, name)(*args, **kwargs, reduction=reduction)
+        assert rl.equal(getattr(rl, name)(*args, **kwargs, reduction=number), wanted), name
+
+
+def test_the_dtypes_of_losses_of_mixed_arguments():
+    x = rl.rand(3)
+    assert F.huber_loss(x, x.double()).dtype is F.binary_cross_entropy_with_logits(x.double(), x).dtype is rl.float32
+
+
+def numbers(*shape):
+    return rl.tensor(np.random.default_rng(0).normal(size=shape))
+
+
+def vector(*values):
+    return rl.tensor(values, dtype=rl.float64)
+
+
+@pytest.mark.parametrize(
+    ("layer", "arguments", "wanted"),
+    [
+        (nn.SoftMarginLoss(), [(0, 1000), (1, -1)], (math.log(2) + 1000) / 2),
+        (nn.MultiLabelSoftMarginLoss(), [(0, 1000), (1, 0)], (math.log(2) + 1000) / 2),
+        (nn.MarginRankingLoss(1, reduction="sum"), [(1, 5, 5), (2, 2, 2), (1, 1, -1)], 2 + 0 + 4),
+        (nn.HingeEmbeddingLoss(2, reduction="sum"), [(3, 0.5, 4), (1, -1, -1)], 3 + 1.5),
+        (nn.CosineEmbeddingLoss(0.1), [(3, 4), (1, 0), -1], 0.5),
+        (nn.TripletMarginLoss(p=1, eps=0, swap=True), [(0, 0), (1, 1), (1, 2)], 1 + 2 - 1),
+        (nn.PoissonNLLLoss(full=True), [0, 2], 1 + 2 * math.log(2) - 2 + math.log(4 * math.pi) / 2),
+        (nn.GaussianNLLLoss(full=True), [1, 3, 2], (math.log(4 * math.pi) + 2) / 2),
+        (nn.PairwiseDistance(eps=0), [(3, 0), (0, 4)], 5),
+        (nn.Hardshrink(), [(-0.5, 0.6)], [0, 0.6]),
+        (nn.Softshrink(), [(-2, 0.4)], [-1.5, 0]),
+        (nn.Tanhshrink(), [1], 1 - math.tanh(1)),
+        (nn.RReLU(0.2, 0.4).eval(), [(-1, 2)], [-0.3, 2]),
+        (F.pdist, [((0, 0), (3, 4), (0, 1))], [5, 1, math.sqrt(18)]),
+    ],
+)
+def test_values_worked_out_by_hand(layer, arguments, wanted):
+    assert layer(*[rl.tensor(each, dtype=rl.float64) for each in arguments]).tolist() == pytest.approx(wanted)
+
+
+def test_multi_margin_loss():
+    x, target = vector(1, 2, 4).unsqueeze(0), rl.tensor([1])
+    assert F.multi_margin_loss(x, target, 2, 1.5, vector(1, 2, 1)).item() == pytest.approx(2 * (0.25 + 12.25) / 3)
+    with pytest.raises(RuntimeError, match="argument 'target'"):
+        F.multi_margin_loss(x, target + 2)
+
+
+@pytest.mark.kernels
+def test_multilabel_margin_loss():
+    x, target = numbers(3, 19), rl.full((3, 19), -1)
+    target[0, :4], target[2] = rl.tensor([18, 2, -1, 5]), rl.arange(19)
+    wanted = sum(max(0, 1 - x[0, label] + x[0, i]) for label in (18, 2) for i in range(19) if i not in (18, 2)) / 19
+    assert F.multilabel_margin_loss(x, target, reduction="none").tolist() == pytest.approx([wanted.item(), 0, 0])
+    with pytest.raises(RuntimeError, match="argument 'target'"):
+        F.multilabel_margin_loss(x, target + 1)
+
+
+@pytest.mark.parametrize("reduction", ["mean", "none"])
+@pytest.mark.parametrize("options", [None, nn.LinearCrossEntropyOptions(batch_chunk_size=2)])
+def test_linear_cross_entropy_is_its_two_steps(reduction, options):
+    x, w, target = numbers(5, 4), numbers(3, 4).flip(0), rl.tensor([2, 0, 1, 1, 2])
+    settings = {"weight": vector(1, 2, 3), "ignore_index": 0, "label_smoothing": 0.1, "reduction": reduction}
+    found = F.linear_cross_entropy(x, w, target, options=options, **settings)
+    assert rl.allclose(found, F.cross_entropy(x @ w.T, target, **settings))

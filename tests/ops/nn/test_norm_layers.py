@@ -5,6 +5,7 @@ import pytest
 
 import rushlight as rl
 from rushlight.nn import functional as F
+from rushlight.testing import assert_close
 
 pytestmark = pytest.mark.kernels
 
@@ -137,3 +138,42 @@ def test_bad_arguments_are_named_and_change_no_statistic(call, error, words):
     with pytest.raises(error, match=words):
         call(rl.tensor(normal(2, 3)), mean, variance)
     assert (mean.tolist(), variance.tolist()) == ([0] * 3, [1] * 3)
+
+
+def test_group_norm_with_the_channels_last():
+    generator = np.random.default_rng(0)
+    images = rl.from_numpy(generator.standard_normal((2, 5, 7, 12)) + np.arange(12)).movedim(-1, 1)
+    rl.testing.assert_close(F.group_norm(images, 3), F.group_norm(images.contiguous(), 3))
+
+
+def test_rms_norm_of_complex_numbers():
+    x, weight = np.array([[1 + 2j, 3 - 1j]]), np.array([2j, 1])
+    wanted = x / np.sqrt((x * x).mean() + 0.5) * weight
+    assert_close(F.rms_norm(rl.tensor(x), (2,), rl.tensor(weight), 0.5), rl.tensor(wanted))
+
+
+def test_instance_norm_keeps_running_statistics_of_any_dtype():
+    mean, variance = rl.zeros(1).double(), rl.ones(1).half()
+    F.instance_norm(rl.tensor([[[1.0, 3.0]]]), mean, variance, momentum=0.5)
+    assert (mean.item(), variance.item()) == (1, 1.5)
+
+
+def vector(*values):
+    return rl.tensor(values, dtype=rl.float64)
+
+
+def test_the_native_norms_give_their_statistics():
+    x, scale = vector(1, 3, 2, 6).view(2, 2), [1, 0.5]
+    for _, mean, inverse in (
+        rl.native_layer_norm(x, (2,), None, None, 0),
+        rl.native_group_norm(x, None, None, 2, 2, 1, 1, 0),
+        rl.native_batch_norm(x.T, None, None, None, None, True, 0.1, 0),
+    ):
+        assert (mean.flatten().tolist(), inverse.flatten().tolist()) == ([2, 4], scale)
+
+
+def test_native_batch_norm_checks_every_out_before_it_writes_one():
+    out = rl.zeros(2, 3), rl.zeros(3, dtype=rl.int64), rl.zeros(3)
+    with pytest.raises(RuntimeError, match="'out' must have dtype float32"):
+        rl.native_batch_norm(rl.arange(6.0).view(2, 3), None, None, None, None, True, 0.1, 1e-5, out=out)
+    assert not out[0].any()

@@ -59,3 +59,11 @@ def test_a_crop_is_a_copy_with_its_dimensions_in_the_same_order():
     x = rl.arange(12.0).view(3, 4).t()
     cropped = rl.nn.functional.pad(x, [-1, 0])
     assert (cropped.tolist(), cropped.stride(), cropped._base) == (x[:, 1:].tolist(), (1, 4), None)
+
+
+@pytest.mark.parametrize(("mode", "numpy_mode"), [("reflect", "reflect"), ("replicate", "edge"), ("circular", "wrap")])
+def test_margins_and_corners_of_padding(mode, numpy_mode):
+    generator = np.random.default_rng(0)
+    array = generator.standard_normal((2, 4, 5, 6))
+    found = F.pad(rl.from_numpy(array), (5, 0, 2, 3, 0, 1), mode)
+    np.testing.assert_array_equal(found.numpy(), np.pad(array, [(0, 0), (0, 1), (2, 3), (5, 0)], numpy_mode))

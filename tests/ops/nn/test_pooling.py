@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import rushlight as rl
 from rushlight.nn import functional as F
+from rushlight.testing import assert_close
 
 pytestmark = pytest.mark.kernels
 
@@ -131,3 +132,22 @@ def test_threads_do_not_change_the_result_or_the_gradient():
 def test_bad_arguments_are_named(call, name):
     with pytest.raises(RuntimeError, match=f"pool2d: argument '{name}'"):
         call(rl.ones(1, 4, 4))
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_pooling_with_the_channels_last(rank):
+    generator = np.random.default_rng(0)
+    images = rl.from_numpy(generator.integers(0, 9, (2, *(7, 6, 5)[:rank], 11)).astype(np.float32)).movedim(-1, 1)
+    for name, arguments in [
+        ("max_pool", (3, 2, 1, 1, True, True)),
+        ("adaptive_max_pool", (4, True)),
+        ("avg_pool", (2,)),
+    ]:
+        pool = getattr(F, f"{name}{rank}d")
+        rl.testing.assert_close(pool(images, *arguments), pool(images.contiguous(), *arguments), rtol=0, atol=0)
+
+
+def test_the_spellings_with_indices():
+    x = rl.rand(1, 2, 4, 4)
+    assert_close(F.max_pool2d_with_indices(x, 2, 1, 0, 1, False, False), F.max_pool2d(x, 2, 1, return_indices=True))
+    assert_close(F.adaptive_max_pool3d_with_indices(x, 2), F.adaptive_max_pool3d(x, 2, True))

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import rushlight as rl
+from rushlight._ops.nn import arguments, resampling, windows
 from rushlight.nn import functional as F
+from rushlight.testing import assert_close
 
 
 def numbers(*shape):
@@ -170,3 +172,38 @@ def test_an_affine_grid_can_transpose_an_image(align_corners):
     x, theta = rl.tensor(numbers(1, 2, 3, 4)), rl.tensor([[[0, 1, 0], [1, 0, 0]]], dtype=rl.float64)
     grid = F.affine_grid(theta, (1, 2, 4, 3), align_corners)
     assert rl.allclose(F.grid_sample(x, grid, align_corners=align_corners), x.mT)
+
+
+@pytest.mark.parametrize(("side", "ending"), [(20, [18, 19]), (200, [197, 198])])
+def test_nearest_by_almost_one_follows_the_factor_only_in_a_large_image(side, ending):
+    image = rl.arange(float(side)).expand(1, 1, side, side)
+    assert F.interpolate(image, scale_factor=1.004)[0, 0, 0, -2:].tolist() == ending
+
+
+def test_one_affine_grid_serves_two_backward_passes():
+    theta = rl.rand(1, 2, 3, requires_grad=True)
+    grid = F.affine_grid(theta, (1, 1, 2, 2), True)
+    for _ in range(2):
+        grid.backward(rl.tensor([[[[0.0, 0], [1, 0]], [[0, 2], [0, 0]]]]))
+    assert theta.grad.tolist() == [[[2, -2, 2], [-4, 4, 4]]]
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: F.max_pool2d(x, 3, 2, 1, 2, ceil_mode=True),
+        lambda x: F.avg_pool2d(x, 3, 2, 1, ceil_mode=True),
+        lambda x: F.adaptive_avg_pool2d(x, (7, 31)),
+        lambda x: F.interpolate(x, (41, 9)),
+        lambda x: F.interpolate(x, (41, 9), mode="bicubic"),
+        lambda x: F.interpolate(x, (41, 9), mode="bilinear", antialias=True),
+    ],
+)
+def test_a_table_made_in_parts_is_the_same(call, monkeypatch):
+    for module, name in ((windows, "spans_of"), (windows, "_shared_plan"), (resampling, "_band")):
+        monkeypatch.setattr(module, name, getattr(module, name).__wrapped__)
+    x, found = rl.rand(1, 2, 20, 24, requires_grad=True), []
+    for part in (1 << 16, 4):
+        monkeypatch.setattr(arguments, "_TABLE_PART", part)
+        found.append((call(x), rl.autograd.grad(call(x).square().sum(), x)))
+    assert_close(*found, rtol=0, atol=0)

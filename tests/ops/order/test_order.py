@@ -1,4 +1,4 @@
-"""Searches, counts, order statistics, the rarer scans and reductions, and `masked`, against NumPy."""
+"""Searches, counts and order statistics, against NumPy."""
 
 import math
 
@@ -110,35 +110,6 @@ def test_the_mode_is_the_smallest_of_the_commonest_where_it_last_occurs():
     assert (values.tolist(), indices.tolist()) == ([1, 5], [5, 6])
 
 
-@pytest.mark.kernels
-@pytest.mark.parametrize("dim", [0, 1])
-def test_scans_of_lines_that_go_together_and_alone(dim):
-    x = floats(11, 14)
-    tensor = rl.tensor(x)
-    expect(tensor.cumsum(dim), np.cumsum(x, dim))
-    expect(tensor.cumprod(dim), np.cumprod(x, dim))
-    expect(tensor.cummax(dim).values, np.maximum.accumulate(x, dim))
-    expect((tensor * 500).logcumsumexp(dim), np.logaddexp.accumulate(x * 500, dim), rtol=1e-13)
-
-
-def test_scans_through_ties_infinities_and_nan():
-    assert rl.tensor([1, 1, 2, NAN, 0, NAN]).cummin(0).indices.tolist() == [0, 1, 1, 3, 3, 5]
-    expect(rl.tensor([-INF, -INF, 1, INF, INF, NAN, 0]).logcumsumexp(0), [-INF, -INF, 1, INF, INF, NAN, NAN])
-
-
-def test_reductions_with_nan():
-    x = np.array([[1, NAN, 3], [4, 5, 9]])
-    tensor = rl.tensor(x)
-    expect(tensor.nansum(1), np.nansum(x, 1))
-    expect(tensor.nanmean(0), np.nanmean(x, 0))
-    expect(rl.stack(tensor.aminmax(dim=1)), [x.min(1), x.max(1)])
-
-
-def test_a_hash_is_the_exclusive_or_of_the_wide_bits():
-    x = floats(3, 40)
-    expect(rl.tensor(x).hash_tensor(1).view(rl.int64), np.bitwise_xor.reduce(x.view(np.int64), 1))
-
-
 def test_histograms():
     x, weight = floats(500, 2), abs(floats(500))
     x[0] = 1  # on the last edge
@@ -150,26 +121,6 @@ def test_histograms():
     assert rl.tensor([NAN, 0.5]).histogram(rl.tensor([0.0, 1, 2])).hist.tolist() == [1, 0]
 
 
-def test_differences_and_integrals():
-    y, x = floats(4, 6), np.exp(floats(6)).cumsum()
-    tensor, at = rl.tensor(y), rl.tensor(x)
-    expect(tensor.diff(2, 0), np.diff(y, 2, 0))
-    for order in (1, 2):
-        (slopes,) = rl.gradient(tensor, spacing=[at], dim=1, edge_order=order)
-        expect(slopes, np.gradient(y, x, axis=1, edge_order=order), rtol=1e-10)
-        expect(rl.gradient(tensor, spacing=2, edge_order=order)[0], np.gradient(y, 2, edge_order=order)[0], rtol=1e-10)
-    areas = (y[:, 1:] + y[:, :-1]) / 2
-    expect(rl.trapz(tensor, dx=3), areas.sum(1) * 3, rtol=1e-12)
-    expect(rl.cumulative_trapezoid(tensor, at), (areas * np.diff(x)).cumsum(1), rtol=1e-12)
-
-
-def test_covariances():
-    x, counts, weights = floats(3, 6), np.arange(6), abs(floats(6))
-    found = rl.tensor(x).cov(fweights=rl.tensor(counts), aweights=rl.tensor(weights))
-    expect(found, np.cov(x, fweights=counts, aweights=weights), rtol=1e-12)
-    expect(rl.tensor(x).corrcoef(), np.corrcoef(x), rtol=1e-12)
-
-
 @pytest.mark.parametrize("requires_grad", [False, True])
 def test_segment_reduce(requires_grad):
     data, lengths = rl.tensor([1, 2, 4], dtype=rl.float64, requires_grad=requires_grad), rl.tensor([1, 0, 2])
@@ -179,23 +130,6 @@ def test_segment_reduce(requires_grad):
     assert rl.segment_reduce(data, "max", offsets=rl.tensor([1, 2, 3]), initial=3).tolist() == [3, 4]
     with pytest.raises(RuntimeError, match="segment_reduce: argument 'lengths'"):
         rl.segment_reduce(data, "sum", lengths=rl.tensor([4, -1]))
-
-
-@pytest.mark.parametrize("name", ["sum", "prod", "amax", "amin", "argmax", "mean", "median", "var", "std", "logsumexp"])
-def test_a_masked_reduction_sees_only_the_kept_elements(name):
-    x = rl.tensor(floats(2, 5))
-    x[:, 3:] = NAN
-    plain = getattr(rl, name)(x[:, :3], 1)
-    found = getattr(rl.masked, name)(x, 1, mask=rl.arange(5) < 3)
-    expect(found, (plain.values if name == "median" else plain).numpy(), rtol=1e-12)
-
-
-def test_masked_corners():
-    mask = rl.tensor([True, False, True, True])
-    assert rl.masked.median(rl.tensor([9, 0, 3, 5]), mask=mask).item() == 5
-    assert rl.masked.norm(rl.tensor([2.0, 0, 4, 4]), -1, mask=mask).item() == 1
-    with pytest.raises(IndexError, match="argument 'mask'"):
-        rl.masked.sum(rl.ones(4), mask=mask[None])
 
 
 @pytest.mark.parametrize(

@@ -135,3 +135,8 @@ def test_a_function_is_pickled_by_its_public_name():
 def test_bad_arguments_are_named(call, error, words):
     with pytest.raises(error, match=words):
         call(rl.ones(2, 3))
+
+
+def test_half_precision_at_a_bound():
+    x = rl.tensor([0.3]).bfloat16()  # which is a little more
+    assert (F.hardshrink(x, 0.3).item(), F.threshold(x, 0.3, 9).item()) == (0, x.item())

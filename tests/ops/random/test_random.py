@@ -266,3 +266,10 @@ def test_no_gradient_flows_through_a_sample():
         x.uniform_()
     with rl.no_grad():
         assert x.uniform_(2, 2).tolist() == [2, 2, 2]
+
+
+def test_forking_the_generator_restores_it():
+    state = rl.get_rng_state()
+    with rl.random.fork_rng():
+        rl.rand(3)
+    assert rl.equal(state, rl.get_rng_state())

@@ -1,5 +1,7 @@
 """Views show the same memory, with the strides that NumPy finds."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -116,3 +118,9 @@ def test_128_dimensions_and_no_more():
 def test_more_elements_than_fit_in_32_bits():
     x = rl.arange(3).expand(2**40, 3)
     assert (x.numel(), len(x), x[2**39 :: 2**38].tolist()) == (3 * 2**40, 2**40, [[0, 1, 2]] * 2)
+
+
+def test_movedim_to_every_place():
+    array = np.zeros((2, 3, 4, 5))
+    for source, destination in itertools.product(itertools.permutations(range(-1, 3), 2), repeat=2):
+        assert rl.from_numpy(array).movedim(source, destination).shape == np.moveaxis(array, source, destination).shape

@@ -1,8 +1,19 @@
-"""The small questions, callbacks and settings that some programs use."""
+"""Questions about a tensor, callbacks on its elements, and the tensor types."""
 
 import pytest
+from oracle import expect
 
 import rushlight as rl
+
+
+def test_tensor_types():
+    x = rl.LongTensor([[1, 2]])
+    expect(x, [[1, 2]], rl.int64)
+    assert rl.FloatTensor(2, 3).shape == (2, 3)
+    assert isinstance(x, rl.LongTensor)
+    assert not isinstance(x, rl.IntTensor)
+    assert x.type(x.type()) is x
+    assert x.type(rl.DoubleTensor).dtype == x.type("torch.DoubleTensor").dtype == x.type(rl.float64).dtype
 
 
 def test_questions():
@@ -38,34 +49,3 @@ def test_the_default_tensor_type_is_the_default_dtype(kind):
     assert rl.ones(1).dtype is rl.float64
     with pytest.raises(TypeError, match="set_default_tensor_type"):
         rl.set_default_tensor_type("torch.cuda.FloatTensor")
-
-
-def test_settings_say_what_is_so():
-    rl.set_num_interop_threads(4)
-    assert (rl.get_num_interop_threads(), rl.set_flush_denormal(True)) == (4, False)
-    assert (rl.tensor(1e-40) * 1).item() > 0
-
-
-def test_from_file_writes_back_only_if_shared(tmp_path):
-    path = tmp_path / "numbers"
-    rl.fill_(rl.from_file(path, shared=True, size=2, dtype=rl.int16), 257)
-    assert rl.from_file(path, size=3, dtype=rl.uint8).add_(1).tolist() == [2, 2, 2]
-    assert path.read_bytes() == b"\1\1\1\1"
-
-
-def test_a_hook_sees_the_accumulated_gradient():
-    x, seen = rl.ones(1, requires_grad=True), []
-    with x.register_post_accumulate_grad_hook(lambda leaf: seen.append(leaf.grad.item())):
-        (x + x).backward()
-        rl.autograd.grad(x * 5, x)
-        (x * 3).backward(inputs=[x])
-    x.backward()
-    assert seen == [2, 5]
-
-
-def test_list_functions_take_keywords_and_a_number_as_a_base():
-    x = rl.tensor([1.0, -2.0])
-    assert rl._foreach_pow(2, [x])[0].tolist() == [2, 0.25]
-    assert rl._foreach_add(self=[x], other=[x], alpha=2)[0].tolist() == [3, -6]
-    assert rl._foreach_addcmul([x], [x], [x], scalars=[2])[0].tolist() == [3, 6]
-    assert rl._foreach_powsum(rl._foreach_clone([x]), 3)[0].item() == 9
