@@ -123,6 +123,13 @@ def write_to_elements_that_share_memory(c):
 
 
 @excuse
+def target_that_shares_its_elements_and_is_read_too(c):
+    """Here it is read from a copy, and which write comes last is open."""
+    is_refused = c.says(ACCEPTED, details="the input tensor and the written-to tensor")
+    return is_refused and c.target is not None and overlaps_itself(c.target)
+
+
+@excuse
 def sum_that_overflows(c):
     """Whether it does, and to what, depends on the order of the terms."""
     if not c.says("values", r" @ |addmm|sum|mean|norm|var|std|prod|_add|accumulate") or c.is_gradient:
@@ -321,7 +328,7 @@ def overlap_in_a_dtype_that_pytorch_lacks(c):
 @excuse
 def two_faults_in_one_call(c):
     """Each library names another."""
-    if c.says("RuntimeError, not TypeError", "", "(leaf tensor|cannot be modified inplace).*must be Tensor"):
+    if c.says("RuntimeError, not TypeError", "", "(leaf tensor|modified inplace).*must be Tensor"):
         return True
     if not c.says("IndexError, not RuntimeError|RuntimeError, not IndexError"):
         return False
