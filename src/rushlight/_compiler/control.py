@@ -1,5 +1,6 @@
 """Loops, branches, variables and requirements. A body runs once in Python, to be traced."""
 
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -106,3 +107,9 @@ def require(condition: Value, error: ErrorMaker, *details: Value) -> None:
             reported.append(found)
         Value("fail", tuple(reported), None, detail=len(program.errors))
         _start_block(program.new_label())
+
+
+def warn_when_built(message: str) -> None:
+    """Warns as a process first needs this loop, even if the cache then spares it the trace."""
+    current().warnings.append(message)
+    warnings.warn(message, stacklevel=1)

@@ -28,6 +28,8 @@ class Program:
         self.instructions: list[Value] = []
         self.errors: list[ErrorMaker] = []
         self.tables: list[bytes] = []
+        self.operands: list[Value] = []  # the address at which each of a loop's operands starts
+        self.warnings: list[str] = []
         self.labels = 0
 
     def new_label(self) -> str:
