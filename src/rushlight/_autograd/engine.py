@@ -156,7 +156,9 @@ class Pass:
     def step(self, node: Node, grads: list[Any], edges: Edges) -> Gradients:
         """The gradients that a node gives, once it has all of its own."""
         is_leaf = isinstance(node, AccumulateGrad)
-        if is_leaf and not node.is_of_a_leaf and self.wanted is None:  # type: ignore[attr-defined]
+        if is_leaf and self.wanted is None and not (node.hooks and node.is_of_a_leaf):  # type: ignore[attr-defined]
+            if node.is_of_a_leaf:  # type: ignore[attr-defined]
+                _deposit(node, grads)  # type: ignore[arg-type]
             return ()
         if edges and node in self.targets:  # as in PyTorch, which takes these before their hooks
             self._take(node, grads)

@@ -9,8 +9,8 @@ def nodes_behind(roots: _Edges, earliest: int = 0) -> list[Node]: ...
 def ways_to(targets: set[Node], roots: _Edges) -> tuple[list[Node], dict[Node, _Edges]]: ...
 def traverse(
     order: list[Node],
-    edges: _Edges,
-    grads: Sequence[Any],
+    roots: _Edges,
+    seeds: Sequence[Any],
     retain_graph: bool,
     guide: Any,
     ways: dict[Node, _Edges] | None,

@@ -15,9 +15,17 @@ cdef extern from *:
     """
     # Whether a value's class was defined in Python and has this attribute. It runs none of that class's code.
     bint class_has "rl_class_has"(object value, object name) noexcept
+    bint PyUnicode_CHECK_INTERNED(object text) noexcept
 
 # Answers a common call, or returns None to leave it to the implementation.
 ctypedef object (*Shortcut)(Arguments args, Py_ssize_t count, object detail)
+
+
+cdef class Operator
+
+
+cdef class Recorder:
+    cdef object record(self, Operator op, Arguments args, Py_ssize_t count, Borrowed names)
 
 
 cdef class Operator:
@@ -27,6 +35,7 @@ cdef class Operator:
     cdef public bint takes_device  # so an argument may send the call to another device
     cdef public bint is_pure  # it only computes, and goes by nothing but its arguments
     cdef public bint is_replayed  # and its front is worth skipping
+    cdef Recorder recorder  # its `record`, once that is known to be compiled
     cdef Shortcut shortcut
     cdef object shortcut_detail
     cdef str second_keyword  # which the shortcut takes as if it had come second by position
@@ -37,6 +46,8 @@ cdef class Operator:
 ctypedef Borrowed (*Attempt)(Operator operator, Arguments args, Py_ssize_t count, Borrowed names) noexcept
 
 cpdef bint is_grad_enabled() noexcept
+cdef tuple boxed(Arguments args, Py_ssize_t count, Borrowed names)
+cdef object call_unrecorded(Operator op, Arguments args, Py_ssize_t count, Borrowed names)
 cdef object call_pure(object function, list args)
 cpdef object call_handling(unsigned int flags, object function, tuple args, dict kwargs)
 cdef void make_vectorcallable(object cls) noexcept

@@ -3,7 +3,14 @@
 import cython
 from cython import NULL, address, cast
 from cython.cimports.cpython.object import PyObject_Call
-from cython.cimports.rushlight._core.dispatch import Attempt, class_has, handled_flags
+from cython.cimports.rushlight._core.dispatch import (
+    Attempt,
+    PyUnicode_CHECK_INTERNED,
+    Recorder,
+    class_has,
+    handled_flags,
+)
+from cython.cimports.rushlight._core.dtypes import dtype
 from cython.cimports.rushlight._core.native import (
     Arguments,
     Borrowed,
@@ -68,6 +75,17 @@ class Operator:
         return self.__qualname__
 
 
+class Recorder:
+    """Takes the calls of an operator that autograd must record."""
+
+    def record(self, op: Operator, args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> object:
+        raise NotImplementedError
+
+    def __call__(self, op: Operator, args: tuple, kwargs: dict) -> object:
+        values, names = args + tuple(kwargs.values()), tuple(kwargs)
+        return self.record(op, PySequence_Fast_ITEMS(values), len(args), cast(Borrowed, names) if names else NULL)
+
+
 def is_grad_enabled() -> cython.bint:
     """Whether operators in this thread are recorded for autograd."""
     return not handled_flags & Flag.REQUIRES_GRAD
@@ -95,6 +113,16 @@ def call_handling(flags: cython.uint, function: object, args: tuple, kwargs: dic
     place[0] |= flags
     try:
         return PyObject_Call(function, args, kwargs)
+    finally:
+        place[0] = before
+
+
+def call_unrecorded(op: Operator, args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> object:
+    place = address(handled_flags)
+    before = place[0]
+    place[0] |= Flag.REQUIRES_GRAD
+    try:
+        return enter(op, args, count, names)
     finally:
         place[0] = before
 
@@ -146,7 +174,6 @@ def flags_among(values: Arguments, count: cython.Py_ssize_t) -> cython.uint:
     return flags
 
 
-@cython.cfunc
 def boxed(args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> tuple:
     keywords: tuple = cast(tuple, names) if names else ()
     positional = tuple([cast(object, args[position]) for position in range(count)])
@@ -154,9 +181,17 @@ def boxed(args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> tuple:
 
 
 @cython.cfunc
+@cython.inline
+@cython.exceptval(check=False)
+def is_named(keyword: object, name: str) -> cython.bint:
+    """Keywords are nearly always interned, and one that is can be told by its address."""
+    return keyword is name or (not PyUnicode_CHECK_INTERNED(keyword) and keyword == name)
+
+
+@cython.cfunc
 def with_own_names(keywords: tuple) -> tuple:
     for keyword in keywords:
-        if keyword in NUMPY_KEYWORDS:
+        if is_named(keyword, "axis") or is_named(keyword, "keepdims"):
             return tuple([NUMPY_KEYWORDS.get(each, each) for each in keywords])
     return keywords
 
@@ -166,7 +201,7 @@ def names_a_device(values: Arguments, count: cython.Py_ssize_t) -> cython.bint:
     """Whether some argument may stand for a device other than the CPU."""
     for position in range(count):
         value = cast(object, values[position])
-        if isinstance(value, (int, tuple, list, float)) or value is None or is_tensor(value):
+        if isinstance(value, (int, tuple, list, float)) or value is None or type(value) is dtype or is_tensor(value):
             continue
         if value != "cpu" if isinstance(value, str) else type(value) is hooks.device and value._text != "cpu":
             return True
@@ -181,7 +216,10 @@ def slow_path_for(operator: Operator, flags: cython.uint) -> object:
     if first == Flag.REQUIRES_GRAD:
         if flags & Flag.NOT_ON_CPU:
             return hooks.record_elsewhere
-        return getattr(operator, "record", None) or hooks.record_first
+        record = getattr(operator, "record", None) or hooks.record_first
+        if isinstance(record, Recorder):
+            operator.recorder = record
+        return record
     return hooks.to_mode if first == Flag.MODE else hooks.to_subclass if first == Flag.SUBCLASS else hooks.to_backend
 
 
@@ -198,25 +236,45 @@ def enter_unusual(operator: Operator, args: Arguments, count: cython.Py_ssize_t,
     numbers_a_gpu: cython.bint = False
     for n in range(len(keywords)):
         value = cast(object, args[count + n])
-        numbers_a_gpu = numbers_a_gpu or (operator.takes_device and type(value) is int and keywords[n] == "device")
-        if type(value) is type and keywords[n] == "dtype" and value in PYTHON_DTYPES:
+        numbers_a_gpu = numbers_a_gpu or (
+            operator.takes_device and type(value) is int and is_named(keywords[n], "device")
+        )
+        if type(value) is type and is_named(keywords[n], "dtype") and value in PYTHON_DTYPES:
             positional, named = boxed(args, count, names)
             return operator(*positional, **(named | {"dtype": PYTHON_DTYPES[value]}))
     flags = flags_among(args, count + len(keywords)) | ambient_flags
     if numbers_a_gpu or (operator.takes_device and names_a_device(args, count + len(keywords))):
         flags |= Flag.NOT_ON_CPU
+    return enter_flagged(operator, flags, args, count, names)
+
+
+@cython.cfunc
+@cython.nonecheck(False)
+def enter_flagged(
+    operator: Operator, flags: cython.uint, args: Arguments, count: cython.Py_ssize_t, names: Borrowed
+) -> object:
     if flags:
         flags &= ~(handled_flags | operator.ignored_flags | Flag.OWN_GEOMETRY)
-        if flags:
-            spoil_tape()
-            positional, named = boxed(args, count, names)
-            try:
-                return slow_path_for(operator, flags)(operator, positional, named)
-            except Exception as error:
-                hooks.explain(operator, error, positional, named)
-                raise
-    result = cast(Attempt, attempt)(operator, args, count, names)
-    return stolen(result) if result else explained(operator, args, count, names)
+    if not flags:
+        result = cast(Attempt, attempt)(operator, args, count, names)
+        return stolen(result) if result else explained(operator, args, count, names)
+    if tapes:
+        spoil_tape()
+    if flags == Flag.REQUIRES_GRAD and operator.recorder is not None:
+        result = cast(Attempt, attempt_recording)(operator, args, count, names)
+        return stolen(result) if result else explained(operator, args, count, names)
+    positional, named = boxed(args, count, names)
+    try:
+        return slow_path_for(operator, flags)(operator, positional, named)
+    except Exception as error:
+        hooks.explain(operator, error, positional, named)
+        raise
+
+
+@cython.cfunc
+@cython.nonecheck(False)
+def attempt_recording(operator: Operator, args: Arguments, count: cython.Py_ssize_t, names: Borrowed) -> object:
+    return operator.recorder.record(operator, args, count, names)
 
 
 @cython.cfunc
@@ -239,10 +297,10 @@ def explained(operator: Operator, args: Arguments, count: cython.Py_ssize_t, nam
 @cython.nonecheck(False)
 def enter(operator: object, args: Arguments, count_and_flag: cython.size_t, names: Borrowed) -> object:
     count = PyVectorcall_NARGS(count_and_flag)
-    if names or ambient_flags or flags_among(args, count):
+    if names or (cast(Operator, operator).takes_device and names_a_device(args, count)):
         return enter_unusual(cast(Operator, operator), args, count, names)
-    if cast(Operator, operator).takes_device and names_a_device(args, count):
-        return enter_unusual(cast(Operator, operator), args, count, names)
+    if flags := flags_among(args, count) | ambient_flags:
+        return enter_flagged(cast(Operator, operator), flags, args, count, NULL)
     result = cast(Attempt, attempt)(cast(Operator, operator), args, count, NULL)
     return stolen(result) if result else explained(cast(Operator, operator), args, count, NULL)
 

@@ -12,6 +12,13 @@ cdef class Node:
     cdef public dict hooks  # tables of them, by the output whose gradient they see or by a `Moment`
     cdef dict notes
     cdef object __weakref__
+    cdef i64 last_walk  # that met this node
+    cdef list arrived  # the gradients so far of one pass, which is `awaited_by`
+    cdef Borrowed awaited_by
+
+    # `backward` and `release`, as the pass calls them
+    cdef object run(self, list grads, object needs)
+    cdef object free(self)
 
 
 @cython.final
@@ -26,6 +33,7 @@ cdef class Saved:
     cpdef TensorBase unpack(self, Node node)
 
 
+cpdef i64 next_turn() noexcept
 cdef Node new_node(object cls, object edges)
 cdef Saved saved(TensorBase tensor, int output)
 cdef int spare(object kept) except -1

@@ -28,8 +28,6 @@ last_turn = cython.declare(i64, 0)
 savers = cython.declare(cython.int, 0)  # in all threads
 
 
-@cython.ccall
-@cython.exceptval(check=False)
 def next_turn() -> i64:
     global last_turn
     last_turn -= 1
@@ -51,6 +49,12 @@ class Node:
 
     def release(self) -> None:
         """Lets go of the tensors that `backward` needs."""
+
+    def run(self, grads: list, needs: object) -> object:
+        return self.backward(grads, needs)
+
+    def free(self) -> object:
+        return self.release()
 
     def name(self) -> str:
         return type(self).__name__

@@ -30,6 +30,7 @@ cdef class Step:
 # A tensor that the call returns, or the base of one.
 @cython.final
 cdef class Result:
+    cdef int place  # among the plan's results
     cdef int argument  # whose storage it has, or -1
     cdef int sharing  # the earlier result whose storage it has, or -1
     cdef int base  # the earlier result that it is a view of, or -1

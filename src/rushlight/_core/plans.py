@@ -154,6 +154,7 @@ class Planner:
                 self.describe_new(result, tensor)
         if len(self.plan.results) == MOST_RESULTS:
             raise Refused
+        result.place = len(self.plan.results)
         self.plan.results.append(result)
         self.results[id(tensor)] = result
         return result
@@ -173,7 +174,7 @@ class Planner:
         if storage not in self.fresh or storage.read_only or storage.is_constant or tensor._own_writes is not None:
             raise Refused
         if tensor._base is not None:
-            result.base = self.plan.results.index(self.described(tensor._base))
+            result.base = cast(Result, self.described(tensor._base)).place
         if storage in self.places:
             result.sharing = self.places[storage][0] - FIRST_RESULT
             return None

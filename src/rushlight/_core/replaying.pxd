@@ -1,5 +1,11 @@
 from .native cimport Arguments, Borrowed
 
+cdef extern from *:
+    """
+    #define rl_tuple_like(model, length) PyType_GenericAlloc(Py_TYPE(model), length)
+    """
+    object tuple_like "rl_tuple_like"(object model, Py_ssize_t length)  # an unfilled tuple of the same class
+
 cdef enum:
     PLACES = 4096  # in the table of plans
     SIGHTINGS = 16384

@@ -6,6 +6,8 @@ that keeps coming is taped once. Anything unusual goes to the front again, and s
 
 import cython
 from cython import NULL, address, cast
+from cython.cimports.cpython.ref import Py_INCREF
+from cython.cimports.cpython.tuple import PyTuple_New, PyTuple_SET_ITEM
 from cython.cimports.libc.string import memcmp
 from cython.cimports.rushlight._core.memory import allocate, may_shelve, release
 from cython.cimports.rushlight._core.native import (
@@ -28,7 +30,7 @@ from cython.cimports.rushlight._core.plans import (
     Step,
     fill_in,
 )
-from cython.cimports.rushlight._core.replaying import PLACES, SIGHTINGS, SMALL_BLOCK
+from cython.cimports.rushlight._core.replaying import PLACES, SIGHTINGS, SMALL_BLOCK, tuple_like
 from cython.cimports.rushlight._core.schedule import Nest, status_of, unpack_nest
 from cython.cimports.rushlight._core.signatures import Signature, SignaturePointer, describe_call, hash_of
 from cython.cimports.rushlight._core.storage import (
@@ -205,16 +207,20 @@ def made(result: Result, signature: SignaturePointer, earlier: list | None) -> T
 
 
 @cython.cfunc
-def assembled(described: object, plan: Plan, tensors: list) -> object:
+def assembled(described: object, tensors: list) -> object:
     if type(described) is Result:
-        return tensors[plan.results.index(described)]
+        return tensors[cast(Result, described).place]
     if type(described) is list:
-        return [assembled(each, plan, tensors) for each in described]
-    if type(described) is tuple:
-        return tuple([assembled(each, plan, tensors) for each in described])
-    if isinstance(described, tuple) and hasattr(described, "_fields"):
-        return tuple.__new__(type(described), [assembled(each, plan, tensors) for each in described])
-    return described
+        return [assembled(each, tensors) for each in cast(list, described)]
+    if not isinstance(described, tuple):
+        return described
+    length = len(cast(tuple, described))
+    whole = PyTuple_New(length) if type(described) is tuple else tuple_like(described, length)
+    for n in range(length):
+        item = assembled(cast(tuple, described)[n], tensors)
+        Py_INCREF(item)
+        PyTuple_SET_ITEM(whole, n, item)
+    return whole
 
 
 @cython.cfunc
@@ -294,7 +300,7 @@ def replay(plan: Plan, signature: SignaturePointer) -> object:
             written._own_writes[0] += plan.counts[n]
     plan.hits += 1
     replayed += 1
-    return tensor if tensors is None else assembled(plan.returned, plan, tensors)
+    return tensor if tensors is None else assembled(plan.returned, tensors)
 
 
 @cython.nonecheck(False)

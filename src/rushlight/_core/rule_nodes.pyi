@@ -6,7 +6,6 @@ from rushlight._tensor import Tensor
 class RuleNode(Node):
     @property
     def backend(self) -> Any: ...
-    steps: list[tuple[Any, list[Any], list[int | slice]]]
 
 class RuleRecorderBase:
     spares_from: int
@@ -20,5 +19,7 @@ class RuleRecorderBase:
         in_place: bool,
     ) -> None: ...
     def __call__(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any: ...
+
+shape_of_argument: Any
 
 def saved_result(result: Tensor) -> Saved: ...

@@ -15,7 +15,7 @@ from rushlight._autograd.graph import (
 )
 from rushlight._autograd.writes import check_writable, record_write
 from rushlight._core.graph import saved_alias
-from rushlight._core.rule_nodes import RuleNode, RuleRecorderBase, saved_result
+from rushlight._core.rule_nodes import RuleNode, RuleRecorderBase, saved_result, shape_of_argument
 from rushlight._dispatch.registry import METHODS
 from rushlight._tensor import Tensor
 
@@ -23,7 +23,7 @@ _NEVER = 1000
 _FROM_ENGINE = ("grad", "grads", "needs")
 _ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
     "alias": saved_alias,
-    "shape": attrgetter("shape"),
+    "shape": shape_of_argument,
     "dtype": attrgetter("dtype"),
     "device": attrgetter("device"),
     "strides": methodcaller("stride"),
@@ -145,19 +145,17 @@ class RuleRecorder(RuleRecorderBase):
         super().__init__(node_class, sourced, positional, defaults, varargs, writes_in_place(op))
         self.spares_from = spares_from(op)
 
-    def prepare_write(self, op: Any, written: Tensor, values: dict[str, Any], needed: list[Any]) -> Edge | None:
+    def prepare_write(self, op: Any, written: Tensor, values: list[Any], saved_slots: set[int]) -> Edge | None:
         """Copies what the rules need and the write would spoil. Returns the edge of the value that is overwritten."""
         check_writable(written, op.__name__)
         old_value = edge_of(written)
-        for name in {name for _, sources, _ in needed for _, name, read in sources if read is Saved}:
-            values[name] = before_write(values.get(name), written)
+        for slot in saved_slots:
+            values[slot] = before_write(values[slot], written)
         return old_value
 
     def finish(self, node: RuleNode, result: Any, first: Any, written: Tensor | None, old_value: Edge | None) -> None:
-        """Attaches any result but a lone, real tensor that is no view. `first` is the call's first argument."""
+        """Attaches any result but a lone new tensor, or a view of `first`. That is the call's first argument."""
         results = result if isinstance(result, tuple) else (result,)
-        if results[0].dtype.is_complex:
-            node.steps = [(rule.for_complex, kept, places) for rule, kept, places in node.steps]
         if written is None:
             for each in results:
                 # A view of one of the operator's own temporaries is, to everyone else, a tensor of its own.
