@@ -53,6 +53,9 @@ LAYERS = {
     "FractionalMaxPool2d": lambda: nn.FractionalMaxPool2d(2, 2),
     "FractionalMaxPool3d": lambda: nn.FractionalMaxPool3d(2, 2),
     "LinearCrossEntropyLoss": lambda: nn.LinearCrossEntropyLoss(4, 4),
+    "chunked LinearCrossEntropyLoss": lambda: nn.LinearCrossEntropyLoss(
+        4, 4, options=nn.LinearCrossEntropyOptions(batch_chunk_size=2, acc_dtype=torch.float32)
+    ),
     "Sequential": lambda: nn.Sequential(nn.Linear(4, 2), nn.ReLU()),
     "Transformer": lambda: nn.Transformer(4, 2, 1, 1, 8),
     "TransformerDecoder": lambda: nn.TransformerDecoder(nn.TransformerDecoderLayer(4, 2, 8), 2),
@@ -106,7 +109,7 @@ def built(name):
 
 
 def inputs_for(name, layer):
-    if special := next((make for names, make in INPUTS.items() if name in names.split()), None):
+    if special := next((make for names, make in INPUTS.items() if name.split()[-1] in names.split()), None):
         return special()
     rank = int(name[-2]) if name[-1] == "d" and name[-2].isdigit() else 1
     return [floats(2, 4, *[4] * rank) for each in required(layer.forward) if each != "kwargs"]

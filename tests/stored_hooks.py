@@ -1,6 +1,7 @@
-"""What `data/format_1_hooks.pickle` names, besides the product."""
+"""What the pickles in `data/` name, besides the product."""
 
 from rushlight import nn
+from rushlight.utils.data import IterableDataset
 
 
 def double_input(module, args):
@@ -38,3 +39,11 @@ class RestoresItself(nn.Linear):
 
     def __setstate__(self, state):
         self.__dict__.update(state)
+
+
+class Stream(IterableDataset):
+    def __iter__(self):
+        return iter(range(3))
+
+    def __len__(self):
+        return 3

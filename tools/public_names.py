@@ -28,10 +28,8 @@ def exported_by(module):
         return module.__all__
     is_submodule = {each.name for each in pkgutil.iter_modules(getattr(module, "__path__", []))}.__contains__
     names = [name for name in vars(module) if not name.startswith("_") and not is_submodule(name)]
-    # What a module only imports for its own use is not public. A few such names were pinned, and so must stay.
-    imported, kept = imported_by(module), pinned()
-    prefix = module.__name__.removeprefix("rushlight.")
-    return [name for name in names if name not in imported or f"{prefix}.{name}" in kept]
+    imported = imported_by(module)  # for its own use
+    return [name for name in names if name not in imported]
 
 
 def imported_by(module):
@@ -72,12 +70,16 @@ def members_of(cls, listed):
             yield name, getattr(cls, name, None)
 
 
-def present():
-    things = {
+def public_things():
+    return {
         f"{module.__name__}.{name}".removeprefix("rushlight."): getattr(module, name)
         for module in public_modules()
         for name in exported_by(module)
     }
+
+
+def present():
+    things = public_things()
     classes = {
         thing: name for name, thing in sorted(things.items(), key=lambda pair: -len(pair[0])) if isinstance(thing, type)
     }

@@ -176,35 +176,6 @@ def test_no_flipped_bit_makes_a_tensor_that_leaves_its_storage():
         assert (last + 1) * each.itemsize <= each.untyped_storage().nbytes()
 
 
-# By module, the private names in pickles of named results, layers with hooks, distributions and loaders.
-PICKLED_PRIVATE_NAMES = {
-    "_linalg.results": "CholeskyAndInfo Eigenpairs InverseAndInfo LeastSquares PLU PackedLD PackedLDAndInfo PackedLU "
-    "PackedLUAndInfo QR Reflectors SignAndLogarithm SolutionAndCoefficient SolutionAndInfo USV USVh",
-    "_math.float_parts": "MantissaAndExponent",
-    "_math.histograms": "Histogram",
-    "_math.reductions": "MinAndMax",
-    "_ops.gradients": "RemovableHandle",
-    "distributed._reductions": "ReduceOp",
-    "distributions._transform": "_InverseTransform",
-    "distributions.constraints": "_Boolean _Dependent _GreaterThan _GreaterThanEq _HalfOpenInterval "
-    "_IndependentConstraint _IntegerGreaterThan _IntegerInterval _Interval _LessThan _LowerCholesky _LowerTriangular "
-    "_Multinomial _OneHot _PositiveDefinite _PositiveSemidefinite _Real _Simplex _Square _Symmetric",
-    "nn._hook_tables": "_without_result",
-    "nn._lazy": "_infer_parameters _lazy_load_hook",
-    "nn._loading": "IncompatibleKeys",
-    "nn.utils._weight_norms": "PowerIteration WeightNorm _SpectralNormHook _WeightNormHook",
-    "optim.swa_utils": "_Blend",
-    "utils.data._utils.collate": "default_collate default_convert",
-    "utils.data.dataloader": "_InfiniteConstantSampler",
-}
-
-
-@pytest.mark.parametrize("module", PICKLED_PRIVATE_NAMES)
-def test_the_private_names_in_stored_pickles_are_still_found(module):
-    for name in PICKLED_PRIVATE_NAMES[module].split():
-        assert callable(pickle.loads(pickle.GLOBAL + f"rushlight.{module}\n{name}\n".encode() + pickle.STOP))
-
-
 def test_a_model_stored_in_format_1_trains_on():
     model, optimizer, schedule, x = pickle.loads(FORMAT_1.with_name("format_1_training.pickle").read_bytes())
     losses = []

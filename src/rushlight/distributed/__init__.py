@@ -1,5 +1,6 @@
 """One program on several processes or machines, over MPI. Start it with `mpiexec`."""
 
+from rushlight._moved import give_public_module as _give_public_module
 from rushlight.distributed._collectives import (
     all_gather,
     all_gather_into_tensor,
@@ -89,3 +90,5 @@ __all__ = [
     "scatter_object_list",
     "send",
 ]
+
+_give_public_module(globals())

@@ -5,6 +5,7 @@ from typing import Any
 
 import rushlight
 from rushlight import Tensor
+from rushlight._moved import give_public_module as _give_public_module
 from rushlight.distributions import constraints
 from rushlight.distributions._family import Parameter, Shape
 from rushlight.distributions._shaping_transforms import (
@@ -222,7 +223,5 @@ class CumulativeDistributionTransform(Transform):
 
 identity_transform = ComposeTransform([])
 
-# Pickles name a class by its module, which must not be one that may move.
-for _class in map(globals().get, __all__):
-    if isinstance(_class, type):
-        _class.__module__ = __name__
+
+_give_public_module(globals())

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.registry import export
+from rushlight._moved import give_public_module as _give_public_module
 from rushlight.serialization import _archive, _foreign, _safetensors, _stream
 from rushlight.serialization._guarded import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
 from rushlight.serialization._pickler import pickled
@@ -123,3 +124,6 @@ def _check_file(caller: str, f: object, needed: str) -> None:
 def _name_of(f: _File) -> str:
     name = os.fspath(f) if isinstance(f, (str, os.PathLike)) else getattr(f, "name", None)
     return repr(name) if isinstance(name, str) else "the file"
+
+
+_give_public_module(globals())

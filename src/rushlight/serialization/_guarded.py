@@ -2,11 +2,14 @@
 
 import contextlib
 import pickle
+import sys
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from importlib import import_module
 from pickle import UnpicklingError
 from typing import Any, ClassVar
 
+from rushlight._moved import OLD_MODULES
 from rushlight.serialization._names import Name
 from rushlight.serialization._recipes import CONTAINERS, ENCODE, FUNCTIONS, KNOWN, require
 
@@ -53,6 +56,13 @@ def modern(module: str, name: str) -> Name:
     return Name("builtins" if module == "__builtin__" else module, name)
 
 
+def _under_its_old_name(module: str, name: str) -> Any:
+    """What an earlier release meant, or None. The file cannot have just any module imported."""
+    if module.partition(".")[0] != "rushlight":
+        return None
+    return getattr(import_module(module) if module in OLD_MODULES else sys.modules.get(module), name, None)
+
+
 class GuardedUnpickler(_PythonUnpickler):  # type: ignore[misc]
     """Each instruction that could reach foreign code, or change an object that the file did not make, is checked."""
 
@@ -73,6 +83,8 @@ class GuardedUnpickler(_PythonUnpickler):  # type: ignore[misc]
         found = KNOWN.get(key) or ENCODE.get(key) or self._users.get(".".join(key))
         if found is None and module.partition(".")[0] == "torch":  # whose modules are not laid out as ours are
             found = self._own_by_name.get(name)
+        if found is None and self._own_by_name and self._is_users(current := _under_its_old_name(module, name)):
+            found = current
         if found is None:
             raise Refused(
                 f"it needs {'.'.join(key)}, which is not a tensor or a plain container. Weights only load failed: if "

@@ -1,8 +1,9 @@
 """A linear layer and the cross entropy of its logits in one step, so that they need not all be held at once."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
+from typing import Any, Self
 
 from rushlight._autograd.api import grad as gradients_of
 from rushlight._autograd.modes import enable_grad
@@ -23,17 +24,31 @@ from rushlight._tensor import Tensor
 _CHUNK = 1 << 22  # logits, unless the options say otherwise
 
 
-class LinearCrossEntropyOptions(NamedTuple):
+@dataclass(frozen=True, slots=True, init=False)
+class LinearCrossEntropyOptions:
     """Has `linear_cross_entropy` take `batch_chunk_size` samples at a time, and compute in at least `acc_dtype`.
 
     The other fields choose among implementations, of which there is one.
     """
 
-    allow_retain_graph: bool = False
-    batch_chunk_size: int | None = None
-    chunking_method: str | None = "auto"
-    acc_policy: str = "auto"
-    acc_dtype: dtype | None = None
+    allow_retain_graph: bool
+    batch_chunk_size: int | None
+    chunking_method: str | None
+    acc_policy: str
+    acc_dtype: dtype | None
+
+    # Not `__init__`: format 1 pickled the fields as arguments of this. PyTorch pickles them as the state.
+    def __new__(
+        cls,
+        allow_retain_graph: bool = False,
+        batch_chunk_size: int | None = None,
+        chunking_method: str | None = "auto",
+        acc_policy: str = "auto",
+        acc_dtype: dtype | None = None,
+    ) -> Self:
+        options: Any = object.__new__(cls)
+        options.__setstate__([allow_retain_graph, batch_chunk_size, chunking_method, acc_policy, acc_dtype])
+        return options
 
 
 @private("linear_cross_entropy")

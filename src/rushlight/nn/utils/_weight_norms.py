@@ -76,32 +76,3 @@ def taken_from_hooks(module: Module, kind: type[Hook], name: str, caller: str) -
         if isinstance(hook, kind) and hook.name == name:
             return module._forward_pre_hooks.pop(key)
     raise ValueError(f"{caller}: {name!r} of {type(module).__name__} has no such norm")
-
-
-class WeightNorm(Module):
-    """What a stored `_WeightNormHook` holds its `dim` in."""
-
-
-class PowerIteration:
-    """What a stored `_SpectralNormHook` holds its `steps`, `eps` and `dim` in."""
-
-
-class _WeightNormHook:
-    """Unpickles as today's hook."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        from rushlight.nn.utils.weight_norm import WeightNorm
-
-        vars(self).update(name=state["name"], dim=state["method"].dim)
-        self.__class__ = WeightNorm  # type: ignore[assignment]
-
-
-class _SpectralNormHook:
-    """Unpickles as today's hook."""
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        from rushlight.nn.utils.spectral_norm import SpectralNorm
-
-        method = state["method"]
-        vars(self).update(name=state["name"], n_power_iterations=method.steps, dim=method.dim, eps=method.eps)
-        self.__class__ = SpectralNorm  # type: ignore[assignment]

@@ -52,6 +52,11 @@ class _SpectralNorm(Module):
                 self.register_buffer(name, vector)
             self._power_method(matrix, _FIRST_STEPS)
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if (method := state.pop("method", None)) is not None:  # as format 1 stored it
+            state.update(n_power_iterations=method.steps, dim=method.dim, eps=method.eps)
+        super().__setstate__(state)
+
     def _reshape_weight_to_matrix(self, weight: Tensor) -> Tensor:
         return norms.as_matrix(weight, self.dim)
 

@@ -1,5 +1,6 @@
 """Datasets, the order in which their samples are drawn, and loading them in batches."""
 
+from rushlight._moved import give_public_module as _give_public_module
 from rushlight.utils.data._utils.collate import default_collate, default_convert
 from rushlight.utils.data._utils.identity import get_worker_info
 from rushlight.utils.data.dataloader import DataLoader
@@ -45,3 +46,5 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+
+_give_public_module(globals())
