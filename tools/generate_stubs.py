@@ -1,6 +1,6 @@
-"""Writes the type stubs of `rushlight` and of `Tensor` from the table of operators: `make stubs`.
+"""Writes the type stubs of `Tensor`, and of the modules whose names come from the index: `make stubs`.
 
-Both get their contents at import, where editors and type checkers cannot see them.
+They get their contents as the program runs, where editors and type checkers cannot see them.
 An argument names another folder to write to.
 """
 
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import rushlight
-from rushlight import Tensor, _core, _deferred, _tensor
+from rushlight import Tensor, _core, _late, _tensor
 from rushlight._compiler.ir import Value
 from rushlight._dispatch import registry
 from rushlight._dispatch.promotion import Number
@@ -228,7 +228,7 @@ def indented(text):
 
 def package_stub():
     stub = Stub("rushlight", PUBLIC)
-    modules = _deferred.SUBMODULES.split()
+    modules = sorted(_late.submodules("rushlight"))
     entries = [stub.export(name, PUBLIC[name]) for name in sorted(PUBLIC) if name not in modules]
     entries += [f"from rushlight import {name} as {name}" for name in modules]
     listed = "".join(f'    "{name}",\n' for name in rushlight.__all__)
@@ -257,7 +257,19 @@ def tensor_stub():
     return '# mypy: disable-error-code="override"\n' + stub.text(_tensor.__doc__, [tensor, *functions])
 
 
+def reexports(name):
+    """The stub of a module whose classes or functions are all defined elsewhere, with their types."""
+    module, entries = import_module(f"rushlight.{name}"), _late.table(f"rushlight.{name}")
+    lines = [f"from rushlight.{home} import {each} as {each}" for each, home in entries.homes.items()]
+    lines += [f"from {module.__name__} import {each} as {each}" for each in _late.submodules(module.__name__)]
+    listed = "".join(f'    "{each}",\n' for each in module.__all__)
+    return HEADER + "\n\n".join([docstring(module.__doc__), "\n".join(lines), f"__all__ = [\n{listed}]\n"])
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1]) if len(sys.argv) > 1 else PACKAGE
     (folder / "__init__.pyi").write_text(package_stub(), encoding="utf-8")
     (folder / "_tensor.pyi").write_text(tensor_stub(), encoding="utf-8")
+    for name, path in {"nn": "nn/__init__", "nn.functional": "nn/functional", "optim": "optim/__init__"}.items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / f"{path}.pyi").write_text(reexports(name), encoding="utf-8")

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from rushlight._core import hooks
 from rushlight._core.errors import bad_argument
 
-DEVICE_TYPES = {"cpu", "cuda", "mps", "xpu", "xla"}  # each back end adds its own
+DEVICE_TYPES = {"cpu", "cuda", "meta", "mps", "xpu", "xla"}  # each back end adds its own
 
 
 def _bad_device(kind: type[Exception], problem: str) -> Exception:
@@ -60,15 +60,11 @@ class device:
 
     def __enter__(self) -> "device":
         """Inside a `with` block, this thread's factories make their tensors here unless told otherwise."""
-        from rushlight._dispatch.default_device import enter_block
-
-        enter_block(self)
+        hooks.enter_device_block(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        from rushlight._dispatch.default_device import leave_block
-
-        leave_block()
+        hooks.leave_device_block()
 
 
 class layout:
@@ -89,6 +85,8 @@ class layout:
 
 CPU = device("cpu")
 strided = layout("strided")
+sparse_coo, sparse_csr, sparse_csc = SPARSE_LAYOUTS = layout("sparse_coo"), layout("sparse_csr"), layout("sparse_csc")
+hooks.device = device
 DeviceLike: TypeAlias = device | str | int
 
 

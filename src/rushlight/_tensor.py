@@ -4,6 +4,7 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._core import Flag, TensorBase, hooks
+from rushlight._late import defer_members
 
 
 class Tensor(TensorBase):
@@ -19,13 +20,11 @@ class Tensor(TensorBase):
     __class__ = property(type, lambda input, cls: _set_class(input, cls))  # type: ignore[assignment]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> "Tensor":
-        from rushlight._ops.creation.construction import legacy_tensor
-
         # The keywords are left for the `__init__` of a subclass that has one.
         if kwargs and cls.__init__ is object.__init__:
             raise TypeError(f"{cls.__name__}() takes no keyword arguments, but got '{next(iter(kwargs))}'")
         try:
-            source = legacy_tensor(args, _core.get_default_dtype())
+            source = hooks.legacy_tensor(args, _core.get_default_dtype())
         except Exception as error:
             hooks.explain(Tensor, error, (), {})
             raise
@@ -42,7 +41,7 @@ def _flag_for(cls: Any) -> int:
             f"{cls.__name__}: __torch_dispatch__ is supported only under the name torch, and only for a class "
             "whose __torch_function__ is torch._C._disabled_torch_function_impl"
         )
-    is_inherited = getattr(override, "__func__", None) is vars(Tensor)["__torch_function__"].__func__
+    is_inherited = getattr(override, "__func__", None) is Tensor.__torch_function__.__func__
     return Flag.SUBCLASS if cls._keeps_class or not is_inherited else 0
 
 
@@ -66,3 +65,4 @@ def instance_of(cls: type[Tensor], source: Tensor) -> Tensor:
 
 
 _core.set_tensor_class(Tensor)
+defer_members(Tensor)

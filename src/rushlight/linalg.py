@@ -1,6 +1,6 @@
 """Linear algebra on batches of matrices, which are the last two dimensions.
 
-Factorisations run on NumPy's LAPACK, on the CPU only. LU and LDL need SciPy: `pip install 'rushlight[scipy]'`.
+Factorisations run on NumPy's LAPACK, on the CPU only. LU and LDL need SciPy: `pip install scipy`.
 """
 
 from rushlight._ops.linalg.cholesky import cholesky, cholesky_ex

@@ -40,7 +40,10 @@ def definitions(path):
     return found
 
 
-@pytest.mark.parametrize("name", ["__init__.pyi", "_tensor.pyi", "_deferred.py"])
+@pytest.mark.parametrize(
+    "name",
+    ["__init__.pyi", "_tensor.pyi", "_deferred.py", "nn/__init__.pyi", "nn/functional.pyi", "optim/__init__.pyi"],
+)
 def test_the_stubs_are_current(generated, name):
     is_current = (PACKAGE / name).read_bytes() == (generated / name).read_bytes()
     assert is_current, f"{name} is stale: run `make stubs`"

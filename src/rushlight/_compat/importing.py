@@ -17,7 +17,7 @@ import rushlight
 from rushlight._compat.contents import CONTENTS
 from rushlight._compat.members import MEMBERS
 from rushlight._core import hooks
-from rushlight._deferred import SUBMODULES
+from rushlight._late import namespace_of, submodules
 
 
 def _own_name(name: str) -> str | None:
@@ -39,7 +39,7 @@ def _children(name: str) -> list[str]:
 
 def _furnish(module: ModuleType, name: str, fallback: Callable[[str], Any] | None) -> None:
     """Gives a module what `CONTENTS` has for it, each name on first use. Its own lazy names, by `fallback`, win."""
-    children, names = _children(name), vars(module)
+    children, names = _children(name), namespace_of(module)
 
     def __getattr__(attribute: str) -> Any:
         if attribute in children:
@@ -75,9 +75,9 @@ class _Finder:
         # The import statement gives whatever `sys.modules` holds afterwards.
         module = sys.modules[name] = blank if own is None else import_module(own)
         if name in CONTENTS or _children(name):
-            _furnish(module, name, vars(module).get("__getattr__"))
+            _furnish(module, name, namespace_of(module).get("__getattr__"))
         for child in _children(name):  # an attribute that exists already would never be furnished
-            if isinstance(vars(module).get(child), ModuleType):
+            if isinstance(namespace_of(module).get(child), ModuleType):
                 import_module(f"{name}.{child}")
 
 
@@ -88,7 +88,7 @@ def stand_in_for_torch() -> None:
     def from_rushlight(attribute: str) -> Any:
         if attribute in rushlight.__all__:
             return vars(torch).setdefault(attribute, getattr(rushlight, attribute))
-        if attribute in SUBMODULES.split():
+        if attribute in submodules("rushlight"):
             return import_module(f"torch.{attribute}")
         raise AttributeError(attribute)
 

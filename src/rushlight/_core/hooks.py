@@ -1,7 +1,12 @@
-"""Every call that the core makes upward. The layers above assign these as they are imported."""
+"""Every call that goes to a higher layer, or to a module that should not be loaded until it is needed.
+
+That module `provide`s the hook, and the index loads it on the hook's first use.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any
+
+from rushlight._late import defer, table
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -47,7 +52,7 @@ explain: Callable[[Any, Exception, Arguments, Keywords], None]
 copy_kernel: Any
 
 # The package's functions by name, for the few that autograd and the complex functions are built on.
-functions: dict[str, Any]
+functions: dict[str, Any] = table("rushlight")
 
 # `left @ right + addend` for complex factors.
 multiply_complex: Callable[[Any, Any, Any], Any]
@@ -61,3 +66,53 @@ write_indexed: Callable[[Any, Sequence[int], Sequence[Any], Any], None]
 
 # Assigns anything but a number or a tensor to a view: (view, value).
 assign: Callable[[Any, Any], None]
+
+# What `Tensor(*args)` makes: (args, dtype).
+legacy_tensor: Callable[[Arguments, Any], Any]
+
+# The two operands of a Python operator whose right one is an array: (tensor, array, whether it divides).
+promoted_as_in_numpy: Callable[[Any, Any, bool], tuple[Any, Any]]
+
+# `with device(...)`.
+enter_device_block: Callable[[Any], None]
+leave_device_block: Callable[[], None]
+
+# Slower cases of common operators: gradients of products with zeros, a few places in a large tensor that is not
+# contiguous, and `masked_fill_` of elements that share their memory.
+product_gradient: Callable[..., Any]
+scattered_product_gradients: Callable[..., Any]
+located_in_memory: Callable[..., Any]
+scatter_few: Callable[..., Any]
+fill_shared: Callable[..., Any]
+
+# What pickle stores for a dtype, and for a storage: (storage, protocol).
+reduce_dtype: Callable[[Any], Any]
+reduce_storage: Callable[[Any, int], Any]
+
+# Storages that are mapped from files, shared between processes, or typed. Each is documented in `_storage/`.
+over_file: Callable[..., Any]
+over_shared_file: Callable[..., Any]
+share_storage: Callable[[Any], None]
+reduce_for_another_process: Callable[[Any], Any]
+storage_type_name: Callable[[Any], str]
+converted_storage: Callable[..., Any]
+
+# CUDA: a device's back end, its number and its default generator, and the class of its generators.
+gpu_for: Callable[[Any], Any]
+gpu_index: Callable[[Any], int]
+gpu_generator: Callable[[Any], Any]
+CudaGenerator: Any
+
+# The exchange of a GPU's memory with other libraries. Each is documented in `_cuda/exchange.py`.
+from_array_interface: Callable[[Any], Any]
+hand_over: Callable[..., Any]
+own_stream: Callable[..., Any]
+borrowed_on: Callable[..., Any]
+
+
+def provide(**hooks: Any) -> None:
+    for name, value in hooks.items():
+        table(__name__).define(name, value)
+
+
+defer(__name__)

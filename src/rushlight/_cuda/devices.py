@@ -6,6 +6,7 @@ import warnings
 from functools import cache
 from typing import TYPE_CHECKING
 
+from rushlight._core import hooks
 from rushlight._core.errors import bad_argument
 from rushlight._cuda.runtime import Runtime
 from rushlight._devices import DeviceLike, device
@@ -95,3 +96,6 @@ def gpu_for(wanted: DeviceLike | None = None) -> "Gpu":
 
                 started[index] = Gpu(index, _new_runtime(index))
     return started[index]
+
+
+hooks.provide(gpu_for=gpu_for, gpu_index=index_of)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Flag, Storage, dtype
+from rushlight._core import Flag, Storage, dtype, hooks
 from rushlight._core.errors import bad_argument
 from rushlight._cuda.devices import gpu_for
 from rushlight._cuda.memory import make_wait
@@ -78,3 +78,8 @@ def from_array_interface(data: Any) -> Tensor:
     if described.get("stream") is not None:
         make_wait(gpu.runtime, own_stream(gpu.index), described["stream"])
     return borrowed_on(gpu.index, address, kind, shape, [step // kind.itemsize for step in steps], data, read_only)
+
+
+hooks.provide(
+    hand_over=hand_over, own_stream=own_stream, borrowed_on=borrowed_on, from_array_interface=from_array_interface
+)

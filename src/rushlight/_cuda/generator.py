@@ -4,7 +4,7 @@ import struct
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Export, Kernel, uint8
+from rushlight._core import Export, Kernel, hooks, uint8
 from rushlight._core.errors import bad_argument
 from rushlight._cuda.devices import gpu_for
 from rushlight._devices import DeviceLike, device
@@ -74,3 +74,6 @@ class CudaGenerator(Generator):
 def default_for(wanted: DeviceLike | None) -> Generator:
     index, generators = gpu_for(wanted).index, DEVICE_DEFAULTS.generators
     return generators.get(index) or generators.setdefault(index, CudaGenerator(index).manual_seed(DEVICE_DEFAULTS.seed))
+
+
+hooks.provide(CudaGenerator=CudaGenerator, gpu_generator=default_for)

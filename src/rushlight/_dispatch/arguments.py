@@ -1,11 +1,12 @@
 """Checks of arguments that several families share. The commonest are compiled, in `_core/checks.py`."""
 
 from collections.abc import Collection, Sequence
-from importlib import import_module
 from operator import index
 from typing import Any, TypeVar
 
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._devices import sparse_csr
+from rushlight._dispatch.registry import METHODS
 from rushlight._tensor import Tensor
 
 Choice = TypeVar("Choice")
@@ -39,11 +40,6 @@ def tensor_list(tensors: Any, *, may_be_empty: bool = False) -> Sequence[Tensor]
     if not tensors and not may_be_empty:
         raise bad_argument(RuntimeError, "tensors", "must not be empty")
     return tensors
-
-
-def deferred_module(name: str) -> Any:
-    """A module of a higher layer, which holds a rare case so that `import rushlight` need not load it."""
-    return import_module(f"rushlight.{name}")
 
 
 def as_number(value: Any, name: str) -> Any:
@@ -100,3 +96,9 @@ def check_broadcasts_to(tensor: Tensor, name: str, shape: Sequence[int]) -> None
     if added < 0 or (sizes != shape[added:] and any(size not in (1, shape[d]) for d, size in enumerate(sizes, added))):
         problem = f"has shape {list(tensor.shape)}, which does not broadcast to {list(shape)}"
         raise bad_argument(RuntimeError, name, problem)
+
+
+def compressed_indices(input: Tensor) -> dict[str, Tensor]:
+    """By name, the two tensors of indices of a CSR or a CSC tensor."""
+    names = ("crow_indices", "col_indices") if input.layout is sparse_csr else ("ccol_indices", "row_indices")
+    return {name: METHODS[name](input) for name in names}

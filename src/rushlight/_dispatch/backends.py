@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 from rushlight import _core, _devices
 from rushlight._core import Elementwise, Flag, Storage, call_handling, dtype, hooks
 from rushlight._core.errors import bad_call
-from rushlight._devices import CPU, device
+from rushlight._devices import device
 from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
-from rushlight._dispatch.registry import FUNCTIONS, METHODS, attribute
+from rushlight._dispatch.registry import FUNCTIONS, METHODS
 from rushlight._dispatch.rules import writes_in_place
 from rushlight._tensor import Tensor
 
@@ -181,9 +181,12 @@ class Backend:
         result = op(*args, **kwargs)
         return self.from_cpu(result.detach().clone()).requires_grad_(result.requires_grad)
 
+    def _kernel_for(self, op: Any) -> Callable[..., Any] | None:
+        return self._kernels.get(op)
+
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
         op, args = plain_form(op, args)
-        if (kernel := self._kernels.get(op)) is not None:
+        if (kernel := self._kernel_for(op)) is not None:
             return kernel(*args, **kwargs)
         if op.__name__ in _NEEDS_NO_KERNEL or (op.ignored_flags and self._flags & Flag.NOT_STRIDED):
             return op.implementation(*args, **kwargs)
@@ -246,24 +249,4 @@ class _Meta(Backend):
         return self.fallback(op, args, kwargs)
 
 
-@attribute("device")
-def _device(input: Tensor) -> device:
-    """Where the elements are."""
-    backend = input._storage.backend
-    return CPU if backend is None else backend.device
-
-
-@attribute("layout")
-def _layout(input: Tensor) -> _devices.layout:
-    """How the elements are stored."""
-    backend = input._storage.backend
-    return _devices.strided if backend is None else backend.layout
-
-
-@attribute("is_meta")
-def _is_meta(input: Tensor) -> bool:
-    """Whether this tensor has a shape and a dtype, but no elements."""
-    return input._storage.backend is hooks.meta
-
-
-hooks.meta = _Meta("meta")
+hooks.provide(meta=_Meta("meta"))

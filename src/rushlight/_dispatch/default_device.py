@@ -3,6 +3,7 @@
 import threading
 from typing import Any
 
+from rushlight._core import hooks
 from rushlight._devices import CPU, DeviceLike, device
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.modes import add_mode, remove_mode
@@ -34,11 +35,11 @@ def _change(devices: tuple[device, ...]) -> None:
         (add_mode if is_on else remove_mode)(_on_default_device)
 
 
-def enter_block(wanted: device) -> None:
+def _enter_block(wanted: device) -> None:
     _change((*_thread.devices, wanted))
 
 
-def leave_block() -> None:
+def _leave_block() -> None:
     _change(_thread.devices[:-1])
 
 
@@ -53,3 +54,6 @@ def get_default_device() -> device:
 def set_default_device(device: DeviceLike | None) -> None:
     """Makes this thread's factories use a device, outside any `with device(...)`. None is the CPU."""
     _change((CPU if device is None else type(CPU)(device), *_thread.devices[1:]))
+
+
+hooks.provide(enter_device_block=_enter_block, leave_device_block=_leave_block)

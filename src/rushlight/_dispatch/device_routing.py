@@ -30,9 +30,7 @@ def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | 
 
 def _backend_for(wanted: device) -> Backend | None:
     if wanted.type == "cuda":
-        from rushlight._cuda.devices import gpu_for
-
-        return gpu_for(wanted)
+        return hooks.gpu_for(wanted)
     if wanted.type != "cpu" and wanted.type not in BY_DEVICE:
         raise bad_argument(RuntimeError, "device", f"is '{wanted}', which is not available")
     return BY_DEVICE.get(wanted.type)
@@ -129,4 +127,4 @@ def _record_elsewhere(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     return (getattr(op, "record", None) or hooks.record_first)(op, args, kwargs)
 
 
-hooks.to_backend, hooks.record_elsewhere, hooks.device = _to_backend, _record_elsewhere, type(CPU)
+hooks.provide(to_backend=_to_backend, record_elsewhere=_record_elsewhere)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from rushlight._compiler.casts import cast, computed_in
 from rushlight._compiler.control import require
+from rushlight._compiler.float8 import convert
 from rushlight._compiler.functions import complex_form
 from rushlight._compiler.ir import Value, constant, tracing
 from rushlight._compiler.target import host
@@ -137,8 +138,6 @@ class Definition(NamedTuple):
     def _cast(self, common: dtype) -> Callable[[Value, dtype], Value]:
         if not (self.takes_float8 and _is_float8(common)):
             return cast
-        from rushlight._compiler.float8 import convert
-
         return convert
 
     def conversion(self, name: str, argument: Argument, common: dtype) -> Conversion:

@@ -8,12 +8,12 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._compiler.ir import Value, is_inexact
-from rushlight._core import Elementwise, Kernel, Kind, float64, int64, uint64
+from rushlight._core import Elementwise, Kernel, Kind, float64, hooks, int64, uint64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.element_functions import Definition
 from rushlight._dispatch.elementwise_gradients import ElementwiseRecorder
 from rushlight._dispatch.promotion import Argument, argument_for, common_dtype
-from rushlight._dispatch.registry import describe, publish
+from rushlight._dispatch.registry import FUNCTIONS, describe, publish
 from rushlight._tensor import Tensor
 
 
@@ -23,9 +23,7 @@ def _plain(value: Any) -> Any:
     if numpy and isinstance(value, numpy.generic):
         return value.item()
     if numpy and isinstance(value, numpy.ndarray):
-        from rushlight._ops.creation.construction import as_tensor
-
-        return as_tensor(value)
+        return FUNCTIONS["as_tensor"](value)
     return value
 
 
@@ -34,9 +32,7 @@ def beside_array(input: Any, other: Any, divides: bool = False) -> tuple[Any, An
     numpy = sys.modules.get("numpy")
     if not (numpy and isinstance(other, numpy.ndarray) and isinstance(input, Tensor)):
         return input, other
-    from rushlight._ops.creation.arrays import promoted_as_in_numpy
-
-    return promoted_as_in_numpy(input, other, divides)
+    return hooks.promoted_as_in_numpy(input, other, divides)
 
 
 class _UserTrace(threading.local):
@@ -183,6 +179,7 @@ def elementwise(
     function: bool = True,
     method: bool = True,
     in_place: bool = True,
+    in_place_function: bool = False,
     overload: Callable[..., Any] | None = None,
     has_complex_form: bool = False,
     **rules: Any,
@@ -192,7 +189,8 @@ def elementwise(
     A parameter that the caller leaves out keeps its Python default while the function is traced.
     `symbol` names the Python operator, as in "add" for `+`. `overload` is offered the calls that
     do not fit the signature, and returns NotImplemented to pass. With `has_complex_form`, complex
-    values go to the element function's namesake in `complex_maths`.
+    values go to the element function's namesake in `complex_maths`. With `in_place_function`, the
+    method `name_` is a function of the package too.
     """
 
     def decorate(element: Callable[..., Any]) -> Any:
@@ -210,7 +208,7 @@ def elementwise(
                 forms |= {f"__r{symbol}__": "reflected", f"__i{symbol}__": "in place"}
         for each, form in forms.items():
             vars(twin := build_form(definition, each, form)).update(layout)
-            publish(twin, each, function=False, method=True)
+            publish(twin, each, function=in_place_function and each == f"{name}_", method=True)
         return op
 
     return decorate

@@ -197,4 +197,4 @@ def explain_all(namespace: dict[str, Any]) -> None:
             namespace[name] = explained(value)
 
 
-hooks.explain = explain
+hooks.provide(explain=explain)

@@ -102,5 +102,5 @@ def _to_innermost(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any
         _thread.modes = modes
 
 
-hooks.to_mode = _to_innermost
+hooks.provide(to_mode=_to_innermost)
 hooks.has_modes = lambda: bool(_thread.modes or _thread.casting)

@@ -1,14 +1,12 @@
-"""Rules of promotion, and in-place forms, that the families of pointwise operators share."""
+"""Rules of promotion, and the in-place form of a front, that the families of pointwise operators share."""
 
 from collections.abc import Callable
-from typing import Any
 
 from rushlight._compiler.ir import is_inexact
 from rushlight._core import dtype
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.element_functions import Arguments, to_common
 from rushlight._dispatch.promotion import check_castable
-from rushlight._dispatch.registry import METHODS, publish
 from rushlight._tensor import Tensor
 
 BOTH = ("input", "other")
@@ -19,12 +17,6 @@ def already_floating(arguments: Arguments) -> dtype:
     if not is_inexact(common := to_common(arguments)):
         raise bad_call(NotImplementedError, f"is not defined for {common._name} tensors")
     return common
-
-
-def publish_in_place(*ops: Callable[..., Any]) -> None:
-    """Makes the in-place method of each a function too. An `alias` that comes later has both."""
-    for op in ops:
-        publish(METHODS[f"{op.__name__}_"], f"{op.__name__}_", function=True, method=False)
 
 
 def overwrite(input: Tensor, compute: Callable[[Tensor], Tensor]) -> Tensor:

@@ -13,7 +13,7 @@ from rushlight._autograd.savers import current_saver, saving_with
 from rushlight._autograd.writes import check_writable
 from rushlight._compiler.ir import is_inexact
 from rushlight._core import call_handling, hooks, is_grad_enabled
-from rushlight._dispatch.registry import FUNCTIONS, METHODS, private
+from rushlight._dispatch.registry import METHODS, place_in, private
 from rushlight._dispatch.rules import Rule, RuleRecorder, refuse_out, writes_in_place
 from rushlight._tensor import Tensor
 
@@ -42,7 +42,7 @@ def composite_in(module: str) -> Callable[[Function], Function]:
 
     def decorate(definition: Function) -> Function:
         op = composite(private()(definition))
-        vars(op).update(__module__=module, __qualname__=definition.__name__)
+        place_in(module.removeprefix("rushlight."), op, definition.__name__)
         return op
 
     return decorate
@@ -190,4 +190,4 @@ def _record_first(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     return op.record(op, args, kwargs)
 
 
-hooks.record_first, hooks.functions = _record_first, FUNCTIONS
+hooks.provide(record_first=_record_first)

@@ -4,66 +4,64 @@ import sys
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
-from rushlight import _deferred
 from rushlight._core import Operator
+from rushlight._dispatch.explanation import explained
+from rushlight._late import table
 from rushlight._tensor import Tensor
 
 Definition = TypeVar("Definition", bound=Callable[..., Any])
 
 
-class Table(dict[str, Any]):
-    """By public name, what has been defined so far. Looking up any other name imports the module that defines it."""
-
-    def __init__(self, names_by_module: dict[str, str]) -> None:
-        self.homes = {name: module for module, names in names_by_module.items() for name in names.split()}
-
-    def __missing__(self, name: str) -> Any:
-        __import__(f"rushlight.{self.homes[name]}")
-        if name not in self:  # the module is still being imported, further up this thread's stack
-            raise KeyError(name)
-        return self[name]
-
-    def complete(self) -> dict[str, Any]:
-        """Every entry, at the cost of importing them all."""
-        return {name: self[name] for name in [*self, *self.homes]}
-
-
 # What the package exports, and what is attached to Tensor.
-FUNCTIONS = Table(_deferred.FUNCTIONS)
-METHODS = Table(_deferred.METHODS)
+FUNCTIONS = table("rushlight")
+METHODS = table("Tensor")
 
 
-class _DeferredMethod:
-    """Holds a method's place until its first use. `Tensor.__getattr__` would slow every method down."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-
-    def __get__(self, instance: Tensor | None, owner: type) -> Any:
-        return METHODS[self.name].__get__(instance, owner)
-
-    def __set__(self, instance: Tensor, value: Any) -> None:
-        METHODS[self.name]  # which takes this one's place, and may be a property with a setter
-        setattr(instance, self.name, value)
-
-
-for _name in METHODS.homes:
-    setattr(Tensor, _name, _DeferredMethod(_name))
+def _give_public_name(op: Any, name: str) -> None:
+    """The first under which an operator is published is its `name`."""
+    if isinstance(op, Operator) and not vars(op)["is_public"]:
+        vars(op).update(name=name, is_public=True)
 
 
 def publish(op: Any, name: str, *, function: bool, method: bool) -> None:
     if function:
-        FUNCTIONS[name] = op
+        FUNCTIONS.define(name, op)
     if method:
-        METHODS[name] = op
-        # A deferred method that a program has replaced stays replaced.
-        if name not in METHODS.homes or isinstance(vars(Tensor).get(name), _DeferredMethod):
+        METHODS.define(name, op)
+        if name not in METHODS.homes:  # so that nothing holds its place
             setattr(Tensor, name, op)
+    if function or method:
+        _give_public_name(op, name if function else f"Tensor.{name}")
+
+
+def place_in(module: str, definition: Any, name: str) -> None:
+    """Makes something go by its name in a public module, which is where pickle then looks for it."""
+    _give_public_name(definition, f"{module}.{name}")
+    definition.__module__, definition.__qualname__ = f"rushlight.{module}", name
+
+
+def public(module: str) -> Callable[[Definition], Definition]:
+    """Exports a class or an operator from a module whose names come from the index, such as "nn"."""
+
+    def decorate(definition: Definition) -> Definition:
+        name = definition.__name__
+        is_placed = isinstance(definition, type) and "._" not in definition.__module__
+        if not is_placed and METHODS.defined.get(name) is not definition:
+            place_in(module, definition, name)
+        table(f"rushlight.{module}").define(name, explained(definition) if isinstance(definition, type) else definition)
+        return definition
+
+    return decorate
 
 
 def describe(op: Operator, name: str, definition: Callable[..., Any], is_function: bool) -> Operator:
-    """Gives an operator its name, and its definition's signature as its schema."""
+    """Gives an operator its names, and its definition's signature as its schema.
+
+    `__name__` is what users call, and what errors say. `name` belongs to this operator alone.
+    """
     vars(op).update(
+        name=f"{str(definition.__module__).removeprefix('rushlight.')}.{name}",
+        is_public=False,
         __name__=sys.intern(name),
         __qualname__=name if is_function else f"Tensor.{name}",
         __module__="rushlight",
@@ -110,7 +108,7 @@ def stateful(op: Definition) -> Definition:
 def export(definition: Definition) -> Definition:
     """Exports a class, or a function that takes no tensor and so is no operator."""
     definition.__module__ = "rushlight"
-    FUNCTIONS[definition.__name__] = definition
+    FUNCTIONS.define(definition.__name__, definition)
     return definition
 
 
@@ -124,6 +122,7 @@ def attribute(name: str) -> Callable[[Definition], Definition]:
     """A property of Tensor, which is an operator if it is given one."""
 
     def decorate(getter: Definition) -> Definition:
+        _give_public_name(getter, f"Tensor.{name}")
         publish(property(getter, doc=getter.__doc__), name, function=False, method=True)
         return getter
 
@@ -133,7 +132,7 @@ def attribute(name: str) -> Callable[[Definition], Definition]:
 def alias(op: Any, *names: str) -> None:
     """More names for an operator, and for its in-place form if it has one."""
     for name in names:
-        for table, is_function in ((FUNCTIONS, True), (METHODS, False)):
+        for entries, is_function in ((FUNCTIONS, True), (METHODS, False)):
             for suffix in ("", "_"):
-                if found := table.get(op.__name__ + suffix):
+                if found := entries.defined.get(op.__name__ + suffix):
                     publish(found, name + suffix, function=is_function, method=not is_function)

@@ -7,7 +7,6 @@ from rushlight._core import Flag, call_handling, hooks, is_handled
 from rushlight._dispatch.handing_over import as_handed_over
 from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
 from rushlight._dispatch.registry import METHODS, publish
-from rushlight._ops.members.gradients import GRAD
 from rushlight._tensor import Tensor, instance_of
 
 Arguments = tuple[Any, ...]
@@ -81,7 +80,7 @@ def _torch_function(
     given = list(tensors_in((args, kwargs)))
 
     def in_class(result: Tensor) -> Tensor:
-        keeps_its_class = isinstance(result, cls) or func.__name__ == "as_subclass" or func == _READ_GRAD
+        keeps_its_class = isinstance(result, cls) or func.__name__ == "as_subclass" or func == METHODS["grad"].__get__
         return result if keeps_its_class or any(result is each for each in given) else _recast(result, cls)
 
     result = call_handling(Flag.SUBCLASS, func, tuple(args), kwargs or {})
@@ -132,8 +131,6 @@ def __init_subclass__(cls: type[Tensor], /, **kwargs: Any) -> None:
             setattr(cls, name, property(forward, member.__set__, member.__delete__) if is_property else forward)
 
 
-_READ_GRAD = GRAD.__get__
-
 publish(classmethod(_torch_function), "__torch_function__", function=False, method=True)
 publish(classmethod(__init_subclass__), "__init_subclass__", function=False, method=True)
-hooks.to_subclass = _call_overrides
+hooks.provide(to_subclass=_call_overrides)

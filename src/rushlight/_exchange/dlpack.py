@@ -7,7 +7,7 @@ from typing import Any
 from rushlight import _core
 from rushlight._autograd.flips import resolved
 from rushlight._autograd.graph import FLIPPED
-from rushlight._core import Storage, dtype
+from rushlight._core import Storage, dtype, hooks
 from rushlight._core.dlpack import CPU_DEVICE, CUDA_DEVICE, Loan, describe_capsule, to_capsule
 from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, device
@@ -45,9 +45,7 @@ def _borrowed(
 def _described(place: device) -> tuple[int, int]:
     if place.type != "cuda":
         return CPU_DEVICE, 0
-    from rushlight._cuda.devices import index_of
-
-    return CUDA_DEVICE, index_of(place)
+    return CUDA_DEVICE, hooks.gpu_index(place)
 
 
 def _exported(input: Tensor, versioned: bool, copy: bool | None, stream: Any = -1) -> Any:
@@ -61,9 +59,7 @@ def _exported(input: Tensor, versioned: bool, copy: bool | None, stream: Any = -
         copy = True
     source = _core.converted(input, input.dtype) if copy else input
     if source._storage.on_device:
-        from rushlight._cuda.exchange import hand_over
-
-        hand_over(source, stream)
+        hooks.hand_over(source, stream)
     return to_capsule(source, _TYPE_CODES[input.dtype], versioned, bool(copy))
 
 
@@ -110,9 +106,7 @@ def _capsule_of(producer: Any, to_cpu: bool, copy: bool | None) -> tuple[Any, bo
     kind, index = producer.__dlpack_device__() if hasattr(producer, "__dlpack_device__") else (CPU_DEVICE, 0)
     waiting = {}
     if kind in _CUDA_DEVICES:
-        from rushlight._cuda.exchange import own_stream
-
-        waiting["stream"] = own_stream(index)
+        waiting["stream"] = hooks.own_stream(index)
     wishes = {"dl_device": (CPU_DEVICE, 0) if to_cpu and not waiting else None, "copy": copy}
     given = {name: wish for name, wish in wishes.items() if wish is not None}
     try:
@@ -138,9 +132,7 @@ def from_dlpack(ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool
     if all(shape) and any(stride < 0 < size - 1 for size, stride in zip(shape, strides, strict=True)):
         raise bad_argument(BufferError, "ext_tensor", "is reversed, so its memory cannot be shared; pass copy=True")
     if device_type in _CUDA_DEVICES:
-        from rushlight._cuda.exchange import borrowed_on
-
-        result = borrowed_on(index, address, kind, shape, strides, Loan(capsule), read_only)
+        result = hooks.borrowed_on(index, address, kind, shape, strides, Loan(capsule), read_only)
     else:
         result = _borrowed(address, kind, shape, strides, Loan(capsule), read_only)
     moved = result.to(wanted or result.device, copy=bool(copy) and not is_settled)

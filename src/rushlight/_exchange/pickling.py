@@ -4,7 +4,6 @@ A tensor names its storage by the one `UntypedStorage` that stands for it, and b
 object only once, so views that go together still share their memory.
 """
 
-import copyreg
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +11,9 @@ from typing import Any
 from rushlight import _core
 from rushlight._autograd.flips import flipped, resolved
 from rushlight._autograd.graph import FLIPPED
-from rushlight._core import Export, dtype
-from rushlight._dispatch.named_results import ValuesAndIndices
+from rushlight._core import Export, hooks
+from rushlight._devices import SPARSE_LAYOUTS
+from rushlight._dispatch.arguments import compressed_indices
 from rushlight._dispatch.registry import plain_method
 from rushlight._exchange.rebuild import (
     FORMAT,
@@ -26,9 +26,7 @@ from rushlight._exchange.rebuild import (
     rebuild_sparse_csr,
     rebuild_storage,
     rebuild_tensor,
-    rebuild_values_and_indices,
 )
-from rushlight._ops.members.sparse_names import SPARSE_LAYOUTS, compressed_indices
 from rushlight._storage import UntypedStorage, wrapper_of
 from rushlight._tensor import Tensor, instance_of
 
@@ -37,16 +35,10 @@ def _reduce_storage(storage: UntypedStorage, protocol: int) -> tuple[Any, ...]:
     from pickle import PickleBuffer
 
     # Telling multiprocessing's pickler in advance would have every program import it.
-    if sys._getframe(1).f_globals.get("__name__") == "multiprocessing.reduction":
-        from rushlight._storage.sharing import reduce_for_another_process
-
-        return reduce_for_another_process(storage)
+    if sys._getframe(2).f_globals.get("__name__") == "multiprocessing.reduction":
+        return hooks.reduce_for_another_process(storage)
     contents = Export(storage._storage)
     return rebuild_storage, (FORMAT, PickleBuffer(contents) if protocol >= 5 else bytes(contents))
-
-
-def _copy_storage(storage: UntypedStorage, memo: object = None) -> UntypedStorage:
-    return storage.clone()
 
 
 def _recipe(input: Tensor, stays_here: bool = False) -> tuple[Callable[..., Tensor], tuple[Any, ...]]:
@@ -108,11 +100,4 @@ def __deepcopy__(input: Tensor, memo: dict[int, Any]) -> Tensor:
     return result
 
 
-for _name, _function in (
-    ("__reduce_ex__", _reduce_storage),
-    ("__copy__", _copy_storage),
-    ("__deepcopy__", _copy_storage),
-):
-    setattr(UntypedStorage, _name, _function)
-copyreg.pickle(dtype, lambda kind: (rebuild_dtype, (FORMAT, kind._name)))
-copyreg.pickle(ValuesAndIndices, lambda pair: (rebuild_values_and_indices, (FORMAT, *pair)))
+hooks.provide(reduce_storage=_reduce_storage, reduce_dtype=lambda kind: (rebuild_dtype, (FORMAT, kind._name)))

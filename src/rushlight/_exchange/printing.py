@@ -8,10 +8,11 @@ from rushlight import _core
 from rushlight._autograd.flips import resolved
 from rushlight._autograd.graph import FLIPPED
 from rushlight._core import Category, dtype
+from rushlight._devices import SPARSE_LAYOUTS, sparse_coo
+from rushlight._dispatch.arguments import compressed_indices
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.promotion import default_for
 from rushlight._dispatch.registry import export, plain_method
-from rushlight._ops.members.sparse_names import SPARSE_LAYOUTS, compressed_indices, sparse_coo
 from rushlight._tensor import Tensor
 
 

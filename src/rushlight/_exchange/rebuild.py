@@ -4,13 +4,14 @@ Every release must open what an earlier one pickled, so this module keeps its pa
 keep their names. To change what one is given, raise `FORMAT` and go on reading the earlier formats.
 """
 
+import copyreg
 from typing import Any
 
 from rushlight import _core
 from rushlight._core import Export, dtype
 from rushlight._devices import DEVICE_TYPES
 from rushlight._dispatch.named_results import ValuesAndIndices
-from rushlight._ops.members.sparse_names import sparse_coo_tensor, sparse_csc_tensor, sparse_csr_tensor
+from rushlight._dispatch.registry import FUNCTIONS
 from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
 
@@ -86,7 +87,7 @@ def rebuild_sparse_coo(
     requires_grad: bool,
 ) -> Tensor:
     _check_format(format)
-    return _leaf(cls, sparse_coo_tensor(indices, values, shape, is_coalesced=is_coalesced), requires_grad)
+    return _leaf(cls, FUNCTIONS["sparse_coo_tensor"](indices, values, shape, is_coalesced=is_coalesced), requires_grad)
 
 
 def rebuild_sparse_csr(
@@ -99,7 +100,7 @@ def rebuild_sparse_csr(
     requires_grad: bool,
 ) -> Tensor:
     _check_format(format)
-    return _leaf(cls, sparse_csr_tensor(crow_indices, col_indices, values, shape), requires_grad)
+    return _leaf(cls, FUNCTIONS["sparse_csr_tensor"](crow_indices, col_indices, values, shape), requires_grad)
 
 
 def rebuild_sparse_csc(
@@ -112,7 +113,7 @@ def rebuild_sparse_csc(
     requires_grad: bool,
 ) -> Tensor:
     _check_format(format)
-    return _leaf(cls, sparse_csc_tensor(ccol_indices, row_indices, values, shape), requires_grad)
+    return _leaf(cls, FUNCTIONS["sparse_csc_tensor"](ccol_indices, row_indices, values, shape), requires_grad)
 
 
 def rebuild_meta(
@@ -141,3 +142,6 @@ def rebuild_on_device(format: int, cls: type[Tensor], elements: Tensor, device: 
 def rebuild_values_and_indices(format: int, values: Tensor, indices: Tensor) -> ValuesAndIndices:
     _check_format(format)
     return ValuesAndIndices(values, indices)
+
+
+copyreg.pickle(ValuesAndIndices, lambda pair: (rebuild_values_and_indices, (FORMAT, *pair)))

@@ -1,9 +1,10 @@
-"""`@kernel`. Its machinery is imported on first use."""
+"""`@kernel`."""
 
 from collections.abc import Callable
 from typing import Any
 
 from rushlight._dispatch.registry import export
+from rushlight._kernels.kernels import make_kernel
 
 
 @export
@@ -14,6 +15,4 @@ def kernel(function: Callable[..., Any], /) -> Callable[..., Any]:
     takes tensors and numbers, broadcasts them, and has the keyword `out`. Whatever else the function reads
     has the value that it has at the call.
     """
-    from rushlight._kernels.kernels import make_kernel
-
     return make_kernel(function)

@@ -18,6 +18,7 @@ from rushlight._dispatch.registry import METHODS
 from rushlight._kernels.graph import Node
 from rushlight._kernels.guards import guards_for
 from rushlight._kernels.tracing import ON_ELEMENTS, Trace, trace
+from rushlight._late import LateMember
 from rushlight._ops.creation.dtype_info import finfo, iinfo
 from rushlight._tensor import Tensor
 
@@ -38,6 +39,8 @@ def _home_of(function: FunctionType) -> str:
 def _known(value: Any) -> Iterable[Any] | None:
     """The library's functions that need a tensor read nothing else. A real tensor is opaque, and so are factories."""
     kind = type(value)
+    if kind is LateMember:
+        return [value.loaded()]
     if kind is Guarded:
         return [value.definition.function]
     if issubclass(kind, Operator):
@@ -150,7 +153,10 @@ class Snapshot:
 
     def __init__(self, function: Callable[..., Any], origin: Hashable) -> None:
         self.function, self._origin = function, origin
-        self.guards = guards_for([function, *_patched_operators()], _known, [Tensor])
+        for _ in range(2):  # the first walk may load methods, which changes the class that it guards
+            self.guards = guards_for([function, *_patched_operators()], _known, [Tensor])
+            if self.guards is None or self.guards.hold():
+                break
         self.derived: dict[Hashable, Any] = {}  # what a caller has worked out from the traces
         self._traces: dict[Hashable, Traced] = {}
 

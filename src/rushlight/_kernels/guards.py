@@ -30,6 +30,7 @@ from typing import Any
 
 from rushlight._core.guards import ABSENT, Guards, Place
 from rushlight._kernels.reads import ASSIGNING, CONSTRUCTING, FORMATTING, Chain, Item, reads_of
+from rushlight._late import LateModule, table
 
 # For an object that the caller knows: what else using it may read. None for any other.
 Knowledge = Callable[[Any], Iterable[Any] | None]
@@ -181,6 +182,8 @@ class _Walk:
             return self._guard(Place.FIELD, value, inherited)
         if hasattr(type(inherited), "__get__"):
             return ABSENT
+        if kind is LateModule and step in table(value.__name__):
+            getattr(value, step)  # which loads it
         own = self._own_attribute(value, step)
         return inherited if own is ABSENT else own
 

@@ -129,18 +129,14 @@ class StorageBase:
 
     def share_memory_(self) -> Self:
         """Moves the bytes to memory that forked processes share, as do those that `multiprocessing` sends it to."""
-        from rushlight._storage.sharing import share
-
-        share(self._storage)
+        hooks.share_storage(self._storage)
         return self
 
     def type(self, dtype: Any = None, non_blocking: bool = False) -> Any:
         """The name of this storage's type; or its elements in another, given as a dtype, a class or such a name."""
-        from rushlight._storage.typed import converted, type_name
-
         if dtype is None:
-            return f"{hooks.package_name}.{type_name(self)}"
-        return converted(self, dtype)
+            return f"{hooks.package_name}.{hooks.storage_type_name(self)}"
+        return hooks.converted_storage(self, dtype)
 
 
 class SharedMemory:

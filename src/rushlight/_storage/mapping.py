@@ -7,7 +7,7 @@ import os
 import weakref
 from typing import IO, Any
 
-from rushlight._core import Storage
+from rushlight._core import Storage, hooks
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _libc.mmap.restype = ctypes.c_ssize_t
@@ -54,8 +54,9 @@ def over_file(filename: str | os.PathLike[str], is_shared: bool, nbytes: int) ->
                 return Storage(0)
             if not is_shared:
                 return Mapping(file.fileno(), 0, nbytes).storage(0, nbytes)
-            from rushlight._storage.sharing import over_shared_file
-
-            return over_shared_file(file, nbytes)
+            return hooks.over_shared_file(file, nbytes)
     except OSError as error:
         raise RuntimeError(f"from_file: cannot map {filename}: {error.strerror}") from error
+
+
+hooks.provide(over_file=over_file)

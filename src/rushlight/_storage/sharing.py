@@ -12,7 +12,7 @@ import weakref
 from multiprocessing import context, reduction, resource_sharer, util
 from typing import IO, Any
 
-from rushlight._core import Export, Storage
+from rushlight._core import Export, Storage, hooks
 from rushlight._storage.common import SharedMemory
 from rushlight._storage.mapping import Mapping, nameless_file
 from rushlight._storage.untyped import UntypedStorage, wrapper_of
@@ -172,3 +172,8 @@ def _received_storage(segment: _Segment | None, start: int, nbytes: int, enclose
 
 
 reduction.register(UntypedStorage, reduce_for_another_process)
+
+
+hooks.provide(
+    over_shared_file=over_shared_file, reduce_for_another_process=reduce_for_another_process, share_storage=share
+)

@@ -124,3 +124,6 @@ def converted(storage: StorageBase, wanted: Any) -> TypedStorage:
     if not isinstance(kind := wanted.dtype if isinstance(wanted, StorageClass) else wanted, dtype):
         raise TypeError(f"type: argument 'dtype' must be a dtype, a storage class or its name, not {wanted!r}")
     return TypedStorage(wrap_storage=wrapper_of(storage._elements().to(kind, copy=True)._storage), dtype=kind)
+
+
+hooks.provide(storage_type_name=type_name, converted_storage=converted)

@@ -34,9 +34,7 @@ class UntypedStorage(StorageBase):
     @staticmethod
     def from_file(filename: str | os.PathLike[str], shared: bool = False, nbytes: int = 0) -> "UntypedStorage":
         """The first `nbytes` of a file, mapped and not read. Writes reach the file only if `shared`, which grows it."""
-        from rushlight._storage.mapping import over_file
-
-        return wrapper_of(over_file(filename, shared, nbytes))
+        return wrapper_of(hooks.over_file(filename, shared, nbytes))
 
     @staticmethod
     def from_buffer(
@@ -84,6 +82,15 @@ class UntypedStorage(StorageBase):
         return wrapper_of(
             Storage.borrow_on(whole.backend, *described) if whole.on_device else Storage.borrow(*described)
         )
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return hooks.reduce_storage(self, protocol)
+
+    def __copy__(self) -> "UntypedStorage":
+        return self.clone()
+
+    def __deepcopy__(self, memo: object) -> "UntypedStorage":
+        return self.clone()
 
     def __repr__(self) -> str:
         return f"[{hooks.package_name}.UntypedStorage(device={self.device}) of size {self.nbytes()}]"

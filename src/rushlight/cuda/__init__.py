@@ -19,6 +19,8 @@ from rushlight._cuda.streams import (
     stream,
 )
 from rushlight._devices import DeviceLike as _DeviceLike
+from rushlight._late import defer as _defer
+from rushlight._moved import give_public_module as _give_public_module
 from rushlight._ops.random.generator import DEVICE_DEFAULTS as _DEFAULTS
 from rushlight._ops.random.generator import Generator as _Generator
 from rushlight._tensor import Tensor as _Tensor
@@ -63,12 +65,7 @@ __all__ = [
     "stream",
     "synchronize",
 ]
-
-
-def __getattr__(name: str) -> object:
-    if name != "amp":
-        raise AttributeError(f"module 'rushlight.cuda' has no attribute {name!r}")
-    return __import__("rushlight.cuda.amp", fromlist=[name])
+_defer(__name__)
 
 
 # Devices
@@ -247,3 +244,6 @@ def set_rng_state_all(new_states: _Iterable[_Tensor]) -> None:
     """`set_rng_state` for every GPU."""
     for index, state in enumerate(new_states):
         set_rng_state(state, index)
+
+
+_give_public_module(globals())

@@ -3,6 +3,7 @@
 from rushlight._dispatch.backends import Backend
 from rushlight._dispatch.explanation import explain_all as _explain_all
 from rushlight._dispatch.nested_arguments import map_tensors
+from rushlight._moved import give_public_module as _give_public_module
 from rushlight.ext._checks import (
     Arg,
     check_backend,
@@ -81,3 +82,6 @@ __all__ = [
 ]
 
 _explain_all(globals())
+
+
+_give_public_module(globals())

@@ -4,6 +4,7 @@ from typing import Any
 
 from rushlight._core import Operator
 from rushlight._dispatch.registry import FUNCTIONS, METHODS
+from rushlight.nn import functional
 
 
 def operators() -> dict[str, Any]:
@@ -11,8 +12,6 @@ def operators() -> dict[str, Any]:
 
     `inspect.signature(op)` is an operator's schema, and `op(*args, **kwargs)` its boxed call.
     """
-    from rushlight.nn import functional
-
     named = {
         **FUNCTIONS.complete(),
         **{f"Tensor.{name}": op for name, op in METHODS.complete().items()},

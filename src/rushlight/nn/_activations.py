@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn._making import Device, Dtype, add_parameter, refuse
@@ -18,6 +19,7 @@ class _Activation(Module):
         return ", ".join(filter(None, [super().extra_repr(), *self._changed_settings(inplace=False)]))
 
 
+@public("nn")
 class ReLU(_Activation):
     """max(input, 0)."""
 
@@ -25,6 +27,7 @@ class ReLU(_Activation):
         return F.relu(input, self.inplace)
 
 
+@public("nn")
 class LeakyReLU(_Activation):
     """The input, times `negative_slope` where it is negative."""
 
@@ -38,6 +41,7 @@ class LeakyReLU(_Activation):
         return F.leaky_relu(input, self.negative_slope, self.inplace)
 
 
+@public("nn")
 class ELU(_Activation):
     """The input, or alpha * (exp(input) - 1) where it is negative."""
 
@@ -51,6 +55,7 @@ class ELU(_Activation):
         return F.elu(input, self.alpha, self.inplace)
 
 
+@public("nn")
 class CELU(_Activation):
     """The input, or alpha * (exp(input / alpha) - 1) where it is negative."""
 
@@ -64,6 +69,7 @@ class CELU(_Activation):
         return F.celu(input, self.alpha, self.inplace)
 
 
+@public("nn")
 class SELU(_Activation):
     """ELU with the constants that keep the mean at 0 and the variance at 1."""
 
@@ -71,6 +77,7 @@ class SELU(_Activation):
         return F.selu(input, self.inplace)
 
 
+@public("nn")
 class SiLU(_Activation):
     """input * sigmoid(input)."""
 
@@ -78,6 +85,7 @@ class SiLU(_Activation):
         return F.silu(input, self.inplace)
 
 
+@public("nn")
 class Mish(_Activation):
     """input * tanh(softplus(input))."""
 
@@ -85,6 +93,7 @@ class Mish(_Activation):
         return F.mish(input, self.inplace)
 
 
+@public("nn")
 class Hardtanh(_Activation):
     """The input clamped to [`min_val`, `max_val`]."""
 
@@ -106,6 +115,7 @@ class Hardtanh(_Activation):
         return F.hardtanh(input, self.min_val, self.max_val, self.inplace)
 
 
+@public("nn")
 class ReLU6(Hardtanh):
     """The input clamped to [0, 6]."""
 
@@ -116,6 +126,7 @@ class ReLU6(Hardtanh):
         super().__init__(0.0, 6.0, inplace)
 
 
+@public("nn")
 class Hardsigmoid(_Activation):
     """input / 6 + 1 / 2, clamped to [0, 1]."""
 
@@ -123,6 +134,7 @@ class Hardsigmoid(_Activation):
         return F.hardsigmoid(input, self.inplace)
 
 
+@public("nn")
 class Hardswish(_Activation):
     """input * hardsigmoid(input)."""
 
@@ -130,6 +142,7 @@ class Hardswish(_Activation):
         return F.hardswish(input, self.inplace)
 
 
+@public("nn")
 class Threshold(_Activation):
     """The input where it is above `threshold`, and `value` elsewhere."""
 
@@ -143,6 +156,7 @@ class Threshold(_Activation):
         return F.threshold(input, self.threshold, self.value, self.inplace)
 
 
+@public("nn")
 class GELU(Module):
     """The input times the normal distribution function of it. `approximate` is "none" or "tanh"."""
 
@@ -157,6 +171,7 @@ class GELU(Module):
         return F.gelu(input, approximate=self.approximate)
 
 
+@public("nn")
 class Sigmoid(Module):
     """1 / (1 + exp(-input))."""
 
@@ -164,6 +179,7 @@ class Sigmoid(Module):
         return input.sigmoid()
 
 
+@public("nn")
 class Tanh(Module):
     """The hyperbolic tangent."""
 
@@ -171,6 +187,7 @@ class Tanh(Module):
         return input.tanh()
 
 
+@public("nn")
 class LogSigmoid(Module):
     """log(sigmoid(input))."""
 
@@ -178,6 +195,7 @@ class LogSigmoid(Module):
         return F.logsigmoid(input)
 
 
+@public("nn")
 class Softplus(Module):
     """log(1 + exp(beta * input)) / beta, or the input where beta * input is above `threshold`."""
 
@@ -191,6 +209,7 @@ class Softplus(Module):
         return F.softplus(input, self.beta, self.threshold)
 
 
+@public("nn")
 class Softsign(Module):
     """input / (1 + abs(input))."""
 
@@ -198,6 +217,7 @@ class Softsign(Module):
         return F.softsign(input)
 
 
+@public("nn")
 class GLU(Module):
     """The first half of the input along `dim`, times the sigmoid of the second."""
 
@@ -211,6 +231,7 @@ class GLU(Module):
         return F.glu(input, self.dim)
 
 
+@public("nn")
 class Softmax(Module):
     """Exponentials that sum to 1 along `dim`."""
 
@@ -224,6 +245,7 @@ class Softmax(Module):
         return F.softmax(input, self.dim)
 
 
+@public("nn")
 class LogSoftmax(Module):
     """The logarithm of the softmax along `dim`."""
 
@@ -237,6 +259,7 @@ class LogSoftmax(Module):
         return F.log_softmax(input, self.dim)
 
 
+@public("nn")
 class Softmin(Module):
     """The softmax of minus the input along `dim`."""
 
@@ -250,6 +273,7 @@ class Softmin(Module):
         return F.softmin(input, self.dim)
 
 
+@public("nn")
 class PReLU(Module):
     """A leaky rectifier that learns its slope: one in all, or one for each channel."""
 
@@ -268,6 +292,7 @@ class PReLU(Module):
         return F.prelu(input, self.weight)
 
 
+@public("nn")
 class RReLU(_Activation):
     """A leaky rectifier whose slopes are random in training."""
 
@@ -281,6 +306,7 @@ class RReLU(_Activation):
         return F.rrelu(input, self.lower, self.upper, self.training, self.inplace)
 
 
+@public("nn")
 class Hardshrink(Module):
     """0 where the input is within `lambd` of it, else the input."""
 
@@ -295,6 +321,7 @@ class Hardshrink(Module):
         return str(self.lambd)
 
 
+@public("nn")
 class Softshrink(Module):
     """The input moved toward 0 by `lambd`, but not past it."""
 
@@ -309,6 +336,7 @@ class Softshrink(Module):
         return str(self.lambd)
 
 
+@public("nn")
 class Tanhshrink(Module):
     """input - tanh(input)."""
 
@@ -316,6 +344,7 @@ class Tanhshrink(Module):
         return F.tanhshrink(input)
 
 
+@public("nn")
 class Softmax2d(Module):
     """The softmax over the channels of each pixel."""
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import rushlight
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn._containers import ModuleList, Sequential
 from rushlight.nn._linear import Linear
 from rushlight.nn._making import Device, Dtype, refuse
@@ -17,6 +18,7 @@ class _ASMoutput(NamedTuple):
     loss: Tensor
 
 
+@public("nn")
 class AdaptiveLogSoftmaxWithLoss(Module):
     """A softmax over many classes, numbered from the commonest down, that splits them into clusters at `cutoffs`.
 

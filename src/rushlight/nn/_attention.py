@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from rushlight import Tensor, empty
+from rushlight import Tensor
+from rushlight._dispatch.registry import public
+from rushlight._ops.creation.factories import empty
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn._linear import NonDynamicallyQuantizableLinear
@@ -11,6 +13,7 @@ from rushlight.nn._module import Module
 from rushlight.nn.parameter import Parameter
 
 
+@public("nn")
 class MultiheadAttention(Module):
     """Attention with `num_heads` heads, which share `embed_dim` features between them.
 

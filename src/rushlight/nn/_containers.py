@@ -7,6 +7,7 @@ from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, M
 from typing import Any, Self
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn._module import Module
 from rushlight.nn.parameter import Parameter
 
@@ -81,6 +82,7 @@ class _ModuleSequence(Module):
         return found
 
 
+@public("nn")
 class Sequential(_ModuleSequence):
     """Calls its modules in turn, each on the result of the last. An OrderedDict gives them names."""
 
@@ -122,6 +124,7 @@ class Sequential(_ModuleSequence):
         return input
 
 
+@public("nn")
 class ModuleList(_ModuleSequence):
     """A list of children."""
 
@@ -204,6 +207,7 @@ class _Keyed(Module):
             self[key] = value
 
 
+@public("nn")
 class ModuleDict(_Keyed):
     """A dictionary of children, in the order they were added."""
 
@@ -232,6 +236,7 @@ def _summary(entries: Iterable[tuple[Any, Any]], kind_of: Callable[[Tensor], obj
     )
 
 
+@public("nn")
 class ParameterList(Module):
     """A list whose tensors become parameters."""
 
@@ -280,6 +285,7 @@ class _AbsentKeyError(KeyError, AttributeError):
     """PyTorch raises the second, where a dictionary is expected to raise the first."""
 
 
+@public("nn")
 class ParameterDict(_Keyed):
     """A dictionary whose tensors become parameters. As in PyTorch, a plain dict is taken in the order of its keys."""
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._making import (
     Device,
@@ -136,6 +137,7 @@ class _Conv(_ConvNd):
         return self._conv_forward(input, self.weight, self.bias)
 
 
+@public("nn")
 class Conv1d(_Conv):
     """A convolution over sequences of shape (batch, channels, length)."""
 
@@ -143,6 +145,7 @@ class Conv1d(_Conv):
     _spatial_dims, _functional_name = 1, "conv1d"
 
 
+@public("nn")
 class Conv2d(_Conv):
     """A convolution over images of shape (batch, channels, height, width)."""
 
@@ -150,6 +153,7 @@ class Conv2d(_Conv):
     _spatial_dims, _functional_name = 2, "conv2d"
 
 
+@public("nn")
 class Conv3d(_Conv):
     """A convolution over volumes of shape (batch, channels, depth, height, width)."""
 
@@ -221,6 +225,7 @@ class _ConvTranspose(_ConvTransposeNd):
         return function(input, self.weight, self.bias, stride, padding, extra, self.groups, dilation)
 
 
+@public("nn")
 class ConvTranspose1d(_ConvTranspose):
     """The transpose of `Conv1d`, which a stride makes lengthen its input."""
 
@@ -228,6 +233,7 @@ class ConvTranspose1d(_ConvTranspose):
     _spatial_dims, _functional_name = 1, "conv_transpose1d"
 
 
+@public("nn")
 class ConvTranspose2d(_ConvTranspose):
     """The transpose of `Conv2d`, which a stride makes enlarge its input."""
 
@@ -235,6 +241,7 @@ class ConvTranspose2d(_ConvTranspose):
     _spatial_dims, _functional_name = 2, "conv_transpose2d"
 
 
+@public("nn")
 class ConvTranspose3d(_ConvTranspose):
     """The transpose of `Conv3d`, which a stride makes enlarge its input."""
 

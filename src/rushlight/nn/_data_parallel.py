@@ -5,9 +5,11 @@ from typing import Any
 
 import rushlight
 from rushlight._dispatch.nested_arguments import map_tensors
+from rushlight._dispatch.registry import public
 from rushlight.nn._module import Module
 
 
+@public("nn")
 class DataParallel(Module):
     """Runs `module` on one GPU, or with none where it is. For several, use `DistributedDataParallel`."""
 

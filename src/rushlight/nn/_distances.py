@@ -1,10 +1,12 @@
 """Distances between vectors as layers."""
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._module import Module
 
 
+@public("nn")
 class CosineSimilarity(Module):
     """The cosine of the angle between vectors that lie along `dim`."""
 
@@ -16,6 +18,7 @@ class CosineSimilarity(Module):
         return F.cosine_similarity(x1, x2, self.dim, self.eps)
 
 
+@public("nn")
 class PairwiseDistance(Module):
     """The `p`-norm of the difference of vectors that lie along the last dimension."""
 

@@ -1,6 +1,7 @@
 """Dropout as layers, which do nothing outside training. With `inplace`, a layer overwrites its input."""
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._making import refuse
 from rushlight.nn._module import Module
@@ -16,6 +17,7 @@ class _DropoutNd(Module):
         self.p, self.inplace = p, inplace
 
 
+@public("nn")
 class Dropout(_DropoutNd):
     """In training, zeroes each element with probability `p`, and scales up the rest."""
 
@@ -23,6 +25,7 @@ class Dropout(_DropoutNd):
         return F.dropout(input, self.p, self.training, self.inplace)
 
 
+@public("nn")
 class Dropout1d(_DropoutNd):
     """In training, zeroes each whole channel of a sequence with probability `p`, and scales up the rest."""
 
@@ -30,6 +33,7 @@ class Dropout1d(_DropoutNd):
         return F.dropout1d(input, self.p, self.training, self.inplace)
 
 
+@public("nn")
 class Dropout2d(_DropoutNd):
     """In training, zeroes each whole channel of an image with probability `p`, and scales up the rest."""
 
@@ -37,6 +41,7 @@ class Dropout2d(_DropoutNd):
         return F.dropout2d(input, self.p, self.training, self.inplace)
 
 
+@public("nn")
 class Dropout3d(_DropoutNd):
     """In training, zeroes each whole channel of a volume with probability `p`, and scales up the rest."""
 
@@ -44,6 +49,7 @@ class Dropout3d(_DropoutNd):
         return F.dropout3d(input, self.p, self.training, self.inplace)
 
 
+@public("nn")
 class AlphaDropout(_DropoutNd):
     """Dropout for `SELU`, which keeps a mean of 0 and a variance of 1."""
 
@@ -51,6 +57,7 @@ class AlphaDropout(_DropoutNd):
         return F.alpha_dropout(input, self.p, self.training, self.inplace)
 
 
+@public("nn")
 class FeatureAlphaDropout(_DropoutNd):
     """`AlphaDropout` of whole channels."""
 

@@ -3,6 +3,7 @@
 from typing import Self
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn._making import Device, Dtype, add_parameter, constructor, refuse
@@ -59,6 +60,7 @@ class _Table(Module):
             self.weight.detach()[self.padding_idx] = 0
 
 
+@public("nn")
 class Embedding(_Table):
     """Looks up a vector for each index. The one at `padding_idx` starts at zero and gets no gradient."""
 
@@ -94,6 +96,7 @@ class Embedding(_Table):
         )
 
 
+@public("nn")
 class EmbeddingBag(_Table):
     """The "sum", "mean" or "max" of the vectors that each bag of indices names, leaving out `padding_idx`."""
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._making import Sizes
 from rushlight.nn._module import Module
@@ -10,6 +11,7 @@ from rushlight.nn._module import Module
 Factors = float | Sequence[float]
 
 
+@public("nn")
 class Upsample(Module):
     """Resizes to `size` or by `scale_factor`, as `functional.interpolate` does."""
 
@@ -42,6 +44,7 @@ class Upsample(Module):
         return f"{amount}, mode={self.mode!r}"
 
 
+@public("nn")
 class UpsamplingNearest2d(Upsample):
     """`Upsample` in mode "nearest"."""
 
@@ -49,6 +52,7 @@ class UpsamplingNearest2d(Upsample):
         super().__init__(size, scale_factor)
 
 
+@public("nn")
 class UpsamplingBilinear2d(Upsample):
     """`Upsample` in mode "bilinear", with `align_corners`."""
 
@@ -56,6 +60,7 @@ class UpsamplingBilinear2d(Upsample):
         super().__init__(size, scale_factor, "bilinear", True)
 
 
+@public("nn")
 class PixelShuffle(Module):
     """Turns each `upscale_factor` squared channels into a square of pixels."""
 
@@ -69,6 +74,7 @@ class PixelShuffle(Module):
         return F.pixel_shuffle(input, self.upscale_factor)
 
 
+@public("nn")
 class PixelUnshuffle(Module):
     """The inverse of `PixelShuffle`."""
 
@@ -82,6 +88,7 @@ class PixelUnshuffle(Module):
         return F.pixel_unshuffle(input, self.downscale_factor)
 
 
+@public("nn")
 class ChannelShuffle(Module):
     """Interleaves `groups` runs of channels."""
 
@@ -95,6 +102,7 @@ class ChannelShuffle(Module):
         return F.channel_shuffle(input, self.groups)
 
 
+@public("nn")
 class Unfold(Module):
     """Gives a column for each patch of an image."""
 
@@ -108,6 +116,7 @@ class Unfold(Module):
         return F.unfold(input, self.kernel_size, self.dilation, self.padding, self.stride)
 
 
+@public("nn")
 class Fold(Module):
     """The transpose of `Unfold`: adds each patch to its place in an image."""
 

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from rushlight import Tensor, no_grad
+from rushlight._dispatch.registry import public
 from rushlight.nn import _convolution, _normalization
 from rushlight.nn._linear import Linear
 from rushlight.nn._making import refuse
@@ -95,6 +96,7 @@ class _LazyLayer(LazyModuleMixin):
             self.reset_parameters()
 
 
+@public("nn")
 class LazyLinear(_LazyLayer, Linear):
     """`Linear` without `in_features`."""
 
@@ -157,72 +159,84 @@ class _LazyNormBase(_LazyLayer):
         return (size,)
 
 
+@public("nn")
 class LazyConv1d(_LazyConvXdMixin, _convolution.Conv1d):
     """`Conv1d` without `in_channels`."""
 
     cls_to_become = _convolution.Conv1d
 
 
+@public("nn")
 class LazyConv2d(_LazyConvXdMixin, _convolution.Conv2d):
     """`Conv2d` without `in_channels`."""
 
     cls_to_become = _convolution.Conv2d
 
 
+@public("nn")
 class LazyConv3d(_LazyConvXdMixin, _convolution.Conv3d):
     """`Conv3d` without `in_channels`."""
 
     cls_to_become = _convolution.Conv3d
 
 
+@public("nn")
 class LazyConvTranspose1d(_LazyConvXdMixin, _convolution.ConvTranspose1d):
     """`ConvTranspose1d` without `in_channels`."""
 
     cls_to_become = _convolution.ConvTranspose1d
 
 
+@public("nn")
 class LazyConvTranspose2d(_LazyConvXdMixin, _convolution.ConvTranspose2d):
     """`ConvTranspose2d` without `in_channels`."""
 
     cls_to_become = _convolution.ConvTranspose2d
 
 
+@public("nn")
 class LazyConvTranspose3d(_LazyConvXdMixin, _convolution.ConvTranspose3d):
     """`ConvTranspose3d` without `in_channels`."""
 
     cls_to_become = _convolution.ConvTranspose3d
 
 
+@public("nn")
 class LazyBatchNorm1d(_LazyNormBase, _normalization._BatchNorm):
     """`BatchNorm1d` without `num_features`."""
 
     cls_to_become = _normalization.BatchNorm1d
 
 
+@public("nn")
 class LazyBatchNorm2d(_LazyNormBase, _normalization._BatchNorm):
     """`BatchNorm2d` without `num_features`."""
 
     cls_to_become = _normalization.BatchNorm2d
 
 
+@public("nn")
 class LazyBatchNorm3d(_LazyNormBase, _normalization._BatchNorm):
     """`BatchNorm3d` without `num_features`."""
 
     cls_to_become = _normalization.BatchNorm3d
 
 
+@public("nn")
 class LazyInstanceNorm1d(_LazyNormBase, _normalization._InstanceNorm):
     """`InstanceNorm1d` without `num_features`."""
 
     cls_to_become = _normalization.InstanceNorm1d
 
 
+@public("nn")
 class LazyInstanceNorm2d(_LazyNormBase, _normalization._InstanceNorm):
     """`InstanceNorm2d` without `num_features`."""
 
     cls_to_become = _normalization.InstanceNorm2d
 
 
+@public("nn")
 class LazyInstanceNorm3d(_LazyNormBase, _normalization._InstanceNorm):
     """`InstanceNorm3d` without `num_features`."""
 

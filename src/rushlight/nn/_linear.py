@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._making import Device, Dtype, add_parameter, fill_by_fan, fill_weight_and_bias
 from rushlight.nn._module import Module
 
 
+@public("nn")
 class Identity(Module):
     """Returns its input. It accepts any arguments, so that it can stand in for another layer."""
 
@@ -19,6 +21,7 @@ class Identity(Module):
         return input
 
 
+@public("nn")
 class Flatten(Module):
     """Merges the dimensions from `start_dim` to `end_dim`."""
 
@@ -32,6 +35,7 @@ class Flatten(Module):
         return input.flatten(self.start_dim, self.end_dim)
 
 
+@public("nn")
 class Unflatten(Module):
     """Splits one dimension into several."""
 
@@ -45,6 +49,7 @@ class Unflatten(Module):
         return input.unflatten(self.dim, self.unflattened_size)
 
 
+@public("nn")
 class Linear(Module):
     """input @ weight.T + bias."""
 
@@ -73,6 +78,7 @@ class NonDynamicallyQuantizableLinear(Linear):
     __module__ = "rushlight.nn.modules.linear"
 
 
+@public("nn")
 class Bilinear(Module):
     """input1 @ weight[k] @ input2 + bias[k], for each output feature k."""
 

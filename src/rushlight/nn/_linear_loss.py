@@ -3,6 +3,7 @@
 import math
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight._ops.nn.linear_loss import LinearCrossEntropyOptions as LinearCrossEntropyOptions
 from rushlight.nn import functional as F
 from rushlight.nn._linear import Linear
@@ -10,6 +11,7 @@ from rushlight.nn._losses import _WeightedLoss
 from rushlight.nn._making import Device, Dtype
 
 
+@public("nn")
 class LinearCrossEntropyLoss(_WeightedLoss):
     """A `Linear` layer and `CrossEntropyLoss` in one. With `options`, it never holds all the logits."""
 

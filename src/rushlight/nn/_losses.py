@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight._ops.nn.losses import older_reduction
 from rushlight.nn import functional as F
 from rushlight.nn._module import Module
@@ -28,6 +29,7 @@ class _WeightedLoss(_Loss):
         self.register_buffer("weight", weight)
 
 
+@public("nn")
 class L1Loss(_Loss):
     """The absolute error."""
 
@@ -35,6 +37,7 @@ class L1Loss(_Loss):
         return F.l1_loss(input, target, reduction=self.reduction)
 
 
+@public("nn")
 class MSELoss(_Loss):
     """The squared error."""
 
@@ -42,6 +45,7 @@ class MSELoss(_Loss):
         return F.mse_loss(input, target, reduction=self.reduction)
 
 
+@public("nn")
 class SmoothL1Loss(_Loss):
     """The absolute error, rounded off within `beta` of zero."""
 
@@ -55,6 +59,7 @@ class SmoothL1Loss(_Loss):
         return F.smooth_l1_loss(input, target, reduction=self.reduction, beta=self.beta)
 
 
+@public("nn")
 class HuberLoss(_Loss):
     """Half the squared error within `delta` of zero, and a straight line beyond."""
 
@@ -66,6 +71,7 @@ class HuberLoss(_Loss):
         return F.huber_loss(input, target, reduction=self.reduction, delta=self.delta)
 
 
+@public("nn")
 class KLDivLoss(_Loss):
     """The Kullback-Leibler divergence of the target from the input, which holds log-probabilities."""
 
@@ -83,6 +89,7 @@ class KLDivLoss(_Loss):
         return F.kl_div(input, target, reduction=self.reduction, log_target=self.log_target)
 
 
+@public("nn")
 class NLLLoss(_WeightedLoss):
     """Minus the log-probability that the input gives to the target class."""
 
@@ -101,6 +108,7 @@ class NLLLoss(_WeightedLoss):
         return F.nll_loss(input, target, self.weight, ignore_index=self.ignore_index, reduction=self.reduction)
 
 
+@public("nn")
 class CrossEntropyLoss(_WeightedLoss):
     """The cross entropy of logits against classes or probabilities."""
 
@@ -127,6 +135,7 @@ class CrossEntropyLoss(_WeightedLoss):
         )
 
 
+@public("nn")
 class BCELoss(_WeightedLoss):
     """The binary cross entropy of probabilities."""
 
@@ -134,6 +143,7 @@ class BCELoss(_WeightedLoss):
         return F.binary_cross_entropy(input, target, self.weight, reduction=self.reduction)
 
 
+@public("nn")
 class BCEWithLogitsLoss(_WeightedLoss):
     """The binary cross entropy of logits. `pos_weight` scales the positive examples of each class."""
 
@@ -154,6 +164,7 @@ class BCEWithLogitsLoss(_WeightedLoss):
         )
 
 
+@public("nn")
 class SoftMarginLoss(_Loss):
     """log(1 + exp(-input * target)), for a target of 1 and -1."""
 
@@ -161,6 +172,7 @@ class SoftMarginLoss(_Loss):
         return F.soft_margin_loss(input, target, reduction=self.reduction)
 
 
+@public("nn")
 class MultiLabelSoftMarginLoss(_WeightedLoss):
     """The mean over the classes of the binary cross entropy of logits."""
 
@@ -168,6 +180,7 @@ class MultiLabelSoftMarginLoss(_WeightedLoss):
         return F.multilabel_soft_margin_loss(input, target, self.weight, reduction=self.reduction)
 
 
+@public("nn")
 class PoissonNLLLoss(_Loss):
     """Minus the log-likelihood of counts, given rates or their logarithms."""
 
@@ -187,6 +200,7 @@ class PoissonNLLLoss(_Loss):
         return F.poisson_nll_loss(log_input, target, self.log_input, self.full, eps=self.eps, reduction=self.reduction)
 
 
+@public("nn")
 class GaussianNLLLoss(_Loss):
     """Minus the log-likelihood of the target, given means and variances."""
 
@@ -198,6 +212,7 @@ class GaussianNLLLoss(_Loss):
         return F.gaussian_nll_loss(input, target, var, self.full, self.eps, self.reduction)
 
 
+@public("nn")
 class CTCLoss(_Loss):
     """Minus the log-probability of all the ways to spell a target with repeats and blanks."""
 

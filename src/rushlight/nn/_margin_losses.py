@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._distances import PairwiseDistance
 from rushlight.nn._losses import _Loss, _WeightedLoss
@@ -10,6 +11,7 @@ from rushlight.nn._losses import _Loss, _WeightedLoss
 Distance = Callable[[Tensor, Tensor], Tensor]
 
 
+@public("nn")
 class MarginRankingLoss(_Loss):
     """By how much the score that the target puts first fails to lead by `margin`."""
 
@@ -23,6 +25,7 @@ class MarginRankingLoss(_Loss):
         return F.margin_ranking_loss(input1, input2, target, self.margin, reduction=self.reduction)
 
 
+@public("nn")
 class HingeEmbeddingLoss(_Loss):
     """A distance itself where the target is 1, and what it lacks of `margin` where that is -1."""
 
@@ -36,6 +39,7 @@ class HingeEmbeddingLoss(_Loss):
         return F.hinge_embedding_loss(input, target, self.margin, reduction=self.reduction)
 
 
+@public("nn")
 class CosineEmbeddingLoss(_Loss):
     """1 - cosine where the target is 1, and the excess of the cosine over `margin` where that is -1."""
 
@@ -49,6 +53,7 @@ class CosineEmbeddingLoss(_Loss):
         return F.cosine_embedding_loss(input1, input2, target, self.margin, reduction=self.reduction)
 
 
+@public("nn")
 class MultiMarginLoss(_WeightedLoss):
     """By how much the target class fails to lead each other one by `margin`."""
 
@@ -68,6 +73,7 @@ class MultiMarginLoss(_WeightedLoss):
         return F.multi_margin_loss(input, target, self.p, self.margin, self.weight, reduction=self.reduction)
 
 
+@public("nn")
 class MultiLabelMarginLoss(_Loss):
     """By how much each of the target classes fails to lead each other one by 1."""
 
@@ -75,6 +81,7 @@ class MultiLabelMarginLoss(_Loss):
         return F.multilabel_margin_loss(input, target, reduction=self.reduction)
 
 
+@public("nn")
 class TripletMarginLoss(_Loss):
     """By how much the positive fails to be nearer to the anchor than the negative by `margin`."""
 
@@ -97,6 +104,7 @@ class TripletMarginLoss(_Loss):
         )
 
 
+@public("nn")
 class TripletMarginWithDistanceLoss(_Loss):
     """`TripletMarginLoss` with any distance."""
 

@@ -9,6 +9,7 @@ import rushlight
 from rushlight import Tensor
 from rushlight._autograd.handles import RemovableHandle, add_hook
 from rushlight._devices import DeviceLike
+from rushlight._dispatch.registry import public
 from rushlight._ops.nn.clearing import clear_gradients
 from rushlight.nn import _calling, _conversion, _loading, _members
 from rushlight.nn._hook_tables import CALL_TABLES, STATE_TABLES, HookTable, Recomputing, _WrappedHook, make_tables
@@ -25,6 +26,7 @@ def _joined(prefix: str, name: str) -> str:
     return f"{prefix}.{name}" if prefix else name
 
 
+@public("nn")
 class Module(Attributes):
     """Holds parameters, buffers and other modules. A subclass assigns them in `__init__`, and defines `forward`."""
 

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 
 import rushlight
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn import init
 from rushlight.nn._making import Device, Dtype, Sizes, add_parameter, per_dimension, refuse
@@ -25,6 +26,7 @@ class _Affine(Module):
             init.zeros_(self.bias)
 
 
+@public("nn")
 class LayerNorm(_Affine):
     """Brings the last dimensions, of shape `normalized_shape`, to mean 0 and variance 1."""
 
@@ -50,6 +52,7 @@ class LayerNorm(_Affine):
         return f"{self.normalized_shape}, {settings}"
 
 
+@public("nn")
 class RMSNorm(Module):
     """Brings the last dimensions, of shape `normalized_shape`, to a root mean square of 1."""
 
@@ -80,6 +83,7 @@ class RMSNorm(Module):
         return f"{self.normalized_shape}, {super().extra_repr()}"
 
 
+@public("nn")
 class GroupNorm(_Affine):
     """Brings each of `num_groups` groups of channels of each sample to mean 0 and variance 1."""
 
@@ -182,18 +186,21 @@ class _BatchNorm(_NormBase):
         return result
 
 
+@public("nn")
 class BatchNorm1d(_BatchNorm):
     """Brings each channel to mean 0 and variance 1: over the batch in training, and by running averages after."""
 
     _input_ranks = (2, 3)
 
 
+@public("nn")
 class BatchNorm2d(_BatchNorm):
     """`BatchNorm1d` for images."""
 
     _input_ranks = (4,)
 
 
+@public("nn")
 class BatchNorm3d(_BatchNorm):
     """`BatchNorm1d` for volumes."""
 
@@ -235,24 +242,28 @@ class _InstanceNorm(_NormBase):
         return self._handle_no_batch_input(input) if input.ndim == rank else self._apply_instance_norm(input)
 
 
+@public("nn")
 class InstanceNorm1d(_InstanceNorm):
     """Brings each channel of each sequence to mean 0 and variance 1."""
 
     _input_ranks = (2, 3)
 
 
+@public("nn")
 class InstanceNorm2d(_InstanceNorm):
     """Brings each channel of each image to mean 0 and variance 1."""
 
     _input_ranks = (3, 4)
 
 
+@public("nn")
 class InstanceNorm3d(_InstanceNorm):
     """Brings each channel of each volume to mean 0 and variance 1."""
 
     _input_ranks = (4, 5)
 
 
+@public("nn")
 class LocalResponseNorm(Module):
     """Damps each element by the mean square over `size` neighbouring channels."""
 

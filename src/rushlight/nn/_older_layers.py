@@ -1,12 +1,14 @@
 """Layers that PyTorch keeps for old programs and the models that they pickled."""
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn._losses import NLLLoss
 from rushlight.nn._making import refuse
 from rushlight.nn._module import Module
 from rushlight.nn._normalization import LocalResponseNorm
 
 
+@public("nn")
 class Container(Module):
     """A module with these children."""
 
@@ -16,10 +18,12 @@ class Container(Module):
             self.add_module(name, child)
 
 
+@public("nn")
 class NLLLoss2d(NLLLoss):
     """`NLLLoss`, which takes images too."""
 
 
+@public("nn")
 class CrossMapLRN2d(LocalResponseNorm):
     """`LocalResponseNorm` of a batch of images."""
 

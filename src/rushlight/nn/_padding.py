@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._making import Sizes, per_dimension
 from rushlight.nn._module import Module
@@ -37,18 +38,21 @@ class _ConstantPadNd(_Pad):
         return f"padding={self.padding}, value={self.value}"
 
 
+@public("nn")
 class ConstantPad1d(_ConstantPadNd):
     """Pads a sequence with `value`."""
 
     _spatial_dims = 1
 
 
+@public("nn")
 class ConstantPad2d(_ConstantPadNd):
     """Pads an image with `value`."""
 
     _spatial_dims = 2
 
 
+@public("nn")
 class ConstantPad3d(_ConstantPadNd):
     """Pads a volume with `value`."""
 
@@ -63,14 +67,17 @@ class _ZeroPad(_ConstantPadNd):
         super().__init__(padding, 0.0)
 
 
+@public("nn")
 class ZeroPad1d(_ZeroPad, ConstantPad1d):
     """Pads a sequence with zeros."""
 
 
+@public("nn")
 class ZeroPad2d(_ZeroPad, ConstantPad2d):
     """Pads an image with zeros."""
 
 
+@public("nn")
 class ZeroPad3d(_ZeroPad, ConstantPad3d):
     """Pads a volume with zeros."""
 
@@ -79,18 +86,21 @@ class _ReflectionPadNd(_Pad):
     _padding_mode = "reflect"
 
 
+@public("nn")
 class ReflectionPad1d(_ReflectionPadNd):
     """Pads a sequence with its mirror image."""
 
     _spatial_dims = 1
 
 
+@public("nn")
 class ReflectionPad2d(_ReflectionPadNd):
     """Pads an image with its mirror image."""
 
     _spatial_dims = 2
 
 
+@public("nn")
 class ReflectionPad3d(_ReflectionPadNd):
     """Pads a volume with its mirror image."""
 
@@ -101,18 +111,21 @@ class _ReplicationPadNd(_Pad):
     _padding_mode = "replicate"
 
 
+@public("nn")
 class ReplicationPad1d(_ReplicationPadNd):
     """Pads a sequence by repeating its edges."""
 
     _spatial_dims = 1
 
 
+@public("nn")
 class ReplicationPad2d(_ReplicationPadNd):
     """Pads an image by repeating its edges."""
 
     _spatial_dims = 2
 
 
+@public("nn")
 class ReplicationPad3d(_ReplicationPadNd):
     """Pads a volume by repeating its edges."""
 
@@ -123,18 +136,21 @@ class _CircularPadNd(_Pad):
     _padding_mode = "circular"
 
 
+@public("nn")
 class CircularPad1d(_CircularPadNd):
     """Pads a sequence by wrapping around."""
 
     _spatial_dims = 1
 
 
+@public("nn")
 class CircularPad2d(_CircularPadNd):
     """Pads an image by wrapping around."""
 
     _spatial_dims = 2
 
 
+@public("nn")
 class CircularPad3d(_CircularPadNd):
     """Pads a volume by wrapping around."""
 

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._making import Sizes, per_dimension
 from rushlight.nn._module import Module
@@ -31,18 +32,21 @@ class _MaxPoolNd(Module):
         )
 
 
+@public("nn")
 class MaxPool1d(_MaxPoolNd):
     """The largest element in each window of a sequence."""
 
     _functional_name = "max_pool1d"
 
 
+@public("nn")
 class MaxPool2d(_MaxPoolNd):
     """The largest element in each window of an image."""
 
     _functional_name = "max_pool2d"
 
 
+@public("nn")
 class MaxPool3d(_MaxPoolNd):
     """The largest element in each window of a volume."""
 
@@ -53,6 +57,7 @@ class _AvgPoolNd(Module):
     _repr_attributes = ("kernel_size", "stride", "padding")
 
 
+@public("nn")
 class AvgPool1d(_AvgPoolNd):
     """The mean of each window of a sequence."""
 
@@ -102,12 +107,14 @@ class _AvgPool(_AvgPoolNd):
         )
 
 
+@public("nn")
 class AvgPool2d(_AvgPool):
     """The mean of each window of an image."""
 
     _functional_name = "avg_pool2d"
 
 
+@public("nn")
 class AvgPool3d(_AvgPool):
     """The mean of each window of a volume."""
 
@@ -138,36 +145,42 @@ class _AdaptiveMaxPoolNd(Module):
         return getattr(F, self._functional_name)(input, self.output_size, self.return_indices)
 
 
+@public("nn")
 class AdaptiveAvgPool1d(_AdaptiveAvgPoolNd):
     """The mean of each of `output_size` windows that cover a sequence."""
 
     _functional_name = "adaptive_avg_pool1d"
 
 
+@public("nn")
 class AdaptiveAvgPool2d(_AdaptiveAvgPoolNd):
     """The mean of each of `output_size` windows that cover an image."""
 
     _functional_name = "adaptive_avg_pool2d"
 
 
+@public("nn")
 class AdaptiveAvgPool3d(_AdaptiveAvgPoolNd):
     """The mean of each of `output_size` windows that cover a volume."""
 
     _functional_name = "adaptive_avg_pool3d"
 
 
+@public("nn")
 class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
     """The largest element in each of `output_size` windows that cover a sequence."""
 
     _functional_name = "adaptive_max_pool1d"
 
 
+@public("nn")
 class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
     """The largest element in each of `output_size` windows that cover an image."""
 
     _functional_name = "adaptive_max_pool2d"
 
 
+@public("nn")
 class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
     """The largest element in each of `output_size` windows that cover a volume."""
 
@@ -190,18 +203,21 @@ class _LPPoolNd(Module):
         )
 
 
+@public("nn")
 class LPPool1d(_LPPoolNd):
     """The `norm_type`th root of the sum of those powers in each window of a sequence."""
 
     _functional_name = "lp_pool1d"
 
 
+@public("nn")
 class LPPool2d(_LPPoolNd):
     """The `norm_type`th root of the sum of those powers in each window of an image."""
 
     _functional_name = "lp_pool2d"
 
 
+@public("nn")
 class LPPool3d(_LPPoolNd):
     """The `norm_type`th root of the sum of those powers in each window of a volume."""
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.nn import functional as F
 from rushlight.nn._making import Sizes, per_dimension, refuse
 from rushlight.nn._module import Module
@@ -38,12 +39,14 @@ class _FractionalMaxPool(Module):
         )
 
 
+@public("nn")
 class FractionalMaxPool2d(_FractionalMaxPool):
     """The largest element in each of some windows of an image, which start at random steps."""
 
     _spatial_dims, _functional_name = 2, "fractional_max_pool2d"
 
 
+@public("nn")
 class FractionalMaxPool3d(_FractionalMaxPool):
     """The largest element in each of some windows of a volume, which start at random steps."""
 
@@ -68,18 +71,21 @@ class _MaxUnpoolNd(Module):
         )
 
 
+@public("nn")
 class MaxUnpool1d(_MaxUnpoolNd):
     """Puts the results of `MaxPool1d` back in their places in a sequence of zeros."""
 
     _spatial_dims, _functional_name = 1, "max_unpool1d"
 
 
+@public("nn")
 class MaxUnpool2d(_MaxUnpoolNd):
     """Puts the results of `MaxPool2d` back in their places in an image of zeros."""
 
     _spatial_dims, _functional_name = 2, "max_unpool2d"
 
 
+@public("nn")
 class MaxUnpool3d(_MaxUnpoolNd):
     """Puts the results of `MaxPool3d` back in their places in a volume of zeros."""
 

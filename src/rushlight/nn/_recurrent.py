@@ -6,6 +6,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor
 from rushlight._dispatch.capacity import checked_count
+from rushlight._dispatch.registry import public
 from rushlight._ops.nn.recurrent import CELLS, State, Weights, run_cell, run_layer
 from rushlight.nn import functional as F
 from rushlight.nn._making import Device, Dtype, add_parameter, fill_by_fan, refuse
@@ -63,6 +64,7 @@ def _elman_mode(module: Module, nonlinearity: str) -> str:
     return f"RNN_{nonlinearity.upper()}"
 
 
+@public("nn")
 class RNNBase(_Recurrent):
     """What RNN, LSTM and GRU share.
 
@@ -253,6 +255,7 @@ class RNNBase(_Recurrent):
         return ", ".join([f"{self.input_size}, {self.hidden_size}", *changed])
 
 
+@public("nn")
 class RNN(RNNBase):
     """Layers of `RNNCell` run along a sequence. `RNNBase` describes the shapes."""
 
@@ -285,6 +288,7 @@ class RNN(RNNBase):
         self.nonlinearity = nonlinearity
 
 
+@public("nn")
 class LSTM(RNNBase):
     """Layers of `LSTMCell` run along a sequence. `proj_size` narrows the output. `RNNBase` describes the shapes."""
 
@@ -324,6 +328,7 @@ class LSTM(RNNBase):
         self.check_hidden_size(hidden[1], self.get_expected_cell_size(input, batch_sizes))
 
 
+@public("nn")
 class GRU(RNNBase):
     """Layers of `GRUCell` run along a sequence. `RNNBase` describes the shapes."""
 
@@ -344,6 +349,7 @@ class GRU(RNNBase):
         )
 
 
+@public("nn")
 class RNNCellBase(_Recurrent):
     """The parameters of a cell with `num_chunks` gates."""
 
@@ -379,6 +385,7 @@ class _Cell(RNNCellBase):
         return self._as_hx(run_cell(self._cell_kind, input, state, weights))
 
 
+@public("nn")
 class RNNCell(_Cell):
     """One step of an Elman network: "tanh" or "relu" of a linear map of the input and the state."""
 
@@ -400,6 +407,7 @@ class RNNCell(_Cell):
         return _elman_mode(self, self.nonlinearity)
 
 
+@public("nn")
 class LSTMCell(_Cell):
     """One step of a long short-term memory, whose state is (hidden, cell). Its gates: input, forget, cell, output."""
 
@@ -411,6 +419,7 @@ class LSTMCell(_Cell):
         super().__init__(input_size, hidden_size, bias, 4, device, dtype)
 
 
+@public("nn")
 class GRUCell(_Cell):
     """One step of a gated recurrent unit. Its gates: reset, update, new."""
 

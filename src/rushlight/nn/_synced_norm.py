@@ -7,6 +7,7 @@ import rushlight
 from rushlight import Tensor, distributed, no_grad
 from rushlight._autograd.graph import Gradients, Node, attach_results, edge_of
 from rushlight._dispatch.recording import is_recorded
+from rushlight._dispatch.registry import public
 from rushlight.nn._making import Device, Dtype, refuse
 from rushlight.nn._module import Module
 from rushlight.nn._normalization import _BatchNorm
@@ -31,6 +32,7 @@ def _sum_over_ranks(tensor: Tensor, group: Any) -> Tensor:
     return total
 
 
+@public("nn")
 class SyncBatchNorm(_BatchNorm):
     """A batch norm that, in training, takes its statistics over all the ranks of `process_group`."""
 

@@ -8,6 +8,7 @@ import rushlight
 from rushlight import Tensor
 from rushlight._dispatch.capacity import checked_count
 from rushlight._dispatch.recording import is_recorded
+from rushlight._dispatch.registry import public
 from rushlight._ops.nn.switches import ENABLED
 from rushlight.nn import functional as F
 from rushlight.nn import init
@@ -117,6 +118,7 @@ def _attend(attention: Module, x: Tensor, source: Tensor, mask: Mask, padding: M
     )[0]
 
 
+@public("nn")
 class TransformerEncoderLayer(_Layer):
     """Self-attention and a feed-forward network, each added to its input and normalised after, or before."""
 
@@ -134,6 +136,7 @@ class TransformerEncoderLayer(_Layer):
         return self._with_residual(x, self.norm2, self._ff_block)
 
 
+@public("nn")
 class TransformerDecoderLayer(_Layer):
     """An encoder layer that also attends to `memory`, between its two blocks."""
 
@@ -191,6 +194,7 @@ def _is_usual(layer: Any) -> TypeGuard[TransformerEncoderLayer]:
     )
 
 
+@public("nn")
 class TransformerEncoder(_Stack):
     """Copies of an encoder layer, and then `norm`.
 
@@ -235,6 +239,7 @@ class TransformerEncoder(_Stack):
         )
 
 
+@public("nn")
 class TransformerDecoder(_Stack):
     """Copies of a decoder layer, and then `norm`."""
 
@@ -264,6 +269,7 @@ class TransformerDecoder(_Stack):
         )
 
 
+@public("nn")
 class Transformer(Module):
     """An encoder, and a decoder that attends to its output."""
 

@@ -8,6 +8,8 @@ from rushlight import Tensor
 from rushlight._core import Flag, call_handling
 from rushlight._devices import DeviceLike
 from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.registry import public
+from rushlight._late import table
 from rushlight._parameters import Buffer, Parameter
 
 __all__ = [
@@ -65,6 +67,7 @@ class UninitializedTensorMixin(Tensor):
         return f"<{type(self).__name__}>"
 
 
+@public("nn")
 class UninitializedParameter(UninitializedTensorMixin, Parameter):
     """A parameter whose shape is not known yet."""
 
@@ -77,6 +80,7 @@ class UninitializedParameter(UninitializedTensorMixin, Parameter):
         return cls._in_place_of(Parameter(rushlight.empty(0, device=device, dtype=dtype), requires_grad))
 
 
+@public("nn")
 class UninitializedBuffer(UninitializedTensorMixin, Buffer):
     """A buffer whose shape is not known yet."""
 
@@ -97,3 +101,7 @@ class UninitializedBuffer(UninitializedTensorMixin, Buffer):
 def is_lazy(param: object) -> TypeGuard[UninitializedTensorMixin]:
     """Whether this is a parameter or a buffer that has no shape yet."""
     return isinstance(param, UninitializedTensorMixin)
+
+
+for _class in (Buffer, Parameter):
+    table("rushlight.nn").define(_class.__name__, _class)

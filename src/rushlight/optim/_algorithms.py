@@ -3,11 +3,13 @@
 import math
 
 from rushlight import Tensor
+from rushlight._dispatch.registry import public
 from rushlight.optim import _kernels
 from rushlight.optim._fused import FusedOptimizer, both_decays, coupled_decay
 from rushlight.optim.optimizer import Group, Parameters
 
 
+@public("optim")
 class SGD(FusedOptimizer):
     """Gradient descent, with momentum (plain or Nesterov's) if asked."""
 
@@ -58,6 +60,7 @@ class SGD(FusedOptimizer):
         return coupled_decay(group), float(group["lr"]), momentum, intake, momentum if group["nesterov"] else None
 
 
+@public("optim")
 class Adam(FusedOptimizer):
     """Steps by the running mean of the gradient over the root of that of its square."""
 
@@ -107,6 +110,7 @@ class Adam(FusedOptimizer):
         return decay, shrink, step_size, 1 - beta1, beta2, 1 - beta2, root_correction, float(group["eps"])
 
 
+@public("optim")
 class AdamW(Adam):
     """Adam whose weight decay shrinks the parameters directly, and stays out of the running means."""
 
@@ -146,6 +150,7 @@ class AdamW(Adam):
             group["decoupled_weight_decay"] = True
 
 
+@public("optim")
 class RMSprop(FusedOptimizer):
     """Steps by the gradient over the root of the running mean of its square, or if `centered` of its variance."""
 
@@ -190,6 +195,7 @@ class RMSprop(FusedOptimizer):
         return coupled_decay(group), lr, alpha, 1 - alpha, eps, momentum
 
 
+@public("optim")
 class Adagrad(FusedOptimizer):
     """Steps by the gradient over the root of the sum of all its squares so far."""
 

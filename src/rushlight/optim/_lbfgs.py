@@ -6,6 +6,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, no_grad
 from rushlight._autograd.graph import as_pairs, with_recording
+from rushlight._dispatch.registry import public
 from rushlight.optim._line_search import Trial, strong_wolfe
 from rushlight.optim.optimizer import Group, Optimizer, Parameters
 
@@ -31,6 +32,7 @@ def _remember(state: dict[str, Any], grad: Tensor, most: int) -> None:
         state["H_diag"] = curvature / change.dot(change)
 
 
+@public("optim")
 class LBFGS(Optimizer):
     """A quasi-Newton method over all the parameters as one vector. Each `step` takes up to `max_iter` of its own.
 

@@ -7,6 +7,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, no_grad
 from rushlight._autograd.graph import with_recording
+from rushlight._dispatch.registry import public
 from rushlight.optim._fused import check_settings, counter
 from rushlight.optim.optimizer import Group, Optimizer, Parameters
 
@@ -37,6 +38,7 @@ def _root_mean_square(tensor: Tensor) -> float:
     return float(tensor.norm()) / math.sqrt(tensor.numel() or 1)
 
 
+@public("optim")
 class Adafactor(_ByParameter):
     """Keeps the mean squares of a matrix's gradient by row and by column only (Shazeer and Stern, 2018).
 
@@ -95,6 +97,7 @@ def _orthogonalised(matrix: Tensor, group: Group) -> Tensor:
     return wide.T if is_tall else wide
 
 
+@public("optim")
 class Muon(_ByParameter):
     """Steps a matrix by its momentum, made nearly orthogonal (Jordan et al., 2024).
 

@@ -6,11 +6,13 @@ from typing import Any
 
 from rushlight import Tensor
 from rushlight._autograd.graph import with_recording
+from rushlight._dispatch.registry import public
 from rushlight.optim import _kernels
 from rushlight.optim._fused import FusedOptimizer, both_decays, coupled_decay
 from rushlight.optim.optimizer import Group, Parameters
 
 
+@public("optim")
 class Adadelta(FusedOptimizer):
     """Scales the gradient by the running size of the steps over that of the gradients (Zeiler, 2012)."""
 
@@ -52,6 +54,7 @@ class Adadelta(FusedOptimizer):
         return coupled_decay(group), lr, rho, 1 - rho, eps
 
 
+@public("optim")
 class Adamax(FusedOptimizer):
     """Adam with a decaying maximum of the gradient in place of the root of its mean square."""
 
@@ -93,6 +96,7 @@ class Adamax(FusedOptimizer):
         return coupled_decay(group), lr / (1 - beta1**step), 1 - beta1, beta2, eps
 
 
+@public("optim")
 class NAdam(FusedOptimizer):
     """Adam with Nesterov's momentum, which grows at the rate `momentum_decay` (Dozat, 2016)."""
 
@@ -148,6 +152,7 @@ class NAdam(FusedOptimizer):
         return (product,), (lr * (1 - now) / (1 - product), lr * coming / (1 - product * coming))
 
 
+@public("optim")
 class RAdam(FusedOptimizer):
     """Adam that trusts the mean square only as far as enough gradients have gone into it (Liu et al., 2020)."""
 
@@ -196,6 +201,7 @@ class RAdam(FusedOptimizer):
         return *both_decays(group), step_size * math.sqrt(trust * correction), 1 - beta1, beta2, 1 - beta2, 1.0, eps
 
 
+@public("optim")
 class SparseAdam(FusedOptimizer):
     """Adam for sparse gradients: only the elements that have an entry move, and only their means do."""
 
@@ -234,6 +240,7 @@ class SparseAdam(FusedOptimizer):
         return loss
 
 
+@public("optim")
 class Rprop(FusedOptimizer):
     """Steps against the gradient's sign, by a size that grows while the sign stays (Riedmiller and Braun, 1993).
 
@@ -281,6 +288,7 @@ class Rprop(FusedOptimizer):
         return shrink, grow, least, most
 
 
+@public("optim")
 class ASGD(FusedOptimizer):
     """SGD whose rate decays, and whose state "ax" averages the parameter from step `t0` (Polyak and Juditsky, 1992)."""
 

@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from rushlight import Tensor
 from rushlight._autograd.handles import RemovableHandle, add_hook
+from rushlight._dispatch.registry import public
 from rushlight._ops.nn.clearing import clear_gradients
 
 __all__ = ["Optimizer", "register_optimizer_step_post_hook", "register_optimizer_step_pre_hook"]
@@ -56,6 +57,7 @@ def _step_with_hooks(step: Callable[..., Any], args: tuple[Any, ...], kwargs: di
     return loss
 
 
+@public("optim")
 class Optimizer:
     """A subclass passes its default settings here, and defines `step`.
 

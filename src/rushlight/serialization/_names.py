@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-import rushlight
 from rushlight import dtype
+from rushlight._namespace import PUBLIC
 from rushlight._storage.typed import CLASS_OF
 
 
@@ -12,7 +12,7 @@ class Name(NamedTuple):
     name: str
 
 
-DTYPES: dict[str, dtype] = {name: kind for name, kind in vars(rushlight).items() if isinstance(kind, dtype)}
+DTYPES: dict[str, dtype] = {name: kind for name, kind in PUBLIC.items() if isinstance(kind, dtype)}
 
 STORAGE_OF: dict[dtype, Name] = {kind: Name("torch", cls.__name__) for kind, cls in CLASS_OF.items()}
 UNTYPED_STORAGE: Name = Name("torch.storage", "UntypedStorage")

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import rushlight
 from rushlight import Size, Tensor, UntypedStorage, _core, device, dtype, layout, uint8
 from rushlight._core import Export, Storage
-from rushlight._ops.members.sparse_names import SPARSE_LAYOUTS, compressed_indices
+from rushlight._devices import SPARSE_LAYOUTS
+from rushlight._dispatch.arguments import compressed_indices
 from rushlight._parameters import Buffer, Parameter
 from rushlight._storage.typed import StorageClass, TypedStorage
 from rushlight.serialization import _names

@@ -280,7 +280,7 @@ def test_every_operator_without_a_kernel_refuses_by_name(layout):
     only_ask_about_it = {"numel", "is_tensor", "is_floating_point", "is_complex", "element_size", "result_type"}
     refused = 0
     for name, op in (FUNCTIONS.complete() | METHODS.complete()).items():
-        if not isinstance(op, _core.Operator) or op in handles._KERNELS or op.__name__.startswith("__"):
+        if not isinstance(op, _core.Operator) or op.name in handles._KERNELS or op.__name__.startswith("__"):
             continue
         if name not in only_ask_about_it | {"tolist", "detach_"}:
             for args in ((a,), (rl.ones(2, 2), [a])):

@@ -7,7 +7,7 @@ from typing import Any
 from rushlight import _core
 from rushlight._autograd.flips import resolved
 from rushlight._autograd.graph import FLIPPED
-from rushlight._core import Category, Export, Flag, dtype
+from rushlight._core import Category, Export, Flag, dtype, hooks
 from rushlight._core.borrowing import over_array
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
@@ -171,3 +171,6 @@ def __array_wrap__(input: Tensor, array: Any, context: Any = None, return_scalar
     if (array.dtype.kind, array.dtype.itemsize) not in ARRAY_DTYPES:
         return array
     return copy_of_array(array, None) if (result := shared(array)) is None else result
+
+
+hooks.provide(promoted_as_in_numpy=promoted_as_in_numpy)

@@ -51,9 +51,7 @@ def _shared_from_gpu(data: Any) -> Any:
     """Another library's array on a GPU as a tensor. Anything else is returned as it is."""
     if isinstance(data, Tensor) or not hasattr(data, "__cuda_array_interface__"):
         return data
-    from rushlight._cuda.exchange import from_array_interface
-
-    return from_array_interface(data)
+    return hooks.from_array_interface(data)
 
 
 def _from_data(data: Any, wanted: dtype | None) -> Tensor:
@@ -136,4 +134,4 @@ def _index_tensor(item: Any) -> Tensor:
     return result if result.numel() or _is_numpy(item) else result.to(int64)
 
 
-hooks.index_tensor = _index_tensor
+hooks.provide(index_tensor=_index_tensor, legacy_tensor=legacy_tensor)

@@ -1,11 +1,12 @@
 """Copies, casts and fills."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
 from rushlight import _core
+from rushlight._compiler import float8
 from rushlight._compiler.casts import cast
+from rushlight._compiler.control import warn_when_built
 from rushlight._core import bool_, dtype
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import (
@@ -19,7 +20,7 @@ from rushlight._devices import CPU, DeviceLike, check_device
 from rushlight._dispatch.arguments import as_number
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import composite, derivative
-from rushlight._dispatch.registry import method, operator
+from rushlight._dispatch.registry import method, operator, publish
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.map import map_elements
 from rushlight._tensor import Tensor
@@ -202,11 +203,14 @@ def _copy(frame: Frame) -> int:
     """The loop behind every copy and cast that the core makes."""
     source, target = (operand.dtype for operand in frame.operands)
     if source.is_complex and not target.is_complex and target is not bool_:
-        warnings.warn(f"casting {source._name} to {target._name} discards the imaginary part", stacklevel=1)
+        warn_when_built(f"casting {source._name} to {target._name} discards the imaginary part")
     convert = cast
     if source is not target and any(each.is_floating_point and each.itemsize == 1 for each in (source, target)):
-        from rushlight._compiler.float8 import convert  # type: ignore[assignment]
+        convert = float8.convert
     return map_elements(frame, [lambda value: convert(value, target)], lambda value: [value])
 
 
-_core.hooks.copy_kernel = kernel(_copy)
+_core.hooks.provide(copy_kernel=kernel(_copy))
+
+
+publish(fill_, "fill_", function=True, method=False)

@@ -12,8 +12,7 @@ from rushlight._dispatch.arguments import as_number
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.promotion import Number, category_of, default_for
 from rushlight._dispatch.recording import without_gradient
-from rushlight._dispatch.registry import export, function
-from rushlight._exchange.dlpack import from_dlpack
+from rushlight._dispatch.registry import FUNCTIONS, export, function
 from rushlight._ops.creation.arrays import frombuffer, shared
 from rushlight._ops.creation.construction import tensor
 from rushlight._ops.creation.factories import dtype_for, linspace, made
@@ -110,7 +109,7 @@ def _shared(obj: Any, kind: dtype | None) -> Tensor | None:
     if hasattr(obj, "__array_interface__"):
         return shared(obj)
     if hasattr(obj, "__dlpack__") or type(obj).__name__ == "PyCapsule":
-        return from_dlpack(obj)
+        return FUNCTIONS["from_dlpack"](obj)
     try:
         memoryview(obj)
     except TypeError:

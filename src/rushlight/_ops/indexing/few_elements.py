@@ -3,7 +3,7 @@
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import int64
+from rushlight._core import hooks, int64
 from rushlight._dispatch.combiners import Reduction
 from rushlight._ops.indexing.indexed_loops import Indexing, Places, all_memory_of, scatter_to
 from rushlight._ops.order.searching import searchsorted
@@ -59,3 +59,6 @@ def scatter_few(
     new = scatter_to(old, slots, values, reduction, False, include_self, mean)
     places.write(input, slots.read(new), None, False)
     return input
+
+
+hooks.provide(located_in_memory=located_in_memory, scatter_few=scatter_few)

@@ -7,9 +7,18 @@ from rushlight import _core
 from rushlight._autograd.graph import Partial
 from rushlight._compiler.casts import computed_in
 from rushlight._compiler.ir import is_inexact
-from rushlight._core import bool_, check_index_dtype, check_rank, check_same_dtype, check_slices, checked_dim, int64
+from rushlight._core import (
+    bool_,
+    check_index_dtype,
+    check_rank,
+    check_same_dtype,
+    check_slices,
+    checked_dim,
+    hooks,
+    int64,
+)
 from rushlight._core.errors import bad_argument
-from rushlight._dispatch.arguments import as_number, chosen, deferred_module
+from rushlight._dispatch.arguments import as_number, chosen
 from rushlight._dispatch.combiners import SUM, Reduction
 from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.promotion import Number
@@ -243,7 +252,7 @@ def _flat(input: Tensor, index: Tensor) -> tuple[Tensor, Tensor]:
     check_index_dtype(index, "index")
     if input.is_contiguous() or not are_few(index.numel(), input.numel()):
         return input.reshape(-1), index
-    return deferred_module("_ops.indexing.few_elements").located_in_memory(input, index, WRAPPING)
+    return hooks.located_in_memory(input, index, WRAPPING)
 
 
 @operator()

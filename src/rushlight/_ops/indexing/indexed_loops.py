@@ -9,9 +9,8 @@ from rushlight import _core
 from rushlight._compiler.arithmetic import maximum
 from rushlight._compiler.casts import cast, computed_in
 from rushlight._compiler.ir import Value, is_inexact
-from rushlight._core import Kernel, int64
+from rushlight._core import Kernel, hooks, int64
 from rushlight._core.errors import bad_argument
-from rushlight._dispatch.arguments import deferred_module
 from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import check_real
@@ -143,9 +142,7 @@ def scatter_to(
             if isinstance(other, Tensor):
                 _core.apart_from(other, input, name)
         if places.are_few(input) and not _core.may_overlap_itself(input):
-            return deferred_module("_ops.indexing.few_elements").scatter_few(
-                input, places, values, reduction, include_self, mean
-            )
+            return hooks.scatter_few(input, places, values, reduction, include_self, mean)
     table = input if direct else _core.contiguous_copy(input, working)
     if not direct and not isinstance(values, Tensor):
         _core.check_fits(values, kind, "value")

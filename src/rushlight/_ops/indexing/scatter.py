@@ -6,9 +6,9 @@ from typing import Any
 from rushlight import _core
 from rushlight._autograd.graph import Partial, in_window
 from rushlight._compiler.casts import computed_in
-from rushlight._core import check_index_dtype, check_same_dtype, checked_dim, int32
+from rushlight._core import check_index_dtype, check_same_dtype, checked_dim, hooks, int32
 from rushlight._core.errors import bad_argument, bad_call
-from rushlight._dispatch.arguments import as_number, chosen, deferred_module
+from rushlight._dispatch.arguments import as_number, chosen
 from rushlight._dispatch.combiners import PRODUCT, SUM, Reduction
 from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.promotion import Number
@@ -239,9 +239,7 @@ def _product_gradients(
         scaled = grad * result
         of_own, of_src = scaled / own, gather(scaled, dim, index) / src if needs[1] else None
     else:
-        of_own, of_src = deferred_module("_ops.reductions.zero_factors").scattered_product_gradients(
-            own, dim, index, src
-        )
+        of_own, of_src = hooks.scattered_product_gradients(own, dim, index, src)
         of_own, of_src = grad * of_own, gather(grad, dim, index) * of_src
     return of_own if include_self else scatter(of_own, dim, index, 0), of_src
 

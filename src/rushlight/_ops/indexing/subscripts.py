@@ -150,7 +150,7 @@ def _fill_shared(input: Tensor, mask: Tensor, value: Any) -> Tensor:
     return _core.fill(input, 0) if input.is_meta else _put(input, [0], [mask], value, False)
 
 
-vars(METHODS["masked_fill_"]).update(shared=_fill_shared)
+hooks.provide(fill_shared=_fill_shared)
 _recorded_read, _recorded_put = private("index")(_read), private("index_put_")(_put)
 
 
@@ -223,7 +223,7 @@ def __delitem__(input: Tensor, index: Any) -> None:
     raise TypeError("a tensor's elements cannot be deleted")
 
 
-hooks.read_indexed, hooks.write_indexed, hooks.assign = _read, _write, _assign
+hooks.provide(read_indexed=_read, write_indexed=_write, assign=_assign)
 for _name, _implementation in (("__getitem__", _core.get_item), ("__setitem__", _core.set_item)):
     method(_name)(_implementation)
 

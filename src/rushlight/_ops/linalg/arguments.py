@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from rushlight._core import check_same_dtype, complex64, complex128, float32, float64
 from rushlight._core.errors import bad_argument
-from rushlight._dispatch.registry import Definition, private
+from rushlight._dispatch.registry import Definition, place_in, private
 from rushlight._ops.views.reshaping import broadcast_shapes
 from rushlight._tensor import Tensor
 
@@ -19,7 +19,7 @@ def member_of(module: str, name: str | None = None) -> Callable[[Definition], De
     def decorate(definition: Definition) -> Definition:
         own_name = name or definition.__name__
         op = private(f"{module}.{own_name}")(definition)
-        vars(op).update(__module__=f"rushlight.{module}", __qualname__=own_name)
+        place_in(module, op, own_name)
         return op
 
     return decorate

@@ -114,7 +114,7 @@ def scipy_lapack(name: str, kind: dtype) -> Any:
     try:
         routines = import_module("scipy.linalg.lapack")
     except ImportError:
-        raise ImportError("the LDL factorisation needs SciPy: pip install 'rushlight[scipy]'") from None
+        raise ImportError("the LDL factorisation needs SciPy: pip install scipy") from None
     routine = routines.get_lapack_funcs(name, dtype=kind._name)
 
     def governed(*arrays: Any, **options: Any) -> Any:

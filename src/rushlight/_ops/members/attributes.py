@@ -3,15 +3,49 @@
 from collections.abc import Iterator
 from typing import Any
 
-from rushlight import _core
-from rushlight._core import Category, TensorBase
+from rushlight import _core, _devices
+from rushlight._core import Category, TensorBase, hooks
+from rushlight._devices import CPU, device, sparse_coo, sparse_csr
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import attribute, function, method, operator, publish
+from rushlight._dispatch.registry import attribute, export, function, method, operator, publish
 from rushlight._storage import UntypedStorage, wrapper_of
 from rushlight._tensor import Tensor
 
+export(UntypedStorage)
 publish(TensorBase.dim, "ndimension", function=False, method=True)
 publish(TensorBase.numel, "nelement", function=False, method=True)
+
+
+@attribute("device")
+def _device(input: Tensor) -> device:
+    """Where the elements are."""
+    backend = input._storage.backend
+    return CPU if backend is None else backend.device
+
+
+@attribute("layout")
+def _layout(input: Tensor) -> _devices.layout:
+    """How the elements are stored."""
+    backend = input._storage.backend
+    return _devices.strided if backend is None else backend.layout
+
+
+@attribute("is_meta")
+def _is_meta(input: Tensor) -> bool:
+    """Whether this tensor has a shape and a dtype, but no elements."""
+    return (backend := input._storage.backend) is not None and backend is hooks.meta
+
+
+@attribute("is_sparse")
+def _is_sparse(input: Tensor) -> bool:
+    """Whether the layout is `sparse_coo`."""
+    return input.layout is sparse_coo
+
+
+@attribute("is_sparse_csr")
+def _is_sparse_csr(input: Tensor) -> bool:
+    """Whether the layout is `sparse_csr`."""
+    return input.layout is sparse_csr
 
 
 @attribute("is_cpu")

@@ -13,7 +13,7 @@ from rushlight._autograd.writes import cut_history
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.recording import composite, without_gradient
-from rushlight._dispatch.registry import FUNCTIONS, attribute, export, method, operator, plain_method, publish, stateful
+from rushlight._dispatch.registry import attribute, export, method, operator, plain_method, publish, stateful
 from rushlight._tensor import Tensor
 
 for _each in (
@@ -24,7 +24,6 @@ for _each in (
     modes.is_inference_mode_enabled,
 ):
     export(_each)
-FUNCTIONS["is_grad_enabled"] = _core.is_grad_enabled
 
 
 @attribute("grad_fn")
@@ -235,4 +234,6 @@ def _retains_grad(input: Tensor) -> bool:
     return node is not None and input._leaf in (node.hooks or {}).get(Moment.RETAINED, ())
 
 
-_core.hooks.hook_node = lambda node, before, hook: _registered(node, Moment.BEFORE if before else Moment.AFTER, hook)
+_core.hooks.provide(
+    hook_node=lambda node, before, hook: _registered(node, Moment.BEFORE if before else Moment.AFTER, hook)
+)

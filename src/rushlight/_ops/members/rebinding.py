@@ -204,3 +204,6 @@ _DATA = property(
     _get_data, _set_data, doc="Another tensor of the same memory. Assigning to it rebinds this one, dtype and all."
 )
 publish(_DATA, "data", function=False, method=True)
+
+
+publish(as_strided_, "as_strided_", function=True, method=False)

@@ -13,6 +13,7 @@ from rushlight._core import dtype
 from rushlight._dispatch.element_functions import Arguments, to_float, to_number
 from rushlight._dispatch.elementwise import build_form, private_elementwise
 from rushlight._dispatch.recording import outlives_writes
+from rushlight._dispatch.registry import public
 from rushlight._ops.nn.arguments import floating_dtype
 
 
@@ -86,6 +87,7 @@ def selu(input: Value) -> Value:
     return 1.0507009873554805 * select(input > 0, input, 1.6732632423543772 * expm1(input))
 
 
+@public("nn.functional")
 @_activation(choices=("none", "tanh"))
 def gelu(input: Value, approximate: str = "none") -> Value:
     """The input times the chance that a standard normal number is below it, or the "tanh" approximation of that."""
@@ -113,6 +115,7 @@ def softplus(input: Value, beta: Value, threshold: Value) -> Value:
     return select(input * beta > threshold, input, log1p_exp(input * beta) / beta)
 
 
+@public("nn.functional")
 @private_elementwise(promote=to_float, takes_complex=True)
 def softsign(input: Value) -> Value:
     """input / (1 + |input|)."""
@@ -152,6 +155,7 @@ def softshrink(input: Value, lambd: Value) -> Value:
     return select(input > lambd, input - lambd, select(input < -lambd, input + lambd, input * 0))
 
 
+@public("nn.functional")
 @outlives_writes
 @private_elementwise(promote=to_float, takes_complex=True)
 def tanhshrink(input: Value) -> Value:

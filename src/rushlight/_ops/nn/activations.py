@@ -3,7 +3,7 @@
 from rushlight._core import check_rank, check_same_dtype, dtype, float64, warn
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import operator, private
+from rushlight._dispatch.registry import operator, private, public
 from rushlight._ops.nn import activation_formulas as formulas
 from rushlight._ops.nn.activation_formulas import in_place
 from rushlight._ops.nn.arguments import floating_dtype, overridable, per_channel
@@ -13,18 +13,21 @@ from rushlight._ops.reductions import softmax as rowwise
 from rushlight._tensor import Tensor
 
 
+@public("nn.functional")
 @overridable
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """The input where it is positive, else 0."""
     return activations.relu_(input) if inplace else activations.relu(input)
 
 
+@public("nn.functional")
 @overridable
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     """The input, held between 0 and 6."""
     return (in_place(formulas.relu6) if inplace else formulas.relu6)(input)
 
 
+@public("nn.functional")
 @overridable
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     """The input, held between `min_val` and `max_val`."""
@@ -33,24 +36,28 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
     return (in_place(formulas.hardtanh) if inplace else formulas.hardtanh)(input, min_val, max_val)
 
 
+@public("nn.functional")
 @overridable
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
     """The input where it is above `threshold`, else `value`."""
     return (in_place(formulas.threshold) if inplace else formulas.threshold)(input, threshold, value)
 
 
+@public("nn.functional")
 @overridable
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """The input where it is positive, else the input times `negative_slope`."""
     return (in_place(formulas.leaky_relu) if inplace else formulas.leaky_relu)(input, negative_slope)
 
 
+@public("nn.functional")
 @overridable
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, else alpha * (exp(input) - 1)."""
     return (in_place(formulas.elu) if inplace else formulas.elu)(input, alpha)
 
 
+@public("nn.functional")
 @overridable
 def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, else alpha * (exp(input / alpha) - 1)."""
@@ -59,58 +66,68 @@ def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     return (in_place(formulas.celu) if inplace else formulas.celu)(input, alpha)
 
 
+@public("nn.functional")
 @overridable
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """`elu`, scaled so that inputs of mean 0 and variance 1 give the same."""
     return (in_place(formulas.selu) if inplace else formulas.selu)(input)
 
 
+@public("nn.functional")
 @overridable
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     """input * sigmoid(input)."""
     return (in_place(formulas.silu) if inplace else formulas.silu)(input)
 
 
+@public("nn.functional")
 @overridable
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * tanh(softplus(input))."""
     return (in_place(formulas.mish) if inplace else formulas.mish)(input)
 
 
+@public("nn.functional")
 @overridable
 def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """input / 6 + 1 / 2, held between 0 and 1."""
     return (in_place(formulas.hardsigmoid) if inplace else formulas.hardsigmoid)(input)
 
 
+@public("nn.functional")
 @overridable
 def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * hardsigmoid(input)."""
     return (in_place(formulas.hardswish) if inplace else formulas.hardswish)(input)
 
 
+@public("nn.functional")
 @overridable
 def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """log(sigmoid(input)), without its underflow."""
     return formulas.logsigmoid(input.contiguous(), out=out)  # PyTorch's result can always be viewed
 
 
+@public("nn.functional")
 @overridable
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """log(1 + exp(beta * input)) / beta, or the input itself where beta * input is above `threshold`."""
     return formulas.softplus(input, beta, threshold, out=out)
 
 
+@public("nn.functional")
 def tanh(input: Tensor) -> Tensor:
     """The hyperbolic tangent."""
     return elementary.tanh(input)
 
 
+@public("nn.functional")
 def sigmoid(input: Tensor) -> Tensor:
     """The logistic function, 1 / (1 + exp(-input))."""
     return elementary.sigmoid(input)
 
 
+@public("nn.functional")
 @composite
 @operator()
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
@@ -127,6 +144,7 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
     return formulas.prelu(input, per_channel(weight, input.ndim))
 
 
+@public("nn.functional")
 @composite
 @private()
 def glu(input: Tensor, dim: int = -1) -> Tensor:
@@ -137,6 +155,7 @@ def glu(input: Tensor, dim: int = -1) -> Tensor:
     return formulas.glu(*input.split([size // 2] * 2, dim))
 
 
+@public("nn.functional")
 @composite
 @operator()
 def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> Tensor:
@@ -144,6 +163,7 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) 
     return formulas.hardshrink(input, lambd, out=out)
 
 
+@public("nn.functional")
 @composite
 @private()
 def softshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> Tensor:
@@ -167,6 +187,7 @@ def randomly_rectified(
     return input.mul_(slopes) if inplace else slopes * input
 
 
+@public("nn.functional")
 @composite
 @private()
 def rrelu(
@@ -176,6 +197,7 @@ def rrelu(
     return randomly_rectified(input, lower, upper, training, inplace)
 
 
+@public("nn.functional")
 @composite
 @private()
 def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
@@ -196,24 +218,28 @@ def _implicit_dim(name: str, input: Tensor, stacklevel: int) -> int:
     return 0 if input.ndim in (0, 1, 3) else 1
 
 
+@public("nn.functional")
 @overridable
 def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
     return rowwise.softmax(input, _implicit_dim("softmax", input, _stacklevel) if dim is None else dim, dtype)
 
 
+@public("nn.functional")
 @overridable
 def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """softmax(-input)."""
     return rowwise.softmax(-input, _implicit_dim("softmin", input, _stacklevel) if dim is None else dim, dtype)
 
 
+@public("nn.functional")
 @overridable
 def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""
     return rowwise.log_softmax(input, _implicit_dim("log_softmax", input, _stacklevel) if dim is None else dim, dtype)
 
 
+@public("nn.functional")
 @overridable
 def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1, input_scale: float = 1) -> Tensor:
     """`elu` in place, times `scale`. `input_scale` multiplies the exponent."""
@@ -222,12 +248,14 @@ def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1, input_scale: float
     return in_place(formulas.scaled_elu)(input, alpha, scale, input_scale)
 
 
+@public("nn.functional")
 @overridable
 def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     """`hardtanh` in place."""
     return hardtanh(input, min(min_val, max_val), max_val, True)
 
 
+@public("nn.functional")
 @overridable
 def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     """`leaky_relu` in place."""

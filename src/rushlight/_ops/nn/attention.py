@@ -13,7 +13,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.arguments import check_broadcasts_to
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._loops.cpu.layer_tuning import FEW_QUERIES, MANY_KEYS, WIDEST_HEAD_BYTES
 from rushlight._ops.creation.factories import arange
 from rushlight._ops.nn import attention_plans as plans
@@ -124,6 +124,7 @@ def _suits_fused_loops(query: Tensor, value: Tensor) -> bool:
     return query.numel() > 0 < value.numel() and widest * query.dtype.itemsize <= WIDEST_HEAD_BYTES
 
 
+@public("nn.functional")
 @composite
 @private("scaled_dot_product_attention")
 def scaled_dot_product_attention(

@@ -16,7 +16,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.element_functions import Arguments, to_common
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite, derivative, steps_outlive_writes
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.nn.arguments import floating_dtype, in_standard_format, per_channel
 from rushlight._ops.nn.standardising import check_parameter, gradient_sums, moments, recorded_gradients
 from rushlight._tensor import Tensor
@@ -181,6 +181,7 @@ def _too_few(input: Tensor) -> ValueError:
     return bad_argument(ValueError, "input", problem)
 
 
+@public("nn.functional")
 @composite
 @private()
 def batch_norm(
@@ -230,6 +231,7 @@ def standardised_batch(
     return result, mean, variance
 
 
+@public("nn.functional")
 @composite
 @private()
 @steps_outlive_writes
@@ -263,6 +265,7 @@ def instance_norm(
     return result
 
 
+@public("nn.functional")
 @composite
 @private()
 def group_norm(

@@ -8,7 +8,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import promote_types
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.nn.arguments import floating_dtype, per_channel
 from rushlight._ops.nn.losses import chosen_reduction, reduced
 from rushlight._tensor import Tensor
@@ -83,6 +83,7 @@ def _loss_at_indices(
     return result if result.dtype is kind else result.to(kind)
 
 
+@public("nn.functional")
 @composite
 @private()
 def nll_loss(
@@ -103,6 +104,7 @@ def nll_loss(
     return _loss_at_indices(input, target, weight, ignore_index, reduction, 0, input.dtype)
 
 
+@public("nn.functional")
 @composite
 @private()
 def cross_entropy(

@@ -12,7 +12,7 @@ from rushlight._core import Size, check_rank, check_same_dtype, dtype
 from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite, derivative, steps_outlive_writes
-from rushlight._dispatch.registry import FUNCTIONS, function, private
+from rushlight._dispatch.registry import FUNCTIONS, function, private, public
 from rushlight._ops.arranging.joins import stack
 from rushlight._ops.nn import convolution_plans as plans
 from rushlight._ops.nn import small_convolution as small
@@ -208,6 +208,7 @@ def _transposed_convolution(
     return _ranked_like(input, _apply(_spread, _batch_of(input, dims), weight, bias, window, size))
 
 
+@public("nn.functional")
 @composite
 @function()
 def conv1d(
@@ -223,6 +224,7 @@ def conv1d(
     return _convolution(input, weight, bias, stride, padding, dilation, groups, 1)
 
 
+@public("nn.functional")
 @composite
 @function()
 def conv2d(
@@ -238,6 +240,7 @@ def conv2d(
     return _convolution(input, weight, bias, stride, padding, dilation, groups, 2)
 
 
+@public("nn.functional")
 @composite
 @function()
 def conv3d(
@@ -253,6 +256,7 @@ def conv3d(
     return _convolution(input, weight, bias, stride, padding, dilation, groups, 3)
 
 
+@public("nn.functional")
 @composite
 @function()
 def conv_transpose1d(
@@ -269,6 +273,7 @@ def conv_transpose1d(
     return _transposed_convolution(input, weight, bias, stride, padding, output_padding, groups, dilation, 1)
 
 
+@public("nn.functional")
 @composite
 @function()
 def conv_transpose2d(
@@ -285,6 +290,7 @@ def conv_transpose2d(
     return _transposed_convolution(input, weight, bias, stride, padding, output_padding, groups, dilation, 2)
 
 
+@public("nn.functional")
 @composite
 @function()
 def conv_transpose3d(

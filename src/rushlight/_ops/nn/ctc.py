@@ -15,7 +15,7 @@ from rushlight._core import Kernel, check_rank, float32, float64, int64
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite, derivative
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._loops.cpu.alignments import MARGIN, WIDEST, sum_paths
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.arranging.joins import stack
@@ -134,6 +134,7 @@ def _state_labels(targets: Tensor, lengths: Tensor, blank: int) -> Tensor:
     return labels
 
 
+@public("nn.functional")
 @composite
 @private()
 def ctc_loss(

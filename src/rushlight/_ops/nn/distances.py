@@ -2,7 +2,7 @@
 
 from rushlight._core import check_rank
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import FUNCTIONS, function
+from rushlight._dispatch.registry import FUNCTIONS, function, public
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.creation.factories import arange
 from rushlight._tensor import Tensor
@@ -10,6 +10,7 @@ from rushlight._tensor import Tensor
 _FEWEST_ROWS = 64
 
 
+@public("nn.functional")
 @composite
 @function()
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-06, keepdim: bool = False) -> Tensor:
@@ -17,6 +18,7 @@ def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-06
     return (x1 - x2 + float(eps)).norm(p, -1, keepdim)
 
 
+@public("nn.functional")
 @composite
 @function()
 def pdist(input: Tensor, p: float = 2.0) -> Tensor:

@@ -8,13 +8,14 @@ from rushlight._core import check_rank
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.random.dropout import check_chance, dropped
 from rushlight._tensor import Tensor
 
 _SATURATED = -1.7580993408473766  # what `selu` tends to
 
 
+@public("nn.functional")
 @composite
 @private()
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -35,6 +36,7 @@ def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, leadi
     return dropped(input, p, training, inplace, one_per_channel(input, leading))
 
 
+@public("nn.functional")
 @composite
 @private()
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -43,6 +45,7 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
     return _drop_channels(input, p, training, inplace, input.ndim - 1)
 
 
+@public("nn.functional")
 @composite
 @private()
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -52,6 +55,7 @@ def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
     return _drop_channels(input, p, training, inplace, min(input.ndim, 2))
 
 
+@public("nn.functional")
 @composite
 @private()
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -73,6 +77,7 @@ def _saturate(input: Value, kept: Value, scale: Value, shift: Value) -> Value:
     return (input * kept + _SATURATED * (1 - kept)) * scale + shift
 
 
+@public("nn.functional")
 @composite
 @private()
 def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
@@ -81,6 +86,7 @@ def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace
     return saturated(input, p, training, inplace, False)
 
 
+@public("nn.functional")
 @composite
 @private()
 def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:

@@ -6,9 +6,8 @@ from rushlight import _core
 from rushlight._core import Size, check_dtype, check_index_dtype, check_rank, int64
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite, derivative, is_recorded, recorded
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import FUNCTIONS, private, public
 from rushlight._ops.indexing.indexed_loops import Indexing
-from rushlight._ops.members.sparse_names import sparse_coo_tensor
 from rushlight._tensor import Tensor
 
 _ROWS = Indexing(IndexError, wraps=False, argument="input")
@@ -56,7 +55,7 @@ def rows_with_sparse_gradient(input: Tensor, weight: Tensor, padding_idx: int | 
 
     def gradient(grad: Tensor) -> Tensor:
         kept = slice(None) if padding_idx is None else index != padding_idx % shape[0]
-        return sparse_coo_tensor(index[kept].unsqueeze(0), grad.reshape(len(index), shape[1])[kept], shape)
+        return FUNCTIONS["sparse_coo_tensor"](index[kept].unsqueeze(0), grad.reshape(len(index), shape[1])[kept], shape)
 
     return recorded(_look_up(input, weight.detach(), None, False), weight, "embedding", gradient)
 
@@ -81,6 +80,7 @@ def prepare_table(
         _shorten_rows(weight.detach(), input.reshape(-1), max_norm, norm_type)
 
 
+@public("nn.functional")
 @composite
 @private()
 def embedding(
@@ -103,6 +103,7 @@ def embedding(
     return _look_up(input, weight, padding_idx, scale_grad_by_freq)
 
 
+@public("nn.functional")
 @private()
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """Adds a last dimension that is 1 at each class index and 0 elsewhere. By default the largest index ends it."""

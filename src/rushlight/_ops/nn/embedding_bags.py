@@ -6,12 +6,13 @@ from rushlight._core import check_index_dtype, check_rank, check_same_dtype, int
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.arguments import check_choice
 from rushlight._dispatch.recording import composite, derivative
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.creation.factories import arange
 from rushlight._ops.indexing.indexed_loops import Indexing
 from rushlight._ops.nn.arguments import floating_dtype
 from rushlight._ops.nn.embedding import gets_sparse_gradient, prepare_table, rows_with_sparse_gradient
+from rushlight._ops.segments.groups import REDUCTIONS, Ranges, reduced
 from rushlight._tensor import Tensor
 
 _ROWS = Indexing(RuntimeError, wraps=False, argument="input")
@@ -61,6 +62,7 @@ def _check_mode(input: Tensor, weight: Tensor, mode: str, scale_grad_by_freq: bo
         check_same_dtype(factors, "per_sample_weights", weight, "weight")
 
 
+@public("nn.functional")
 @composite
 @private()
 def embedding_bag(
@@ -81,8 +83,6 @@ def embedding_bag(
     A bag is a row of `input`, or the part of it from one of the `offsets` to the next. `padding_idx` is
     left out of every bag. The other arguments are those of `embedding`.
     """
-    from rushlight._ops.segments.groups import REDUCTIONS, Ranges, reduced  # which few programs with layers need
-
     if weight.dtype is int64 and input.dtype.is_floating_point:
         warn("embedding_bag: 'weight' before 'input' is a deprecated order", UserWarning, 2)
         input, weight = weight, input

@@ -6,7 +6,7 @@ from typing import Any
 from rushlight._core import check_same_dtype, int32
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.arranging.joins import stack
 from rushlight._ops.creation.factories import arange
 from rushlight._ops.nn.arguments import Sizes, floating_dtype, for_each_axis
@@ -65,6 +65,7 @@ def _pool(
     return maxima(input, axes, return_indices, False, spans)
 
 
+@public("nn.functional")
 @composite
 @private()
 def fractional_max_pool2d(
@@ -79,6 +80,7 @@ def fractional_max_pool2d(
     return _pool(input, 2, kernel_size, output_size, output_ratio, return_indices, _random_samples)
 
 
+@public("nn.functional")
 @composite
 @private()
 def fractional_max_pool3d(

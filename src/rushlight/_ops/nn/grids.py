@@ -18,7 +18,7 @@ from rushlight._devices import device
 from rushlight._dispatch.arguments import check_choice
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, derivative
-from rushlight._dispatch.registry import function, private
+from rushlight._dispatch.registry import function, private, public
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.points import BLOCK, CHANNEL_GROUP, Tap, read_points, spread_points
 from rushlight._ops.arranging.joins import stack
@@ -153,6 +153,7 @@ def _chosen_alignment(align_corners: bool | None) -> bool:
     return bool(align_corners)
 
 
+@public("nn.functional")
 @composite
 @private()
 def grid_sample(
@@ -210,6 +211,7 @@ def _mapped_grid_gradient(grad: Tensor, sizes: Sequence[int], aligned: bool) -> 
     return stack([*columns, grad.sum(dims)], -1)
 
 
+@public("nn.functional")
 @composite
 @private()
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:

@@ -5,7 +5,7 @@ from functools import wraps
 from typing import Any
 
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.nn import fractional_pooling, pooling
 from rushlight._tensor import Tensor
 
@@ -20,10 +20,9 @@ def _with_indices(pool: Any) -> Callable[..., tuple[Tensor, Tensor]]:
         return pool(*args, **kwargs | {"return_indices": True})
 
     located.__doc__ = f"`{pool.__name__}`, and where each maximum is, whatever `return_indices` says."
-    return composite(private(f"{pool.__name__}_with_indices")(located))
+    return public("nn.functional")(composite(private(f"{pool.__name__}_with_indices")(located)))
 
 
-max_pool1d_with_indices = _with_indices(pooling.max_pool1d)
 max_pool2d_with_indices = _with_indices(pooling.max_pool2d)
 max_pool3d_with_indices = _with_indices(pooling.max_pool3d)
 adaptive_max_pool1d_with_indices = _with_indices(pooling.adaptive_max_pool1d)

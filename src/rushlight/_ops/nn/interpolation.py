@@ -11,7 +11,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.nn import pooling
 from rushlight._ops.nn.arguments import CHANNELS_LAST, Sizes, floating_dtype, for_each_axis, has_channels_last
 from rushlight._ops.nn.resampling import Resizing, resized
@@ -98,6 +98,7 @@ def _passes(
     return shrinking + [each for each in reversed(passes) if each not in shrinking]
 
 
+@public("nn.functional")
 @composite
 @private()
 def interpolate(
@@ -147,6 +148,7 @@ def _deprecated(name: str) -> None:
     warn(f"{name} is deprecated; use interpolate", UserWarning, 4)
 
 
+@public("nn.functional")
 @explained
 def upsample(
     input: Tensor,
@@ -160,6 +162,7 @@ def upsample(
     return interpolate(input, size, scale_factor, mode, align_corners)
 
 
+@public("nn.functional")
 @explained
 def upsample_nearest(input: Tensor, size: Sizes | None = None, scale_factor: Factors | None = None) -> Tensor:
     """An older name for `interpolate` in mode "nearest"."""
@@ -167,6 +170,7 @@ def upsample_nearest(input: Tensor, size: Sizes | None = None, scale_factor: Fac
     return interpolate(input, size, scale_factor)
 
 
+@public("nn.functional")
 @explained
 def upsample_bilinear(input: Tensor, size: Sizes | None = None, scale_factor: Factors | None = None) -> Tensor:
     """An older name for `interpolate` in mode "bilinear", with `align_corners`."""

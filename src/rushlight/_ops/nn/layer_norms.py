@@ -13,7 +13,7 @@ from rushlight._core.rowwise import map_lines
 from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import result_type
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
-from rushlight._dispatch.registry import function, private
+from rushlight._dispatch.registry import function, private, public
 from rushlight._loops.cpu.frame import Frame, Operand, kernel
 from rushlight._loops.cpu.lines import Line, each_line
 from rushlight._ops.nn.arguments import floating_dtype, in_format_of
@@ -103,6 +103,7 @@ def _gradients(
     return found.view(input.shape), by_weight.view(shape), by_bias.view(shape)
 
 
+@public("nn.functional")
 @private()
 def layer_norm(
     input: Tensor,
@@ -140,6 +141,7 @@ def _rms_norm_gradients(
     return _gradients(grad, input, rank, weight, eps, False, needs)[:2]
 
 
+@public("nn.functional")
 @composite
 @function()
 def rms_norm(
@@ -159,6 +161,7 @@ def rms_norm(
     return result if input.is_contiguous() else in_format_of(input, result)
 
 
+@public("nn.functional")
 @composite
 @private()
 def normalize(
@@ -169,6 +172,7 @@ def normalize(
     return delivered((input / lengths.clamp_min(eps)).to(input.dtype), out, casts=True)
 
 
+@public("nn.functional")
 @composite
 @function()
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) -> Tensor:

@@ -8,12 +8,13 @@ from rushlight._core.multiplying import multiply_matrices
 from rushlight._dispatch.arguments import check_broadcasts_to, check_shape
 from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.recording import composite, derivative, holomorphic
-from rushlight._dispatch.registry import function, private
+from rushlight._dispatch.registry import function, private, public
 from rushlight._ops.products.matrices import as_rows
 from rushlight._ops.products.product_kernel import PRODUCTS, add_parts
 from rushlight._tensor import Tensor
 
 
+@public("nn.functional")
 @private("linear")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias."""
@@ -48,6 +49,7 @@ def _bias_gradient(grad: Tensor) -> Tensor:
     return grad
 
 
+@public("nn.functional")
 @composite
 @function()
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

@@ -13,7 +13,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.arguments import check_shape
 from rushlight._dispatch.promotion import promote_types
 from rushlight._dispatch.recording import composite, derivative, steps_outlive_writes
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.nn.arguments import floating_dtype
 from rushlight._ops.nn.class_losses import cross_entropy
@@ -24,6 +24,7 @@ from rushlight._tensor import Tensor
 _CHUNK = 1 << 22  # logits, unless the options say otherwise
 
 
+@public("nn")
 @dataclass(frozen=True, slots=True, init=False)
 class LinearCrossEntropyOptions:
     """Has `linear_cross_entropy` take `batch_chunk_size` samples at a time, and compute in at least `acc_dtype`.
@@ -80,6 +81,7 @@ def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
         check_shape(bias, "linear_bias", weight.shape[:-1])
 
 
+@public("nn.functional")
 @composite
 @private()
 @steps_outlive_writes

@@ -18,7 +18,7 @@ from rushlight._dispatch.element_functions import Arguments, to_common, to_float
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, outlives_writes, steps_outlive_writes
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.nn.arguments import floating_dtype
 from rushlight._tensor import Tensor
 
@@ -77,6 +77,7 @@ def _squared_error(input: Value, target: Value) -> Value:
     return (input - target) * (input - target)
 
 
+@public("nn.functional")
 @composite
 @private()
 def mse_loss(
@@ -98,6 +99,7 @@ def _absolute_error(input: Value, target: Value) -> Value:
     return abs(input - target)
 
 
+@public("nn.functional")
 @composite
 @private()
 def l1_loss(
@@ -120,6 +122,7 @@ def _rounded_error(input: Value, target: Value, width: Value, slope: Value) -> V
     return slope * select(abs(error) < width, 0.5 * error * error / width, abs(error) - 0.5 * width)
 
 
+@public("nn.functional")
 @composite
 @private()
 def smooth_l1_loss(
@@ -138,6 +141,7 @@ def smooth_l1_loss(
     return reduced(losses, chosen_reduction(reduction, size_average, reduce))
 
 
+@public("nn.functional")
 @composite
 @private()
 def huber_loss(
@@ -175,6 +179,7 @@ def _surprise(input: Value, target: Value, weight: Value | None = None) -> Value
     return loss if weight is None else loss * weight
 
 
+@public("nn.functional")
 @composite
 @private()
 def binary_cross_entropy(
@@ -205,6 +210,7 @@ def _check_floating(input: Tensor, target: Tensor) -> None:
         check_floating(tensor.dtype, name)
 
 
+@public("nn.functional")
 @composite
 @private()
 def binary_cross_entropy_with_logits(
@@ -233,6 +239,7 @@ def _divergence(target: Value, input: Value) -> Value:
     return select(target == 0, 0, target * log(target)) - target * input
 
 
+@public("nn.functional")
 @composite
 @private()
 def kl_div(
@@ -254,6 +261,7 @@ def kl_div(
     return reduced(losses, chosen_reduction(reduction, size_average, reduce))
 
 
+@public("nn.functional")
 @composite
 @private()
 @steps_outlive_writes
@@ -275,6 +283,7 @@ def _soft_margin(input: Value, target: Value) -> Value:
     return log1p_exp(-input * target)
 
 
+@public("nn.functional")
 @composite
 @private()
 def soft_margin_loss(
@@ -303,6 +312,7 @@ def _poisson_surprise(input: Value, target: Value, eps: Value, form: str = "log"
     return loss
 
 
+@public("nn.functional")
 @composite
 @private()
 def poisson_nll_loss(
@@ -331,6 +341,7 @@ def _gaussian_surprise(input: Value, target: Value, var: Value, eps: Value, cons
     return 0.5 * (log(floored) + (input - target) * (input - target) / floored) + constant
 
 
+@public("nn.functional")
 @composite
 @private()
 def gaussian_nll_loss(

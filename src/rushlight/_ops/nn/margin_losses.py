@@ -13,7 +13,7 @@ from rushlight._dispatch.element_functions import to_float
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import floating, result_type
 from rushlight._dispatch.recording import composite, derivative, outlives_writes, steps_outlive_writes
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.label_margins import sum_label_margins
 from rushlight._ops.indexing.indexed_loops import Indexing
@@ -40,6 +40,7 @@ def _past_margin(input: Value, margin: Value) -> Value:
     return _hinge(input + margin)
 
 
+@public("nn.functional")
 @composite
 @private()
 @steps_outlive_writes
@@ -64,6 +65,7 @@ def _misplacement(target: Value, input: Value, margin: Value) -> Value:
     return select(target != 1, _hinge(margin - input), 0) + select(target != -1, input, 0)
 
 
+@public("nn.functional")
 @composite
 @private()
 def hinge_embedding_loss(
@@ -86,6 +88,7 @@ def _misalignment(input: Value, first: Value, second: Value, target: Value, marg
     return select(target == 1, 1 - cosine, select(target == -1, _hinge(cosine - margin), 0))
 
 
+@public("nn.functional")
 @composite
 @private()
 def cosine_embedding_loss(
@@ -107,6 +110,7 @@ def cosine_embedding_loss(
     return reduced(losses, reduction).to(kind)
 
 
+@public("nn.functional")
 @composite
 @private()
 def triplet_margin_with_distance_loss(
@@ -133,6 +137,7 @@ def triplet_margin_with_distance_loss(
     return reduced(_past_margin(near - far, margin), reduction)
 
 
+@public("nn.functional")
 @composite
 @private()
 def triplet_margin_loss(
@@ -174,6 +179,7 @@ def _rivalry(input: Value, wanted: Value, margin: Value, form: str = "plain") ->
     return select(excess > 0, excess if form == "plain" else excess * excess, 0)
 
 
+@public("nn.functional")
 @composite
 @private()
 def multi_margin_loss(
@@ -221,6 +227,7 @@ def _label_margins_gradient(grad: Tensor, slopes: Tensor) -> Tensor:
     return grad.unsqueeze(1) * slopes
 
 
+@public("nn.functional")
 @composite
 @private()
 def multilabel_margin_loss(

@@ -6,7 +6,7 @@ from typing import Any
 from rushlight._core import bool_, dtype, full
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.nn.attention import scaled_dot_product_attention, softmax_of_masked
 from rushlight._ops.nn.dropout import dropout
@@ -46,6 +46,7 @@ def _merged_mask(
     return mask
 
 
+@public("nn.functional")
 @composite
 @private("multi_head_attention_forward")
 def multi_head_attention_forward(

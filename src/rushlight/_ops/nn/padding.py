@@ -8,7 +8,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import memory_format, suggested_format
 from rushlight._dispatch.arguments import as_number
 from rushlight._dispatch.recording import composite, derivative
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.creation.copies import allocate
 from rushlight._ops.creation.factories import arange
 from rushlight._ops.nn.arguments import CHANNELS_LAST, has_channels_last
@@ -103,6 +103,7 @@ def _check_margins(input: Tensor, margins: Margins, mode: str) -> None:
             raise bad_argument(RuntimeError, "pad", problem)
 
 
+@public("nn.functional")
 @composite
 @private()
 def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None) -> Tensor:

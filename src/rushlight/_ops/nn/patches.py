@@ -7,7 +7,7 @@ from rushlight._compiler.casts import computed_in
 from rushlight._core import Size, check_rank
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import derivative
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.nn.arguments import Sizes, for_each_axis
 from rushlight._ops.nn.padding import pad
 from rushlight._ops.nn.windows import Axis
@@ -33,6 +33,7 @@ def _axes(size: Sequence[int], kernel_size: Sizes, dilation: Sizes, padding: Siz
     return axes
 
 
+@public("nn.functional")
 @private()
 def unfold(input: Tensor, kernel_size: Sizes, dilation: Sizes = 1, padding: Sizes = 0, stride: Sizes = 1) -> Tensor:
     """From (N, C, H, W) to (N, C * elements of a patch, patches): what a convolution multiplies its kernels by."""
@@ -61,6 +62,7 @@ def _added_along(parts: Tensor, axis: Axis, dim: int) -> Tensor:
     return total.narrow(dim, axis.padding, axis.size)
 
 
+@public("nn.functional")
 @private()
 def fold(
     input: Tensor, output_size: Sizes, kernel_size: Sizes, dilation: Sizes = 1, padding: Sizes = 0, stride: Sizes = 1

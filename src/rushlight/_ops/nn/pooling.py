@@ -13,7 +13,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import function, private
+from rushlight._dispatch.registry import function, private, public
 from rushlight._ops.nn.arguments import Sizes, floating_dtype, for_each_axis, pooled_like
 from rushlight._ops.nn.windows import Axis, Spans, spans_of, window_maxima, window_sums
 from rushlight._tensor import Tensor
@@ -134,6 +134,7 @@ def _adaptive_means(input: Tensor, rank: int, output_size: OutputSize) -> Tensor
     return input.mean(tuple(range(-rank, 0)), True) if is_global else _means(input, axes)
 
 
+@public("nn.functional")
 @composite
 @function()
 def max_pool1d(
@@ -153,6 +154,7 @@ def max_pool1d(
     return maxima(input, axes, return_indices, return_indices or (input.requires_grad and is_grad_enabled()))
 
 
+@public("nn.functional")
 @composite
 @function()
 def max_pool2d(
@@ -168,6 +170,7 @@ def max_pool2d(
     return maxima(input, sliding_axes(input, 2, kernel_size, stride, padding, dilation, ceil_mode), return_indices)
 
 
+@public("nn.functional")
 @composite
 @function()
 def max_pool3d(
@@ -183,6 +186,7 @@ def max_pool3d(
     return maxima(input, sliding_axes(input, 3, kernel_size, stride, padding, dilation, ceil_mode), return_indices)
 
 
+@public("nn.functional")
 @composite
 @function()
 def avg_pool1d(
@@ -197,6 +201,7 @@ def avg_pool1d(
     return _means(input, sliding_axes(input, 1, kernel_size, stride, padding, 1, ceil_mode), count_include_pad)
 
 
+@public("nn.functional")
 @composite
 @private()
 def avg_pool2d(
@@ -215,6 +220,7 @@ def avg_pool2d(
     return delivered(_means(input, axes, count_include_pad, divisor_override), out)
 
 
+@public("nn.functional")
 @composite
 @private()
 def avg_pool3d(
@@ -233,6 +239,7 @@ def avg_pool3d(
     return delivered(_means(input, axes, count_include_pad, divisor_override), out)
 
 
+@public("nn.functional")
 @composite
 @private()
 def adaptive_max_pool1d(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
@@ -240,6 +247,7 @@ def adaptive_max_pool1d(input: Tensor, output_size: OutputSize, return_indices: 
     return maxima(input, _adaptive(input, 1, output_size), return_indices)
 
 
+@public("nn.functional")
 @composite
 @private()
 def adaptive_max_pool2d(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
@@ -247,6 +255,7 @@ def adaptive_max_pool2d(input: Tensor, output_size: OutputSize, return_indices: 
     return maxima(input, _adaptive(input, 2, output_size), return_indices)
 
 
+@public("nn.functional")
 @composite
 @private()
 def adaptive_max_pool3d(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
@@ -254,6 +263,7 @@ def adaptive_max_pool3d(input: Tensor, output_size: OutputSize, return_indices: 
     return maxima(input, _adaptive(input, 3, output_size), return_indices, False)
 
 
+@public("nn.functional")
 @composite
 @function()
 def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
@@ -261,6 +271,7 @@ def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
     return _adaptive_means(input, 1, output_size)
 
 
+@public("nn.functional")
 @composite
 @private()
 def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
@@ -268,6 +279,7 @@ def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
     return _adaptive_means(input, 2, output_size)
 
 
+@public("nn.functional")
 @composite
 @private()
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
@@ -292,6 +304,7 @@ def _root(input: Value, count: Value, exponent: Value) -> Value:
     return select((input == 0) & (exponent > 0), 0, root)
 
 
+@public("nn.functional")
 @composite
 @private()
 def lp_pool1d(
@@ -301,6 +314,7 @@ def lp_pool1d(
     return _power_sums(input, norm_type, sliding_axes(input, 1, kernel_size, stride, 0, 1, ceil_mode))
 
 
+@public("nn.functional")
 @composite
 @private()
 def lp_pool2d(
@@ -310,6 +324,7 @@ def lp_pool2d(
     return _power_sums(input, norm_type, sliding_axes(input, 2, kernel_size, stride, 0, 1, ceil_mode))
 
 
+@public("nn.functional")
 @composite
 @private()
 def lp_pool3d(

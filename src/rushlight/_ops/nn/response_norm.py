@@ -9,7 +9,7 @@ from rushlight._dispatch.element_functions import to_float
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.nn.arguments import floating_dtype, for_each_axis
 from rushlight._ops.nn.windows import Axis, window_sums
 from rushlight._tensor import Tensor
@@ -20,6 +20,7 @@ def _damped(input: Value, energy: Value, alpha: Value, beta: Value, k: Value) ->
     return input / power(k + alpha * energy, beta)
 
 
+@public("nn.functional")
 @composite
 @private()
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:

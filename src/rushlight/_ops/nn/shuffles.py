@@ -4,7 +4,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._dispatch.arguments import check_least_rank
 from rushlight._dispatch.recording import composite, standalone
-from rushlight._dispatch.registry import function
+from rushlight._dispatch.registry import function, public
 from rushlight._ops.nn.arguments import for_each_axis, in_format_of
 from rushlight._tensor import Tensor
 
@@ -19,6 +19,7 @@ def _indivisible(input: Tensor, name: str, factor: int) -> Exception:
     return bad_argument(RuntimeError, name, f"is {factor}, which does not split an input of shape {list(input.shape)}")
 
 
+@public("nn.functional")
 @composite
 @function()
 def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
@@ -31,6 +32,7 @@ def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
     return _reordered(input, (kept, r, r, height, width), (1, 4, 2, 5, 3), (kept, height * r, width * r))
 
 
+@public("nn.functional")
 @composite
 @function()
 def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
@@ -43,6 +45,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
     return _reordered(input, (channels, rows, r, columns, r), (1, 3, 5, 2, 4), (channels * r * r, rows, columns))
 
 
+@public("nn.functional")
 @composite
 @function("channel_shuffle", "native_channel_shuffle")
 def channel_shuffle(input: Tensor, groups: int) -> Tensor:

@@ -10,7 +10,7 @@ from rushlight._core import dtype
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.outputs import all_delivered
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import function
+from rushlight._dispatch.registry import function, public
 from rushlight._ops.nn import activations, channel_norms, layer_norms, padding, pooling
 from rushlight._ops.nn.arguments import Sizes
 from rushlight._ops.nn.dropout import one_per_channel, saturated
@@ -57,6 +57,7 @@ def rrelu(
     return activations.randomly_rectified(input, lower, upper, training, False, generator)
 
 
+@public("nn.functional")
 @composite
 @function()
 def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
@@ -64,6 +65,7 @@ def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
     return activations.celu(input, alpha, True)
 
 
+@public("nn.functional")
 @composite
 @function()
 def selu_(input: Tensor) -> Tensor:
@@ -71,6 +73,7 @@ def selu_(input: Tensor) -> Tensor:
     return activations.selu(input, True)
 
 
+@public("nn.functional")
 @composite
 @function()
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
@@ -78,6 +81,7 @@ def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
     return activations.threshold(input, threshold, value, True)
 
 
+@public("nn.functional")
 @composite
 @function()
 def rrelu_(
@@ -139,6 +143,7 @@ def embedding(
     return look_up(indices, weight, padding_idx if padding_idx >= 0 else None, None, 2, scale_grad_by_freq, sparse)
 
 
+@public("nn.functional")
 @composite
 @function()
 def max_pool1d_with_indices(

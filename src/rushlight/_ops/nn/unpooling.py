@@ -6,7 +6,7 @@ from math import prod
 from rushlight._core import check_dtype, check_rank, check_same_shape, int64
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private
+from rushlight._dispatch.registry import private, public
 from rushlight._ops.indexing.indexed_loops import Indexing
 from rushlight._ops.nn.arguments import Sizes, for_each_axis, pooled_like
 from rushlight._tensor import Tensor
@@ -44,6 +44,7 @@ def _unpool(
     return pooled_like(input, result, 2) if rank == 2 else result
 
 
+@public("nn.functional")
 @composite
 @private()
 def max_unpool1d(
@@ -58,6 +59,7 @@ def max_unpool1d(
     return _unpool(input, indices, 1, kernel_size, stride, padding, output_size)
 
 
+@public("nn.functional")
 @composite
 @private()
 def max_unpool2d(
@@ -72,6 +74,7 @@ def max_unpool2d(
     return _unpool(input, indices, 2, kernel_size, stride, padding, output_size)
 
 
+@public("nn.functional")
 @composite
 @private()
 def max_unpool3d(

@@ -7,7 +7,7 @@ from rushlight._core import bool_, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.element_functions import Arguments, to_float, to_number
 from rushlight._dispatch.elementwise import elementwise
-from rushlight._dispatch.registry import METHODS, publish
+from rushlight._dispatch.registry import METHODS, public
 
 
 def _rectifiable(arguments: Arguments) -> dtype:
@@ -16,18 +16,17 @@ def _rectifiable(arguments: Arguments) -> dtype:
     return to_number(arguments)
 
 
-@elementwise(promote=_rectifiable)
+@elementwise(promote=_rectifiable, in_place_function=True)
 def relu(input: Value) -> Value:
     """The input where it is positive, else 0."""
     # The rule reads the result, so that the input need not be kept.
     return with_derivative(select(input < 0, 0, input), (input, lambda change, y: select(y <= 0, 0, change)))
 
 
-relu_ = METHODS["relu_"]
-publish(relu_, "relu_", function=True, method=False)
+relu_ = public("nn.functional")(METHODS["relu_"])
 
 
-@elementwise(promote=to_float)
+@elementwise(promote=to_float, in_place_function=True)
 def erf(input: Value) -> Value:
     """The error function."""
     return special.erf(input)

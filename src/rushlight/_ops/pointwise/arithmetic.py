@@ -104,7 +104,7 @@ def lerp(input: Value, end: Value, weight: Value) -> Value:
     )
 
 
-@elementwise(symbol="neg", promote=_no_bools, takes_complex=True)
+@elementwise(symbol="neg", promote=_no_bools, takes_complex=True, in_place_function=True)
 def neg(input: Value) -> Value:
     """-input."""
     return -input
@@ -119,7 +119,7 @@ def positive(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     return input if out is None else mul(input, 1, out=out)
 
 
-@elementwise(symbol="abs", promote=to_number, takes_complex=True, takes_float8=True)
+@elementwise(symbol="abs", promote=to_number, takes_complex=True, takes_float8=True, in_place_function=True)
 def abs(input: Value) -> Value:
     """The absolute value."""
     return input.__abs__()
@@ -252,32 +252,34 @@ def pow(input: Value, exponent: Value) -> Value:
 
 
 @elementwise(
-    promote=lambda arguments: int64 if (common := to_common(arguments)) is bool_ else common, takes_complex=True
+    promote=lambda arguments: int64 if (common := to_common(arguments)) is bool_ else common,
+    takes_complex=True,
+    in_place_function=True,
 )
 def square(input: Value) -> Value:
     """input * input."""
     return input * input
 
 
-@elementwise(promote=to_float, takes_complex=True)
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def reciprocal(input: Value) -> Value:
     """1 / input."""
     return with_derivative(1 / input, (input, lambda change, y: -change * (y * y)))
 
 
-@elementwise(promote=to_number)
+@elementwise(promote=to_number, in_place_function=True)
 def floor(input: Value) -> Value:
     """The largest whole number that is not above the input."""
     return native.floor(input) if input.dtype.is_floating_point else input
 
 
-@elementwise(promote=to_number)
+@elementwise(promote=to_number, in_place_function=True)
 def ceil(input: Value) -> Value:
     """The smallest whole number that is not below the input."""
     return native.ceil(input) if input.dtype.is_floating_point else input
 
 
-@elementwise(promote=to_number)
+@elementwise(promote=to_number, in_place_function=True)
 def trunc(input: Value) -> Value:
     """The input without its fraction."""
     return native.trunc(input) if input.dtype.is_floating_point else input
@@ -291,7 +293,7 @@ def _power_of_ten(exponent: Value) -> Value:
     return power
 
 
-@elementwise(promote=to_number, coefficients=("decimals",))
+@elementwise(promote=to_number, coefficients=("decimals",), in_place_function=True)
 def round(input: Value, *, decimals: Value | None = None) -> Value:
     """The nearest whole number, or multiple of 10**-decimals. Halves go to the even neighbour."""
     if not input.dtype.is_floating_point:
@@ -305,7 +307,7 @@ def round(input: Value, *, decimals: Value | None = None) -> Value:
     return with_derivative(patched(rounded, decimals < 0, lambda: native.round_even(input / scale) * scale, rare=False))
 
 
-@elementwise(promote=to_number)
+@elementwise(promote=to_number, in_place_function=True)
 def frac(input: Value) -> Value:
     """The fraction of a floating input, with its sign."""
     if not input.dtype.is_floating_point:
@@ -365,5 +367,6 @@ alias(sub, "subtract")
 alias(mul, "multiply")
 alias(div, "divide")
 alias(neg, "negative")
-alias(abs, "absolute")
+publish(abs, "absolute", function=True, method=True)
+publish(METHODS["abs_"], "absolute_", function=False, method=True)
 alias(trunc, "fix")

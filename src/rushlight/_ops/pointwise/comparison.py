@@ -6,13 +6,13 @@ from typing import Any
 from rushlight._compiler import arithmetic as native
 from rushlight._compiler.derivatives import Rule, with_derivative
 from rushlight._compiler.ir import Value, constant, is_inexact, select
-from rushlight._core import Category, Kind, bool_, check_same_dtype, dtype, uint64
+from rushlight._core import Category, Kind, bool_, check_same_dtype, dtype, hooks, uint64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.element_functions import Arguments, to_common, to_float
 from rushlight._dispatch.elementwise import elementwise, private_elementwise
 from rushlight._dispatch.promotion import Argument, Number, common_dtype
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import FUNCTIONS, alias, method, operator
+from rushlight._dispatch.registry import FUNCTIONS, METHODS, alias, method, operator
 from rushlight._ops.creation.dtype_info import finfo
 from rushlight._tensor import Tensor
 
@@ -142,7 +142,7 @@ def _lowered(x: Value, high: Value) -> Value:
     return with_derivative(native.minimum(x, high), (x, _passed_where(x <= high)), (high, _passed_where(x > high)))
 
 
-@elementwise(checked=("min", "max"))
+@elementwise(checked=("min", "max"), in_place_function=True)
 def clamp(input: Value, min: Value | None = None, max: Value | None = None) -> Value:
     """The input, raised to `min` and then lowered to `max`. No gradient passes a NaN."""
     if max is None:
@@ -152,13 +152,13 @@ def clamp(input: Value, min: Value | None = None, max: Value | None = None) -> V
     return _lowered(input if min is None else _raised(input, min), max)
 
 
-@elementwise(checked=("min",))
+@elementwise(checked=("min",), in_place_function=True)
 def clamp_min(input: Value, min: Value) -> Value:
     """The input, raised to `min`."""
     return _raised(input, min)
 
 
-@elementwise(checked=("max",))
+@elementwise(checked=("max",), in_place_function=True)
 def clamp_max(input: Value, max: Value) -> Value:
     """The input, lowered to `max`."""
     return _lowered(input, max)
@@ -213,6 +213,9 @@ def _to_filled(arguments: Arguments) -> dtype:
 def masked_fill(input: Value, mask: Value, value: Value) -> Value:
     """`value` where the mask holds, else the input."""
     return select(mask, value, input)
+
+
+vars(METHODS["masked_fill_"]).update(shared=lambda input, mask, value: hooks.fill_shared(input, mask, value))
 
 
 @composite

@@ -10,7 +10,7 @@ from rushlight._compiler.ir import Value, constant, select, unified
 from rushlight._core import check_dtype, complex128, dtype, float64
 from rushlight._dispatch.element_functions import Arguments, to_common, to_float
 from rushlight._dispatch.elementwise import elementwise, private_elementwise
-from rushlight._dispatch.pointwise_forms import BOTH, already_floating, overwrite, publish_in_place
+from rushlight._dispatch.pointwise_forms import BOTH, already_floating, overwrite
 from rushlight._dispatch.promotion import Number, result_type
 from rushlight._dispatch.recording import composite, outlives_writes
 from rushlight._dispatch.registry import method
@@ -20,7 +20,7 @@ from rushlight._tensor import Tensor
 _LOG_2 = math.log(2)
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def exp2(input: Value) -> Value:
     """2 ** input."""
     whole = round_even(input)
@@ -30,7 +30,7 @@ def exp2(input: Value) -> Value:
 
 
 @outlives_writes
-@elementwise(promote=to_float, tensors=BOTH, has_complex_form=True)
+@elementwise(promote=to_float, tensors=BOTH, has_complex_form=True, in_place_function=True)
 def ldexp(input: Value, other: Value) -> Value:
     """input * 2 ** other, which is finite whenever the true product is."""
     x, power = unified(input, other)
@@ -81,7 +81,7 @@ def logaddexp2(input: Value, other: Value) -> Value:
     return _log_of_sum(input, other, _LOG_2)
 
 
-@elementwise(promote=to_float, coefficients=("eps",))
+@elementwise(promote=to_float, coefficients=("eps",), in_place_function=True)
 def logit(input: Value, eps: Value | None = None) -> Value:
     """log(input / (1 - input)), the inverse of `sigmoid`. With `eps`, the input is held that far inside 0 and 1."""
     p, elsewhere = input, constant(math.nan, input.dtype)
@@ -111,7 +111,7 @@ def _times_logarithm(x: Value, y: Value, logarithm: Value, argument: Value) -> V
     )
 
 
-@elementwise(promote=to_float, tensors=())
+@elementwise(promote=to_float, tensors=(), in_place_function=True)
 def xlogy(input: Value, other: Value) -> Value:
     """input * log(other), and 0 where the input is 0 unless `other` is NaN."""
     return _times_logarithm(input, other, functions.log(other), other)
@@ -150,6 +150,3 @@ def hypot(input: Value, other: Value) -> Value:
         (input, lambda change, length: change * (input / length)),
         (other, lambda change, length: change * (other / length)),
     )
-
-
-publish_in_place(exp2, ldexp, logit, xlogy)

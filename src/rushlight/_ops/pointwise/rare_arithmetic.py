@@ -9,7 +9,7 @@ from rushlight._core import dtype, uint8, uint16, uint32, uint64
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.element_functions import Arguments, to_integer, to_number
 from rushlight._dispatch.elementwise import elementwise
-from rushlight._dispatch.pointwise_forms import BOTH, publish_in_place
+from rushlight._dispatch.pointwise_forms import BOTH
 from rushlight._ops.pointwise.arithmetic import sub
 
 _UNSIGNED = {kind.itemsize: kind for kind in (uint8, uint16, uint32, uint64)}
@@ -80,18 +80,15 @@ def _common_divisor(a: Value, b: Value) -> Value:
     return odd.get() << _trailing_zeros(a | b)
 
 
-@elementwise(promote=_whole_numbers, tensors=BOTH)
+@elementwise(promote=_whole_numbers, tensors=BOTH, in_place_function=True)
 def gcd(input: Value, other: Value) -> Value:
     """The greatest common divisor, which is 0 for two zeros."""
     return bitcast(_common_divisor(_magnitude(input), _magnitude(other)), input.dtype)
 
 
-@elementwise(promote=_whole_numbers, tensors=BOTH)
+@elementwise(promote=_whole_numbers, tensors=BOTH, in_place_function=True)
 def lcm(input: Value, other: Value) -> Value:
     """The least common multiple, which is 0 if either is."""
     a, b = _magnitude(input), _magnitude(other)
     divisor = _common_divisor(a, b)
     return abs(bitcast(a / select(divisor == 0, 1, divisor) * b, input.dtype))
-
-
-publish_in_place(gcd, lcm)

@@ -9,7 +9,7 @@ from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, select
 from rushlight._dispatch.element_functions import to_float
 from rushlight._dispatch.elementwise import elementwise
-from rushlight._dispatch.pointwise_forms import BOTH, publish_in_place
+from rushlight._dispatch.pointwise_forms import BOTH
 from rushlight._dispatch.recording import outlives_writes
 from rushlight._dispatch.registry import alias
 from rushlight._ops.pointwise import fits
@@ -19,7 +19,7 @@ _HUGE = 2.0**28  # beside the square of this, 1 is lost
 _SINC_SLOPE = [(-(math.pi**2)) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(1, 12)]  # over x, in x**2
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def tan(input: Value) -> Value:
     """The tangent of an angle in radians."""
     return with_derivative(maths.sin(input) / maths.cos(input), (input, lambda change, y: change * (1 + y * y)))
@@ -33,7 +33,7 @@ def _folded_arcsine(x: Value) -> tuple[Value, Value]:
     return is_steep, multiply_add(sine * squared, piecewise(squared, fits.ASIN), sine)
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def asin(input: Value) -> Value:
     """The angle between -pi / 2 and pi / 2 that has this sine."""
     is_steep, angle = _folded_arcsine(input)
@@ -41,7 +41,7 @@ def asin(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change / sqrt((1 - input) * (1 + input))))
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def acos(input: Value) -> Value:
     """The angle between 0 and pi that has this cosine."""
     is_steep, angle = _folded_arcsine(input)
@@ -56,7 +56,7 @@ def _arctangent(ratio: Value, is_inverted: Value) -> Value:
     return select(is_inverted, math.pi / 2 - angle, angle)
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def atan(input: Value) -> Value:
     """The angle between -pi / 2 and pi / 2 that has this tangent."""
     size = abs(input)
@@ -89,7 +89,7 @@ def _or_half_exp(usual: Value, size: Value) -> Value:
     return patched(usual, size > (maths.FORMATS[size.dtype].bias - 2) * math.log(2), far)
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def sinh(input: Value) -> Value:
     """The hyperbolic sine."""
     grown = special.expm1(abs(input))
@@ -97,7 +97,7 @@ def sinh(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change * cosh(input)))
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def cosh(input: Value) -> Value:
     """The hyperbolic cosine."""
     grown = maths.exp(abs(input))
@@ -110,7 +110,7 @@ def _log1p_or_log_of_twice(excess: Value, x: Value) -> Value:
     return select(x > _HUGE, logarithm + math.log(2), logarithm)
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def asinh(input: Value) -> Value:
     """The inverse of `sinh`."""
     size, squared = abs(input), input * input
@@ -118,7 +118,7 @@ def asinh(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change / sqrt(1 + squared)))
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def acosh(input: Value) -> Value:
     """The inverse of `cosh` that is not negative."""
     root = sqrt((input - 1) * (input + 1))
@@ -126,7 +126,7 @@ def acosh(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change / root))
 
 
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def atanh(input: Value) -> Value:
     """The inverse of `tanh`."""
     size = abs(input)
@@ -135,7 +135,7 @@ def atanh(input: Value) -> Value:
 
 
 @outlives_writes
-@elementwise(promote=to_float, has_complex_form=True)
+@elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def sinc(input: Value) -> Value:
     """sin(pi * input) / (pi * input), and 1 at 0."""
 
@@ -146,18 +146,17 @@ def sinc(input: Value) -> Value:
     return with_derivative(select(abs(input) < 1e-9, 1, sin_pi(input) / (math.pi * input)), (input, slope))
 
 
-@elementwise(promote=to_float)
+@elementwise(promote=to_float, in_place_function=True)
 def deg2rad(input: Value) -> Value:
     """An angle in degrees, as radians."""
     return input * (math.pi / 180)
 
 
-@elementwise(promote=to_float)
+@elementwise(promote=to_float, in_place_function=True)
 def rad2deg(input: Value) -> Value:
     """An angle in radians, as degrees."""
     return input * (180 / math.pi)
 
 
-publish_in_place(tan, asin, acos, atan, sinh, cosh, asinh, acosh, atanh, sinc, deg2rad, rad2deg)
 for _op in (asin, acos, atan, atan2, asinh, acosh, atanh):
     alias(_op, f"arc{_op.__name__[1:]}")

@@ -2,6 +2,7 @@
 
 from rushlight._compiler.complex_numbers import times_i
 from rushlight._compiler.ir import Value
+from rushlight._core import hooks
 from rushlight._core.memory_formats import contiguous_format
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._ops.pointwise.complex_parts import view_as_complex, view_as_real
@@ -59,3 +60,6 @@ def multiply_complex(left: Tensor, right: Tensor, addend: Tensor | None) -> Tens
     product = product.squeeze(-1) if right.ndim == 1 else product
     product = product if product.is_contiguous() else product.clone(memory_format=contiguous_format)
     return (product if addend is None else product.add_(addend)).detach()
+
+
+hooks.provide(multiply_complex=multiply_complex)

@@ -15,7 +15,7 @@ from rushlight._dispatch.elementwise import beside_array
 from rushlight._dispatch.outputs import delivered, write_out
 from rushlight._dispatch.promotion import Number, check_castable, promote_types
 from rushlight._dispatch.recording import composite, derivative, holomorphic, outlives_writes_if_batched
-from rushlight._dispatch.registry import function, method, operator, private
+from rushlight._dispatch.registry import METHODS, function, method, operator, private, publish
 from rushlight._ops.products.product_kernel import PRODUCTS, add_parts
 from rushlight._tensor import Tensor
 
@@ -348,3 +348,6 @@ def tensordot(
             problem = f"pairs dimension {d} of size {a.shape[d]} with dimension {e} of size {b.shape[e]}"
             raise bad_argument(RuntimeError, "dims", problem)
     return delivered(_contracted(a, b, ours, theirs), out)
+
+
+publish(METHODS["addmv_"], "addmv_", function=True, method=False)

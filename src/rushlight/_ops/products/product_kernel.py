@@ -1,7 +1,7 @@
 """What the core's `multiply_matrices` is given to work with."""
 
 from rushlight._compiler.ir import check_computable
-from rushlight._core import bool_, dtype, hooks
+from rushlight._core import bool_, dtype
 from rushlight._core.errors import bad_argument
 from rushlight._core.multiplying import Product
 from rushlight._dispatch.promotion import check_real
@@ -33,15 +33,6 @@ def _multiply(frame: Frame) -> int:
 
 
 PRODUCTS = kernel(_multiply)
-
-
-def _multiply_complex(left: Tensor, right: Tensor, addend: Tensor | None) -> Tensor:
-    from rushlight._ops.products.complex_products import multiply_complex
-
-    return multiply_complex(left, right, addend)
-
-
-hooks.multiply_complex = _multiply_complex
 
 
 def add_parts(partials: Tensor, kind: dtype) -> Tensor:

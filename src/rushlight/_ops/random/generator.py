@@ -8,7 +8,7 @@ import weakref
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import Export, Kernel, uint8, uint32
+from rushlight._core import Export, Kernel, hooks, uint8, uint32
 from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, check_device, device
 from rushlight._dispatch.explanation import explained
@@ -39,9 +39,7 @@ class Generator:
     @explained
     def __new__(cls, device: DeviceLike | None = "cpu") -> "Generator":
         if cls is Generator and device is not None and type(CPU)(device).type == "cuda":
-            from rushlight._cuda.generator import CudaGenerator
-
-            return super().__new__(CudaGenerator)
+            return super().__new__(hooks.CudaGenerator)
         return super().__new__(cls)
 
     def __init__(self, device: DeviceLike | None = "cpu") -> None:
@@ -132,11 +130,9 @@ class Generator:
     ) -> None:
         """Runs tasks in order, with the twister's state as their first operand."""
         if tensors[0]._storage.on_device:
-            from rushlight._cuda.generator import default_for
-
             if self is not default_generator:
                 raise bad_argument(RuntimeError, "generator", f"is on the CPU, but must be on '{tensors[0].device}'")
-            default_for(tensors[0].device)._launch(kernel, tensors, parameters, tasks, work)
+            hooks.gpu_generator(tensors[0].device)._launch(kernel, tensors, parameters, tasks, work)
             return
         with self._lock:
             _core.launch(kernel, (self._started(), *tensors), parameters, tasks, work, True)

@@ -8,6 +8,7 @@ from rushlight import _core
 from rushlight._compiler import functions
 from rushlight._compiler.arithmetic import isnan, maximum
 from rushlight._compiler.casts import cast, computed_in
+from rushlight._compiler.functions import complex_form
 from rushlight._compiler.ir import Value, constant, select
 from rushlight._compiler.special import log1p
 from rushlight._core import Kernel, bool_, dtype, float64, int64, uint8
@@ -20,6 +21,7 @@ from rushlight._dispatch.registry import method, operator, private
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import scan_elements
 from rushlight._loops.fold import Fold, State
+from rushlight._ops.pointwise.exponentials import logaddexp
 from rushlight._ops.reductions.sums import scan_kernel
 from rushlight._ops.reductions.zero_factors import running_product_gradient
 from rushlight._tensor import Tensor
@@ -112,9 +114,7 @@ def cummin(input: Tensor, dim: int, *, out: Sequence[Tensor] | None = None) -> V
 @cache
 def _log_sum_kernel(source: dtype) -> Kernel:
     if source.is_complex:
-        from rushlight._compiler.complex_maths import logaddexp
-
-        return scan_kernel(Reduction(lambda kind: -math.inf, logaddexp), source, None)
+        return scan_kernel(Reduction(lambda kind: -math.inf, complex_form(logaddexp)), source, None)
     check_floating(source, "input", NotImplementedError)
     working = computed_in(source)
 

@@ -10,9 +10,9 @@ from rushlight._compiler.arithmetic import isnan, sqrt
 from rushlight._compiler.casts import cast, computed_in, real_of
 from rushlight._compiler.functions import power
 from rushlight._compiler.ir import Value, is_inexact, select
-from rushlight._core import Category, Kernel, bool_, dtype, float64, int16, int32, int64, integers, uint8
+from rushlight._core import Category, Kernel, bool_, dtype, float64, hooks, int16, int32, int64, integers, uint8
 from rushlight._core.errors import bad_argument
-from rushlight._dispatch.arguments import as_number, deferred_module, either
+from rushlight._dispatch.arguments import as_number, either
 from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.outputs import write_out
@@ -132,7 +132,7 @@ def _product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: int | No
         input = input.to(result.dtype)
     if has_no_zero_factor(result).all():
         return with_reduced_dims(grad * result, input.shape, dim) / input
-    others: Tensor = deferred_module("_ops.reductions.zero_factors").product_gradient(input, dim)
+    others: Tensor = hooks.product_gradient(input, dim)
     return with_reduced_dims(grad, input.shape, dim) * others
 
 

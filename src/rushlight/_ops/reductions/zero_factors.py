@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 
 from rushlight._compiler.ir import Value, select
-from rushlight._core import int64
+from rushlight._core import hooks, int64
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import derivative, holomorphic, is_recorded
 from rushlight._dispatch.registry import private
@@ -112,3 +112,6 @@ def running_product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: i
         return grad
     grad, input, result = (each.movedim(dim, -1) for each in (grad, input, result))
     return (_before(result, 1) * _from_the_end(input, grad)).movedim(-1, dim)
+
+
+hooks.provide(product_gradient=product_gradient, scattered_product_gradients=scattered_product_gradients)

@@ -15,6 +15,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import without_gradient
 from rushlight._dispatch.registry import function
 from rushlight._ops.creation.factories import made, ones, sequence
+from rushlight._ops.special.bessel import i0e
 from rushlight._tensor import Tensor
 
 # The heights at some distances from the centre, given also the distance to either end.
@@ -47,8 +48,6 @@ def triangle(distances: Tensor, reach: float) -> Tensor:
 
 def bessel(beta: float, distances: Tensor, reach: float) -> Tensor:
     """I0(x) / I0(beta), through the scaled function, which does not overflow."""
-    from rushlight._ops.special.bessel import i0e  # a large module, which no other window needs
-
     x = ((reach - distances) * (reach + distances)).sqrt_().mul_(beta / reach)
     return i0e(x).mul_((x - beta).exp_()).div_(i0e(x.new_full((), beta)))
 

@@ -143,8 +143,8 @@ def keeping_zeros(op: Any) -> Callable[..., Tensor]:
     return lambda input, *args, **kwargs: _mapped(unpack(input).coalesced(), op, *args, **kwargs)
 
 
-register_both_forms("add", _adding(Tensor.add, 1))
-register_both_forms("sub", _adding(Tensor.sub, -1))
+register_both_forms("add", _adding(METHODS["add"], 1))
+register_both_forms("sub", _adding(METHODS["sub"], -1))
 register_both_forms("mul", _mul)
 register_both_forms("div", _div)
 register_both_forms("pow", _pow)

@@ -6,12 +6,12 @@ from typing import Any, TypeVar
 from rushlight import _core, _devices
 from rushlight._core import Size, check_rank, check_same_shape, dtype, int32, int64
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._devices import SPARSE_LAYOUTS
 from rushlight._dispatch.arguments import as_integer
 from rushlight._ops.creation.construction import as_tensor
-from rushlight._ops.members import sparse_names as names
 from rushlight._ops.sparse.entries import Coo, Csc, Csr, Entries, ascends, entries_of_dense, values_at
 from rushlight._ops.sparse.gradients import dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient
-from rushlight._ops.sparse.handles import is_sparse, needs_no_kernel, pack, pack_as, stored, unpack
+from rushlight._ops.sparse.handles import is_sparse, pack, pack_as, stored, unpack
 from rushlight._tensor import Tensor
 
 Form = TypeVar("Form", Coo, Csr, Csc)
@@ -111,7 +111,7 @@ def compressed_tensor(
 
 
 def converted(input: Tensor, layout: _devices.layout, sparse_dim: int | None, dense_dim: int | None) -> Tensor:
-    if layout not in names.SPARSE_LAYOUTS:
+    if layout not in SPARSE_LAYOUTS:
         raise bad_argument(RuntimeError, "layout", f"must be sparse_coo, sparse_csr or sparse_csc, but is {layout!r}")
     name = "sparse_dim" if dense_dim is None else "dense_dim"
     if dense_dim is not None:
@@ -193,6 +193,3 @@ def recorded_values(input: Tensor) -> Tensor:
         return _core.alias(base)
     values._base, values._history = base, base._history  # so that `unpack` learns of a recorded write
     return values
-
-
-needs_no_kernel(*names.FOR_ANY_LAYOUT)

@@ -8,10 +8,10 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import memory_format, preserve_format
 from rushlight._devices import DeviceLike, layout, strided
 from rushlight._dispatch.registry import METHODS
-from rushlight._ops.members.sparse_names import check_on_cpu
 from rushlight._ops.sparse.entries import Coo
 from rushlight._ops.sparse.gradients import in_layout_of, linearly
 from rushlight._ops.sparse.handles import is_sparse, needs_no_kernel, overwrite, pack, sparse_kernel, stored, unpack
+from rushlight._ops.sparse.members import check_on_cpu
 from rushlight._tensor import Tensor
 
 

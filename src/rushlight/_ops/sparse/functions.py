@@ -1,7 +1,6 @@
-"""The functions that take 0 to 0, and so need only the stored entries. Loaded when a kernel is first missed."""
+"""The functions that take 0 to 0, and so need only the stored entries."""
 
 from rushlight._dispatch.registry import METHODS
-from rushlight._ops.pointwise import trigonometry  # noqa: F401
 from rushlight._ops.sparse.arithmetic import keeping_zeros, register_both_forms
 from rushlight._ops.sparse.gradients import linearly
 from rushlight._ops.sparse.handles import sparse_kernel

@@ -13,16 +13,17 @@ from rushlight._autograd.graph import AccumulateGrad
 from rushlight._autograd.writes import check_writable, replace_node
 from rushlight._core import Flag
 from rushlight._core.errors import bad_argument, bad_call
+from rushlight._devices import sparse_coo, sparse_csc, sparse_csr
 from rushlight._dispatch.backends import Arguments, Backend, Function, Keywords
 from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import check_castable
 from rushlight._dispatch.recording import is_recorded, recorded
 from rushlight._dispatch.registry import FUNCTIONS, METHODS
-from rushlight._ops.members.sparse_names import sparse_coo, sparse_csc, sparse_csr
+from rushlight._late import table
 from rushlight._ops.sparse.entries import Coo, Csc, Csr, Entries, distinct, share_positions, values_at
 from rushlight._tensor import Tensor
 
-_KERNELS: dict[Any, Callable[..., Any]] = {}
+_KERNELS = table("sparse kernels")  # by the `name` of the operator
 
 
 class _Sparse(Backend):
@@ -30,21 +31,20 @@ class _Sparse(Backend):
     device = _devices.CPU
 
     def __init__(self, layout: _devices.layout) -> None:
-        self.layout, self._kernels = layout, _KERNELS
+        self.layout = layout
+
+    def _kernel_for(self, op: Any) -> Callable[..., Any] | None:
+        return _KERNELS.get(op.name)
 
     def to_cpu(self, tensor: Tensor) -> Tensor:
         return self.payload(tensor).coo().dense()
 
     def fallback(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
-        for module in ("arranging", "functions"):  # operators that few programs need
-            __import__(f"rushlight._ops.sparse.{module}")
-        if op in _KERNELS:
-            return self._call(op, args, kwargs)
         raise bad_call(NotImplementedError, f"has no kernel for the layout {self.layout._name}; use to_dense() first")
 
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
         # A composite operator was written for strided tensors, so it runs only if it is vouched for.
-        if op.ignored_flags and op not in _KERNELS:
+        if op.ignored_flags and op.name not in _KERNELS:
             return self.fallback(op, args, kwargs)
         if "out" in kwargs and (out := (kwargs := dict(kwargs)).pop("out")) is not None:
             return written_to(out, op(*args, **kwargs))
@@ -72,7 +72,13 @@ def _operators(ops: Sequence[Any]) -> list[Any]:
 
 def sparse_kernel(*ops: Any) -> Callable[[Function], Function]:
     """Decorates the kernel, for every sparse layout, of these operators or of those with these names."""
-    return _BACKENDS[Coo].register(*_operators(ops))
+
+    def decorate(kernel: Function) -> Function:
+        for op in _operators(ops):
+            _KERNELS.define(op.name, kernel)
+        return kernel
+
+    return decorate
 
 
 def needs_no_kernel(*ops: Any) -> None:

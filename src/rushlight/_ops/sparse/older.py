@@ -5,7 +5,7 @@ from typing import Any
 from rushlight._core import dtype
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.registry import FUNCTIONS, publish
-from rushlight._ops.members.sparse_names import sparse_coo_tensor
+from rushlight._ops.sparse.members import sparse_coo_tensor
 from rushlight._tensor import Tensor
 
 for _name in ("spmm", "dsmm"):

@@ -2,10 +2,10 @@
 
 from rushlight._core import check_same_dtype
 from rushlight._core.errors import bad_argument
+from rushlight._devices import sparse_csr
 from rushlight._dispatch.arguments import as_number, check_shape
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import composite_in, steps_outlive_writes
-from rushlight._ops.members.sparse_names import sparse_csr
 from rushlight._ops.products.matrices import check_factors
 from rushlight._ops.segments.checks import rows_for
 from rushlight._ops.segments.edges import edge_dots

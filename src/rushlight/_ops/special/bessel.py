@@ -16,7 +16,6 @@ from rushlight._compiler.ir import Value, select
 from rushlight._core import float64
 from rushlight._dispatch.element_functions import to_float
 from rushlight._dispatch.elementwise import elementwise, private_elementwise
-from rushlight._dispatch.pointwise_forms import publish_in_place
 from rushlight._dispatch.recording import without_gradient
 from rushlight._ops.pointwise import fits
 from rushlight._ops.pointwise.numerics import piecewise
@@ -63,7 +62,7 @@ def _sign(x: Value) -> Value:
     return cast(x > 0, x.dtype) - cast(x < 0, x.dtype)
 
 
-@elementwise(promote=to_float)
+@elementwise(promote=to_float, in_place_function=True)
 def i0(input: Value) -> Value:
     """The modified Bessel function of the first kind, of order 0."""
     return with_derivative(_first_kind(input, 0, False), (input, lambda change, _: change * i1(input)))
@@ -216,6 +215,3 @@ def airy_ai(input: Value) -> Value:
 
     result = patched(piecewise(x, fits.AIRY), x > 2, decaying, rare=False)
     return cast(patched(result, x < -5, oscillating, rare=False), input.dtype)
-
-
-publish_in_place(i0)

@@ -10,7 +10,6 @@ from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, select
 from rushlight._dispatch.element_functions import to_float
 from rushlight._dispatch.elementwise import elementwise, private_elementwise
-from rushlight._dispatch.pointwise_forms import publish_in_place
 from rushlight._dispatch.recording import outlives_writes
 from rushlight._ops.pointwise import fits
 from rushlight._ops.pointwise.numerics import piecewise
@@ -36,7 +35,7 @@ def _upper_tail(x: Value, squared_scale: float) -> Value:
     return multiply_add(tail, lost * -squared_scale, tail) * special.decay(rounded * -squared_scale)
 
 
-@elementwise(promote=to_float)
+@elementwise(promote=to_float, in_place_function=True)
 def erfc(input: Value) -> Value:
     """1 - erf(input), accurate where that is small."""
     tail = _upper_tail(input, 1.0)
@@ -114,6 +113,3 @@ def ndtri(input: Value) -> Value:
     return with_derivative(
         result, (input, lambda change, y: change * math.sqrt(2 * math.pi) * functions.exp(0.5 * y * y))
     )
-
-
-publish_in_place(erfc)

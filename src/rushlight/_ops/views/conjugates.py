@@ -86,7 +86,7 @@ def _to_flipped(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     return _through_copies(op, args, kwargs)
 
 
-hooks.to_flipped = _to_flipped
+hooks.provide(to_flipped=_to_flipped)
 
 
 def _has(input: Tensor, flag: int) -> bool:

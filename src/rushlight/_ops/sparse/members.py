@@ -1,25 +1,25 @@
-"""The names by which sparse tensors are made and taken apart. What is behind them is imported on first use."""
+"""The names by which sparse tensors are made and taken apart."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from rushlight._core import dtype
 from rushlight._core.errors import bad_argument
-from rushlight._devices import DeviceLike, check_placement, device, layout
+from rushlight._devices import (
+    SPARSE_LAYOUTS,
+    DeviceLike,
+    check_placement,
+    device,
+    layout,
+    sparse_coo,
+    sparse_csc,
+    sparse_csr,
+)
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import FUNCTIONS, Definition, attribute, function, method
+from rushlight._dispatch.registry import Definition, function, method
+from rushlight._ops.sparse import construction
+from rushlight._ops.sparse.handles import needs_no_kernel
 from rushlight._tensor import Tensor
-
-sparse_coo, sparse_csr, sparse_csc = SPARSE_LAYOUTS = layout("sparse_coo"), layout("sparse_csr"), layout("sparse_csc")
-FUNCTIONS.update({each._name: each for each in SPARSE_LAYOUTS})
-
-FOR_ANY_LAYOUT: list[Any] = []  # the methods below, whose definitions serve sparse tensors too
-
-
-def _sparse() -> Any:
-    from rushlight._ops.sparse import construction
-
-    return construction
 
 
 def check_on_cpu(wanted: DeviceLike | None, pin_memory: bool = False) -> None:
@@ -29,8 +29,9 @@ def check_on_cpu(wanted: DeviceLike | None, pin_memory: bool = False) -> None:
 
 
 def _method(definition: Definition) -> Definition:
-    FOR_ANY_LAYOUT.append(composite(method()(definition)))
-    return FOR_ANY_LAYOUT[-1]
+    op = composite(method()(definition))
+    needs_no_kernel(op)
+    return op
 
 
 def _factory(definition: Definition) -> Definition:
@@ -58,7 +59,7 @@ def sparse_coo_tensor(
     makes a tensor of zeros. The indices are checked whatever `check_invariants` says.
     """
     check_on_cpu(device, pin_memory)
-    result = _sparse().coo_tensor(indices, values, size, dtype, is_coalesced)
+    result = construction.coo_tensor(indices, values, size, dtype, is_coalesced)
     return result.requires_grad_() if requires_grad else result
 
 
@@ -81,7 +82,7 @@ def sparse_csr_tensor(
     row's columns are distinct and in order.
     """
     check_on_cpu(device, pin_memory)
-    result = _sparse().compressed_tensor(0, crow_indices, col_indices, values, size, dtype, bool(check_invariants))
+    result = construction.compressed_tensor(0, crow_indices, col_indices, values, size, dtype, bool(check_invariants))
     return result.requires_grad_() if requires_grad else result
 
 
@@ -100,20 +101,8 @@ def sparse_csc_tensor(
 ) -> Tensor:
     """`sparse_csr_tensor` by columns. Its transpose is a CSR matrix over the same memory."""
     check_on_cpu(device, pin_memory)
-    result = _sparse().compressed_tensor(1, ccol_indices, row_indices, values, size, dtype, bool(check_invariants))
+    result = construction.compressed_tensor(1, ccol_indices, row_indices, values, size, dtype, bool(check_invariants))
     return result.requires_grad_() if requires_grad else result
-
-
-@attribute("is_sparse")
-def _is_sparse(input: Tensor) -> bool:
-    """Whether the layout is `sparse_coo`."""
-    return input.layout is sparse_coo
-
-
-@attribute("is_sparse_csr")
-def _is_sparse_csr(input: Tensor) -> bool:
-    """Whether the layout is `sparse_csr`."""
-    return input.layout is sparse_csr
 
 
 def _has_entries(input: Tensor) -> bool:
@@ -132,44 +121,44 @@ def to_sparse(
     """The input in a sparse layout, by default COO. The first `sparse_dim` dimensions are sparse, by default all."""
     if blocksize is not None:
         raise bad_argument(NotImplementedError, "blocksize", "is not supported")
-    return _sparse().converted(input, layout or sparse_coo, sparse_dim, dense_dim)
+    return construction.converted(input, layout or sparse_coo, sparse_dim, dense_dim)
 
 
 @_method
 def to_sparse_coo(input: Tensor) -> Tensor:
     """The input in the layout `sparse_coo`."""
-    return _sparse().converted(input, sparse_coo, None, None)
+    return construction.converted(input, sparse_coo, None, None)
 
 
 @_method
 def to_sparse_csr(input: Tensor, dense_dim: int | None = None) -> Tensor:
     """The input in the layout `sparse_csr`. It must have two dimensions besides the last `dense_dim`."""
-    return _sparse().converted(input, sparse_csr, None, dense_dim)
+    return construction.converted(input, sparse_csr, None, dense_dim)
 
 
 @_method
 def to_sparse_csc(input: Tensor, dense_dim: int | None = None) -> Tensor:
     """`to_sparse_csr` by columns."""
-    return _sparse().converted(input, sparse_csc, None, dense_dim)
+    return construction.converted(input, sparse_csc, None, dense_dim)
 
 
 @_method
 def to_dense(input: Tensor, dtype: dtype | None = None, *, masked_grad: bool | None = True) -> Tensor:
     """The input as a strided tensor; itself if it already is. Unless `masked_grad`, its gradient is dense."""
-    result = _sparse().dense(input, masked_grad is not False) if _has_entries(input) else input
+    result = construction.dense(input, masked_grad is not False) if _has_entries(input) else input
     return result if dtype is None else result.to(dtype)
 
 
 @_method
 def sparse_mask(input: Tensor, mask: Tensor) -> Tensor:
     """A sparse tensor like `mask`, with the input's elements at the positions that `mask` stores."""
-    return _sparse().sampled(input, mask)
+    return construction.sampled(input, mask)
 
 
 @_method
 def sparse_dim(input: Tensor) -> int:
     """How many of the dimensions, which come first, are sparse."""
-    return _sparse().any_entries(input).sparse_dim if _has_entries(input) else 0
+    return construction.any_entries(input).sparse_dim if _has_entries(input) else 0
 
 
 @_method
@@ -181,70 +170,64 @@ def dense_dim(input: Tensor) -> int:
 @_method
 def coalesce(input: Tensor) -> Tensor:
     """A COO tensor with its entries in order, and those at one position added up; itself if it `is_coalesced`."""
-    return _sparse().coalesced(input)
+    return construction.coalesced(input)
 
 
 @_method
 def is_coalesced(input: Tensor) -> bool:
     """Whether a COO tensor's positions are known to be distinct and in order."""
-    return _sparse().coo_entries(input).is_coalesced
+    return construction.coo_entries(input).is_coalesced
 
 
 @_method
 def indices(input: Tensor) -> Tensor:
     """The positions of a coalesced COO tensor's entries, one in each column."""
-    return _sparse().coo_entries(input, coalesced=True).indices.detach()
+    return construction.coo_entries(input, coalesced=True).indices.detach()
 
 
 @_method
 def values(input: Tensor) -> Tensor:
     """The values of a CSR tensor or a coalesced COO one. They share its memory, and gradients pass through them."""
-    return _sparse().recorded_values(input)
+    return construction.recorded_values(input)
 
 
 @_method
 def _indices(input: Tensor) -> Tensor:
     """`indices`, whether or not the tensor is coalesced."""
-    return _sparse().coo_entries(input).indices.detach()
+    return construction.coo_entries(input).indices.detach()
 
 
 @_method
 def _values(input: Tensor) -> Tensor:
     """`values`, whether or not the tensor is coalesced, and without a gradient."""
-    return _sparse().any_entries(input).values.detach()
+    return construction.any_entries(input).values.detach()
 
 
 @_method
 def crow_indices(input: Tensor) -> Tensor:
     """Where each row of a CSR tensor starts among its entries, and where the last one ends."""
-    return _sparse().csr_entries(input).crow_indices.detach()
+    return construction.csr_entries(input).crow_indices.detach()
 
 
 @_method
 def col_indices(input: Tensor) -> Tensor:
     """The column of each entry of a CSR tensor."""
-    return _sparse().csr_entries(input).col_indices.detach()
+    return construction.csr_entries(input).col_indices.detach()
 
 
 @_method
 def ccol_indices(input: Tensor) -> Tensor:
     """Where each column of a CSC tensor starts among its entries, and where the last one ends."""
-    return _sparse().csc_entries(input).ccol_indices.detach()
+    return construction.csc_entries(input).ccol_indices.detach()
 
 
 @_method
 def row_indices(input: Tensor) -> Tensor:
     """The row of each entry of a CSC tensor."""
-    return _sparse().csc_entries(input).row_indices.detach()
-
-
-def compressed_indices(input: Tensor) -> dict[str, Tensor]:
-    """By name, the two tensors of indices of a CSR or a CSC tensor."""
-    parts = (crow_indices, col_indices) if input.layout is sparse_csr else (ccol_indices, row_indices)
-    return {part.__name__: part(input) for part in parts}
+    return construction.csc_entries(input).row_indices.detach()
 
 
 @_method
 def _nnz(input: Tensor) -> int:
     """How many entries a sparse tensor stores."""
-    return len(_sparse().any_entries(input).values)
+    return len(construction.any_entries(input).values)
