@@ -2,10 +2,11 @@
 
 import cython
 from cython import cast, sizeof
+from cython.cimports.cpython.number import PyNumber_InPlaceAdd
 from cython.cimports.libc.stdlib import qsort
 from cython.cimports.rushlight._core.graph import Node, next_turn
-from cython.cimports.rushlight._core.native import Arguments, Borrowed, PySequence_Fast_ITEMS, i64
-from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_tensor
+from cython.cimports.rushlight._core.native import Arguments, Borrowed, Py_REFCNT, PySequence_Fast_ITEMS, i64
+from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_tensor, owns_storage
 
 Anything = cython.typedef(cython.pointer[cython.const[cython.void]])
 
@@ -106,6 +107,17 @@ def fits(grad: object, output: tuple) -> cython.int:
     return 1
 
 
+@cython.cfunc
+@cython.inline
+@cython.nonecheck(False)
+@cython.exceptval(-1, check=False)
+def is_spare(total: Borrowed) -> cython.int:
+    """Whether nothing but its slot can reach a sum so far, so that it may be added to in place."""
+    if Py_REFCNT(total) != 1 or cast(TensorBase, total)._flags or cast(TensorBase, total)._base is not None:
+        return False
+    return cast(TensorBase, total).row_major and owns_storage(cast(TensorBase, total))
+
+
 @cython.final
 @cython.cclass
 class Arrivals:
@@ -148,8 +160,11 @@ class Arrivals:
             if origin is None and ways is not None and target not in ways:
                 continue
             slots = self.slots_of(target)
-            if slots[output] is None and fits(grad, target.outputs[output]):
+            is_fit: cython.bint = fits(grad, target.outputs[output])
+            if is_fit and slots[output] is None:
                 slots[output] = grad
+            elif is_fit and not cast(TensorBase, grad)._flags and is_spare(PySequence_Fast_ITEMS(slots)[output]):
+                PyNumber_InPlaceAdd(slots[output], grad)
             else:
                 slots[output] = guide.added(slots[output], grad, edge, origin)
 

@@ -84,4 +84,5 @@ cdef TensorBase new_empty(dtype kind, int rank, Integers sizes, Integers strides
 cdef object shape_of(TensorBase tensor)
 cpdef TensorBase detached(TensorBase source)
 cpdef i64 version_of(TensorBase tensor) except? -1
+cpdef bint owns_storage(TensorBase tensor) noexcept
 cdef int packing_of(TensorBase tensor) noexcept

@@ -376,7 +376,7 @@ def version_of(tensor: TensorBase) -> i64:
     return tensor._storage.version if tensor._own_writes is None else tensor._own_writes[0]
 
 
-def owns_storage(tensor: TensorBase) -> bool:
+def owns_storage(tensor: TensorBase) -> cython.bint:
     """Whether nothing else can reach the tensor's memory, which it fills."""
     fills = tensor._storage.owner is None and tensor._storage.nbytes == tensor.count * tensor.dtype.itemsize
     return fills and Py_REFCNT(cast(Borrowed, tensor._storage)) == 1
