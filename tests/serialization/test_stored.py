@@ -40,8 +40,7 @@ def test_an_instance_does_what_it_did(name):
     stored = INSTANCES[name]
     words, numbers = stored["does"]
     copies = [pickle.loads(stored["pickle"]), rl.load(io.BytesIO(stored["save"]), weights_only=False)]
-    if name != "a module with hook handles":
-        copies.append(pickle.loads(pickle.dumps(pickle.loads(stored["pickle"]))))
+    copies.append(pickle.loads(pickle.dumps(pickle.loads(stored["pickle"]))))
     if stored["as weights"]:
         copies.append(as_weights(stored))
     for copy in copies:

@@ -34,7 +34,9 @@ class RemovableHandle:
         for table in self._tables():
             table.pop(self.id, None)
 
-    def __getstate__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> Any:
+        if self._first_table is not None and not hasattr(self._first_table, "successors"):  # not yet split
+            return {"_hooks": self._first_table, "_key": self.id}
         first, *extras = self._tables() or [OrderedDict()]
         return first, self.id, tuple(extras)
 

@@ -2,6 +2,7 @@
 
 from rushlight._autograd.api import backward, grad
 from rushlight._autograd.modes import enable_grad, inference_mode, no_grad, set_grad_enabled
+from rushlight._moved import give_public_module
 from rushlight.autograd import function, functional, graph
 from rushlight.autograd._checking import GradcheckError, gradcheck, gradgradcheck
 from rushlight.autograd._older import Variable
@@ -26,3 +27,6 @@ __all__ = [
     "set_detect_anomaly",
     "set_grad_enabled",
 ]
+
+
+give_public_module(globals())

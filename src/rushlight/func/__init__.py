@@ -1,5 +1,6 @@
 """Transforms that turn a function into another: its derivatives, or its form for a batch. They nest in any order."""
 
+from rushlight._moved import give_public_module
 from rushlight.func._batching import vmap
 from rushlight.func._derivatives import grad, grad_and_value, hessian, jacfwd, jacrev, jvp, vjp
 from rushlight.func._modules import functional_call, stack_module_state
@@ -16,3 +17,6 @@ __all__ = [
     "vjp",
     "vmap",
 ]
+
+
+give_public_module(globals())

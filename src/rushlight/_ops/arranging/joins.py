@@ -89,4 +89,3 @@ def repeat(input: Tensor, *sizes: int | Sequence[int], repeats: Sequence[int] | 
 
 
 _core.add_shortcut(cat, "cat")
-_core.add_shortcut(stack, "stack")

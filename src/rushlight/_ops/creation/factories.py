@@ -248,7 +248,6 @@ def _define_constant(name: str, number: int) -> tuple[Callable[..., Tensor], ...
 zeros, zeros_like, new_zeros = _define_constant("zeros", 0)
 ones, ones_like, new_ones = _define_constant("ones", 1)
 _core.add_shortcut(zeros, "zeros")
-_core.add_shortcut(ones, "ones")
 
 
 @function()

@@ -35,9 +35,6 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False,
     return result if out is None else write_out(result, out, input=input, index=index)
 
 
-_core.add_shortcut(gather, "gather", ALONG.gather)
-
-
 @derivative(gather, "input")
 def _gather_gradient(grad: Tensor, dim: int, index: Tensor) -> Partial:
     return Partial(grad, lambda total: scatter_add_(total, dim, index, grad))
@@ -303,6 +300,3 @@ def _nonlinear_scatter_gradients(
     used = src if src.shape == index.shape else _used(src, index)
     of_input, of_used = nonlinear_gradients(reduce, grad, needs, dim, index, input, used, result, include_self)
     return of_input, _source_gradient(of_used, src.shape)
-
-
-_core.add_shortcut(scatter_add_, "scatter_in_place", (ALONG.scatter(SUM), ALONG.bounds))

@@ -259,4 +259,4 @@ def _record_set_item(tensor: Tensor, index: Any, value: Any, /) -> None:
         _assign(view, value)
 
 
-_core.add_shortcut(METHODS["__getitem__"], "subscript", WRAPPING.gather)
+_core.add_shortcut(METHODS["__getitem__"], "subscript")

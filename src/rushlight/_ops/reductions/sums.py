@@ -368,7 +368,3 @@ def cumsum_(input: Tensor, dim: int, *, dtype: dtype | None = None) -> Tensor:
     """`cumsum` in place."""
     _core.check_dtype(input, "input", dtype or input.dtype)
     return input.copy_(cumsum(input, dim, dtype=input.dtype))
-
-
-_core.add_shortcut(sum, "reduction", lambda kind: total_kernel(SUM, kind, None))
-_core.add_shortcut(mean, "reduction", lambda kind: _mean_kernel(kind, None))
