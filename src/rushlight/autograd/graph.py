@@ -7,7 +7,6 @@ from rushlight._autograd.engine import call_users
 from rushlight._autograd.flips import resolved
 from rushlight._autograd.graph import Node, Saved, with_recording
 from rushlight._autograd.savers import pop_saver, push_saver
-from rushlight._moved import give_public_module
 from rushlight._tensor import Tensor
 
 __all__ = ["Node", "save_on_cpu", "saved_tensors_hooks"]
@@ -56,6 +55,3 @@ class save_on_cpu(saved_tensors_hooks):
             return local.pin_memory() if pin_memory and tensor.device.type == device_type else local, tensor.device
 
         super().__init__(pack, lambda packed: packed[0].to(packed[1]))
-
-
-give_public_module(globals())
