@@ -1,4 +1,4 @@
-"""Derives the polynomials of the rarer functions, and writes src/rushlight/_ops/pointwise/fits.py.
+"""Derives the polynomials of the special functions, and writes src/rushlight/_ops/pointwise/fits.py.
 
 Each piece is a Chebyshev series, cut off where the rest is below a fraction of the last place. Needs mpmath.
 """
@@ -180,7 +180,7 @@ def temme_coefficients(rows=7, terms=16):
 
 def main():
     lines = [
-        '"""Polynomials of the rarer functions, for `piecewise`. Written by tools/fit_special_functions.py."""',
+        '"""Polynomials of the special functions, for `piecewise`. Written by tools/fit_special_functions.py."""',
         "",
         "# fmt: off",
     ]

@@ -7,7 +7,7 @@ from rushlight._dispatch.named_results import ValuesAndIndices
 from rushlight._ops.linalg.results import PLU, QR, Reflectors, SignAndLogarithm, SolutionAndCoefficient, USV
 from rushlight._ops.order.histograms import Histogram
 from rushlight._ops.pointwise.float_parts import MantissaAndExponent
-from rushlight._ops.reductions.rare_reductions import MinAndMax
+from rushlight._ops.reductions.extremes import MinAndMax
 from typing import Any, overload
 
 from rushlight._ops.members.tensor_types import BFloat16Tensor as BFloat16Tensor
@@ -30,7 +30,7 @@ from rushlight._storage.untyped import UntypedStorage as UntypedStorage
 from rushlight._ops.pointwise.lists import _foreach_norm as _foreach_norm
 from rushlight._ops.pointwise.lists import _foreach_powsum as _foreach_powsum
 from rushlight._cuda.determinism import are_deterministic_algorithms_enabled as are_deterministic_algorithms_enabled
-from rushlight._ops.creation.rare_factories import asarray as asarray
+from rushlight._ops.creation.construction import asarray as asarray
 from rushlight.amp.autocast_mode import autocast as autocast
 from rushlight.amp.autocast_mode import autocast_decrement_nesting as autocast_decrement_nesting
 from rushlight.amp.autocast_mode import autocast_increment_nesting as autocast_increment_nesting
@@ -39,7 +39,7 @@ from rushlight._devices import device as device
 from rushlight._core import dtype as dtype
 from rushlight._autograd.modes import enable_grad as enable_grad
 from rushlight._ops.creation.dtype_info import finfo as finfo
-from rushlight._ops.creation.rare_factories import from_file as from_file
+from rushlight._ops.creation.construction import from_file as from_file
 from rushlight.amp.autocast_mode import get_autocast_cpu_dtype as get_autocast_cpu_dtype
 from rushlight.amp.autocast_mode import get_autocast_dtype as get_autocast_dtype
 from rushlight.amp.autocast_mode import get_autocast_gpu_dtype as get_autocast_gpu_dtype

@@ -137,7 +137,7 @@ HOMES: dict[str, dict[str, str]] = {
             "argsort msort sort topk "
         ),
         "_ops.pointwise.activations": (
-            "erf erf_ relu relu_ "
+            "relu relu_ sigmoid sigmoid_ "
         ),
         "_ops.pointwise.arithmetic": (
             "__abs__ __add__ __and__ __floordiv__ __iadd__ __iand__ __ifloordiv__ __ilshift__ __imod__ __imul__ "
@@ -154,32 +154,30 @@ HOMES: dict[str, dict[str, str]] = {
         ),
         "_ops.pointwise.comparison": (
             "__eq__ __ge__ __gt__ __le__ __lt__ __ne__ allclose clamp clamp_ clamp_max clamp_max_ clamp_min "
-            "clamp_min_ clip clip_ eq eq_ equal ge ge_ greater greater_ greater_equal greater_equal_ gt gt_ "
-            "isclose isfinite isinf isnan le le_ less less_ less_equal less_equal_ logical_and logical_and_ "
-            "logical_not logical_not_ logical_or logical_or_ logical_xor logical_xor_ lt lt_ masked_fill "
-            "masked_fill_ maximum minimum nan_to_num nan_to_num_ ne ne_ not_equal not_equal_ where "
+            "clamp_min_ clip clip_ eq eq_ equal fmax fmin ge ge_ greater greater_ greater_equal greater_equal_ gt "
+            "gt_ heaviside heaviside_ isclose isfinite isinf isnan le le_ less less_ less_equal less_equal_ "
+            "logical_and logical_and_ logical_not logical_not_ logical_or logical_or_ logical_xor logical_xor_ lt "
+            "lt_ masked_fill masked_fill_ maximum minimum nan_to_num nan_to_num_ ne ne_ not_equal not_equal_ "
+            "where "
         ),
         "_ops.pointwise.complex_parts": (
             "angle chalf conj_physical conj_physical_ imag isreal real sgn sgn_ "
         ),
-        "_ops.pointwise.elementary": (
-            "cos cos_ exp exp_ expm1 expm1_ log log10 log10_ log1p log1p_ log2 log2_ log_ rsqrt rsqrt_ sigmoid "
-            "sigmoid_ sin sin_ sqrt sqrt_ tanh tanh_ "
+        "_ops.pointwise.divisors": (
+            "gcd gcd_ lcm lcm_ "
         ),
         "_ops.pointwise.exponentials": (
-            "exp2 exp2_ float_power float_power_ hypot hypot_ ldexp ldexp_ logaddexp logaddexp2 logit logit_ "
-            "xlogy xlogy_ "
+            "exp exp2 exp2_ exp_ expm1 expm1_ float_power float_power_ hypot hypot_ ldexp ldexp_ log log10 log10_ "
+            "log1p log1p_ log2 log2_ log_ logaddexp logaddexp2 logit logit_ rsqrt rsqrt_ sqrt sqrt_ xlogy xlogy_ "
         ),
         "_ops.pointwise.float_parts": (
             "copysign copysign_ frexp isneginf isposinf nextafter nextafter_ signbit "
         ),
-        "_ops.pointwise.rare_arithmetic": (
-            "fmax fmin gcd gcd_ heaviside heaviside_ lcm lcm_ "
-        ),
         "_ops.pointwise.trigonometry": (
             "acos acos_ acosh acosh_ arccos arccos_ arccosh arccosh_ arcsin arcsin_ arcsinh arcsinh_ arctan "
             "arctan2 arctan2_ arctan_ arctanh arctanh_ asin asin_ asinh asinh_ atan atan2 atan2_ atan_ atanh "
-            "atanh_ cosh cosh_ deg2rad deg2rad_ rad2deg rad2deg_ sinc sinc_ sinh sinh_ tan tan_ "
+            "atanh_ cos cos_ cosh cosh_ deg2rad deg2rad_ rad2deg rad2deg_ sin sin_ sinc sinc_ sinh sinh_ tan tan_ "
+            "tanh tanh_ "
         ),
         "_ops.products.matrices": (
             "__matmul__ __rmatmul__ addbmm addbmm_ addmm addmm_ addmv addmv_ addr addr_ baddbmm baddbmm_ bmm dot "
@@ -198,13 +196,16 @@ HOMES: dict[str, dict[str, str]] = {
             "corrcoef cov "
         ),
         "_ops.reductions.extremes": (
-            "amax amin argmax argmin max min "
+            "amax amin aminmax argmax argmin max min "
         ),
-        "_ops.reductions.rare_reductions": (
-            "aminmax dist hash_tensor nanmean nansum renorm renorm_ trace "
+        "_ops.reductions.hashes": (
+            "hash_tensor "
+        ),
+        "_ops.reductions.norms": (
+            "dist norm renorm renorm_ "
         ),
         "_ops.reductions.scans": (
-            "cummax cummin cumprod cumprod_ logcumsumexp "
+            "cummax cummin cumprod cumprod_ cumsum cumsum_ logcumsumexp "
         ),
         "_ops.reductions.softmax": (
             "log_softmax softmax "
@@ -213,7 +214,7 @@ HOMES: dict[str, dict[str, str]] = {
             "logsumexp std var "
         ),
         "_ops.reductions.sums": (
-            "all any count_nonzero cumsum cumsum_ mean norm prod sum sum_to_size "
+            "all any count_nonzero mean nanmean nansum prod sum sum_to_size trace "
         ),
         "_ops.signal.short_time": (
             "istft stft "
@@ -227,7 +228,7 @@ HOMES: dict[str, dict[str, str]] = {
             "i0 i0_ "
         ),
         "_ops.special.error_functions": (
-            "erfc erfc_ erfinv erfinv_ "
+            "erf erf_ erfc erfc_ erfinv erfinv_ "
         ),
         "_ops.special.gamma": (
             "digamma digamma_ lgamma lgamma_ mvlgamma mvlgamma_ polygamma polygamma_ "
@@ -239,14 +240,12 @@ HOMES: dict[str, dict[str, str]] = {
             "H _neg_view adjoint conj is_conj is_neg mH resolve_conj resolve_neg "
         ),
         "_ops.views.pieces": (
-            "chunk split split_with_sizes unbind "
+            "chunk dsplit hsplit split split_with_sizes tensor_split unbind unsafe_chunk unsafe_split "
+            "unsafe_split_with_sizes vsplit "
         ),
         "_ops.views.reshaping": (
             "T broadcast_to expand expand_as flatten mT moveaxis movedim narrow permute reshape reshape_as select "
             "squeeze swapdims t transpose unflatten unsqueeze view view_as "
-        ),
-        "_ops.views.splitting": (
-            "dsplit hsplit tensor_split unsafe_chunk unsafe_split unsafe_split_with_sizes vsplit "
         ),
         "_ops.views.strided": (
             "as_strided diagonal unfold "
@@ -285,11 +284,9 @@ HOMES: dict[str, dict[str, str]] = {
         "_ops.arranging.grids": (
             "cartesian_prod combinations meshgrid tril_indices triu_indices "
         ),
-        "_ops.arranging.joining": (
-            "atleast_1d atleast_2d atleast_3d block_diag column_stack dstack hstack row_stack vstack "
-        ),
         "_ops.arranging.joins": (
-            "cat concat concatenate stack "
+            "atleast_1d atleast_2d atleast_3d block_diag cat column_stack concat concatenate dstack hstack "
+            "row_stack stack vstack "
         ),
         "_ops.arranging.rearranging": (
             "diag flip repeat_interleave roll tile tril triu "
@@ -307,7 +304,7 @@ HOMES: dict[str, dict[str, str]] = {
             "from_numpy frombuffer "
         ),
         "_ops.creation.construction": (
-            "as_tensor tensor "
+            "as_tensor asarray from_file tensor "
         ),
         "_ops.creation.copies": (
             "clone fill_ zero_ "
@@ -316,10 +313,11 @@ HOMES: dict[str, dict[str, str]] = {
             "finfo iinfo "
         ),
         "_ops.creation.factories": (
-            "arange empty empty_like empty_strided eye full full_like linspace ones ones_like zeros zeros_like "
+            "empty empty_like empty_permuted empty_strided eye full full_like ones ones_like scalar_tensor zeros "
+            "zeros_like "
         ),
-        "_ops.creation.rare_factories": (
-            "asarray empty_permuted from_file logspace scalar_tensor "
+        "_ops.creation.sequences": (
+            "arange linspace logspace "
         ),
         "_ops.indexing.coordinates": (
             "argwhere nonzero_static take_along_dim unravel_index "
@@ -406,6 +404,9 @@ HOMES: dict[str, dict[str, str]] = {
         "_ops.nn.distances": (
             "pairwise_distance pdist "
         ),
+        "_ops.nn.dropout": (
+            "alpha_dropout dropout dropout_ feature_alpha_dropout feature_dropout "
+        ),
         "_ops.nn.grids": (
             "grid_sampler grid_sampler_2d grid_sampler_3d "
         ),
@@ -422,9 +423,9 @@ HOMES: dict[str, dict[str, str]] = {
             "channel_shuffle native_channel_shuffle pixel_shuffle pixel_unshuffle "
         ),
         "_ops.nn.top_level": (
-            "adaptive_max_pool1d alpha_dropout batch_norm celu celu_ constant_pad_nd dropout_ embedding "
-            "feature_alpha_dropout feature_dropout group_norm instance_norm layer_norm max_pool1d_with_indices "
-            "native_batch_norm native_group_norm native_layer_norm rrelu rrelu_ selu selu_ threshold threshold_ "
+            "adaptive_max_pool1d batch_norm celu celu_ constant_pad_nd embedding group_norm instance_norm "
+            "layer_norm max_pool1d_with_indices native_batch_norm native_group_norm native_layer_norm rrelu "
+            "rrelu_ selu selu_ threshold threshold_ "
         ),
         "_ops.nn.top_level_losses": (
             "binary_cross_entropy_with_logits cosine_embedding_loss ctc_loss hinge_embedding_loss kl_div "
@@ -446,28 +447,29 @@ HOMES: dict[str, dict[str, str]] = {
             "argsort msort sort topk "
         ),
         "_ops.pointwise.activations": (
-            "erf erf_ relu relu_ "
+            "relu relu_ sigmoid sigmoid_ "
         ),
         "_ops.pointwise.arithmetic": (
             "abs abs_ absolute add addcdiv addcmul bitwise_and bitwise_left_shift bitwise_not bitwise_or "
             "bitwise_right_shift bitwise_xor ceil ceil_ div divide fix fix_ floor floor_ floor_divide fmod frac "
             "frac_ lerp mul multiply neg neg_ negative negative_ positive pow reciprocal reciprocal_ remainder "
-            "round round_ sign square square_ sub subtract true_divide trunc trunc_ "
+            "round round_ rsub sign square square_ sub subtract true_divide trunc trunc_ "
         ),
         "_ops.pointwise.comparison": (
-            "allclose clamp clamp_ clamp_max clamp_max_ clamp_min clamp_min_ clip clip_ eq equal ge greater "
-            "greater_equal gt isclose isfinite isinf isnan le less less_equal logical_and logical_not logical_or "
-            "logical_xor lt masked_fill maximum minimum nan_to_num nan_to_num_ ne not_equal where "
+            "allclose clamp clamp_ clamp_max clamp_max_ clamp_min clamp_min_ clip clip_ eq equal fmax fmin ge "
+            "greater greater_equal gt heaviside isclose isfinite isinf isnan le less less_equal logical_and "
+            "logical_not logical_or logical_xor lt masked_fill maximum minimum nan_to_num nan_to_num_ ne "
+            "not_equal where "
         ),
         "_ops.pointwise.complex_parts": (
             "angle complex conj_physical conj_physical_ imag isreal polar real sgn view_as_complex view_as_real "
         ),
-        "_ops.pointwise.elementary": (
-            "cos cos_ exp exp_ expm1 expm1_ log log10 log10_ log1p log1p_ log2 log2_ log_ rsqrt rsqrt_ sigmoid "
-            "sigmoid_ sin sin_ sqrt sqrt_ tanh tanh_ "
+        "_ops.pointwise.divisors": (
+            "gcd gcd_ lcm lcm_ "
         ),
         "_ops.pointwise.exponentials": (
-            "exp2 exp2_ float_power hypot ldexp ldexp_ logaddexp logaddexp2 logit logit_ xlogy xlogy_ "
+            "exp exp2 exp2_ exp_ expm1 expm1_ float_power hypot ldexp ldexp_ log log10 log10_ log1p log1p_ log2 "
+            "log2_ log_ logaddexp logaddexp2 logit logit_ rsqrt rsqrt_ sqrt sqrt_ xlogy xlogy_ "
         ),
         "_ops.pointwise.float_parts": (
             "copysign frexp isneginf isposinf nextafter signbit "
@@ -489,22 +491,16 @@ HOMES: dict[str, dict[str, str]] = {
             "_foreach_sqrt_ _foreach_sub _foreach_sub_ _foreach_tan _foreach_tan_ _foreach_tanh _foreach_tanh_ "
             "_foreach_trunc _foreach_trunc_ _foreach_zero_ "
         ),
-        "_ops.pointwise.rare_arithmetic": (
-            "fmax fmin gcd gcd_ heaviside lcm lcm_ rsub "
-        ),
         "_ops.pointwise.trigonometry": (
             "acos acos_ acosh acosh_ arccos arccos_ arccosh arccosh_ arcsin arcsin_ arcsinh arcsinh_ arctan "
-            "arctan2 arctan_ arctanh arctanh_ asin asin_ asinh asinh_ atan atan2 atan_ atanh atanh_ cosh cosh_ "
-            "deg2rad deg2rad_ rad2deg rad2deg_ sinc sinc_ sinh sinh_ tan tan_ "
+            "arctan2 arctan_ arctanh arctanh_ asin asin_ asinh asinh_ atan atan2 atan_ atanh atanh_ cos cos_ cosh "
+            "cosh_ deg2rad deg2rad_ rad2deg rad2deg_ sin sin_ sinc sinc_ sinh sinh_ tan tan_ tanh tanh_ "
         ),
         "_ops.products.einsum": (
             "einsum "
         ),
         "_ops.products.matrices": (
             "addbmm addmm addmv addmv_ addr baddbmm bmm dot ger inner kron matmul mm mv outer tensordot vdot "
-        ),
-        "_ops.random.dropout": (
-            "dropout "
         ),
         "_ops.random.generator": (
             "Generator default_generator get_rng_state initial_seed manual_seed seed set_rng_state "
@@ -525,13 +521,16 @@ HOMES: dict[str, dict[str, str]] = {
             "corrcoef cov "
         ),
         "_ops.reductions.extremes": (
-            "amax amin argmax argmin max min "
+            "amax amin aminmax argmax argmin max min "
         ),
-        "_ops.reductions.rare_reductions": (
-            "aminmax dist hash_tensor nanmean nansum renorm trace "
+        "_ops.reductions.hashes": (
+            "hash_tensor "
+        ),
+        "_ops.reductions.norms": (
+            "dist norm renorm "
         ),
         "_ops.reductions.scans": (
-            "cummax cummin cumprod logcumsumexp "
+            "cummax cummin cumprod cumsum logcumsumexp "
         ),
         "_ops.reductions.softmax": (
             "log_softmax softmax "
@@ -540,7 +539,7 @@ HOMES: dict[str, dict[str, str]] = {
             "logsumexp std std_mean var var_mean "
         ),
         "_ops.reductions.sums": (
-            "all any count_nonzero cumsum mean norm prod sum "
+            "all any count_nonzero mean nanmean nansum prod sum trace "
         ),
         "_ops.segments.consecutive": (
             "segment_reduce "
@@ -561,7 +560,7 @@ HOMES: dict[str, dict[str, str]] = {
             "i0 i0_ "
         ),
         "_ops.special.error_functions": (
-            "erfc erfc_ erfinv "
+            "erf erf_ erfc erfc_ erfinv "
         ),
         "_ops.special.gamma": (
             "digamma lgamma mvlgamma polygamma "
@@ -573,14 +572,12 @@ HOMES: dict[str, dict[str, str]] = {
             "_neg_view adjoint conj is_conj is_neg resolve_conj resolve_neg "
         ),
         "_ops.views.pieces": (
-            "chunk split split_with_sizes unbind "
+            "chunk dsplit hsplit split split_with_sizes tensor_split unbind unsafe_chunk unsafe_split "
+            "unsafe_split_with_sizes vsplit "
         ),
         "_ops.views.reshaping": (
             "broadcast_shapes broadcast_tensors broadcast_to flatten moveaxis movedim narrow permute reshape "
             "select squeeze swapdims t transpose unflatten unsqueeze "
-        ),
-        "_ops.views.splitting": (
-            "dsplit hsplit tensor_split unsafe_chunk unsafe_split unsafe_split_with_sizes vsplit "
         ),
         "_ops.views.strided": (
             "as_strided diagonal "
@@ -756,11 +753,8 @@ HOMES: dict[str, dict[str, str]] = {
         ),
         "nn._pooling": (
             "AdaptiveAvgPool1d AdaptiveAvgPool2d AdaptiveAvgPool3d AdaptiveMaxPool1d AdaptiveMaxPool2d "
-            "AdaptiveMaxPool3d AvgPool1d AvgPool2d AvgPool3d LPPool1d LPPool2d LPPool3d MaxPool1d MaxPool2d "
-            "MaxPool3d "
-        ),
-        "nn._rare_pooling": (
-            "FractionalMaxPool2d FractionalMaxPool3d MaxUnpool1d MaxUnpool2d MaxUnpool3d "
+            "AdaptiveMaxPool3d AvgPool1d AvgPool2d AvgPool3d FractionalMaxPool2d FractionalMaxPool3d LPPool1d "
+            "LPPool2d LPPool3d MaxPool1d MaxPool2d MaxPool3d MaxUnpool1d MaxUnpool2d MaxUnpool3d "
         ),
         "nn._recurrent": (
             "GRU GRUCell LSTM LSTMCell RNN RNNBase RNNCell RNNCellBase "

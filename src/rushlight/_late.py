@@ -1,6 +1,7 @@
 """Loads each name on its first use, from the module that the generated index, `_deferred.py`, gives for it."""
 
 import sys
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
@@ -72,6 +73,10 @@ class LateModule(ModuleType):
         for name in table(self.__name__).homes:
             getattr(self, name)
         return namespace_of(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """cloudpickle stores the modules that a function names, and knows only the plain class of them."""
+        return import_module, (self.__name__,)
 
     def __dir__(self) -> list[str]:
         return sorted({*namespace_of(self), *table(self.__name__).homes, *submodules(self.__name__)})

@@ -13,7 +13,7 @@ from rushlight._ops.linalg.results import QR, Reflectors, SignAndLogarithm, Solu
 from rushlight._ops.order.histograms import Histogram
 from rushlight._ops.pointwise.float_parts import MantissaAndExponent
 from rushlight._ops.random.generator import Generator
-from rushlight._ops.reductions.rare_reductions import MinAndMax
+from rushlight._ops.reductions.extremes import MinAndMax
 from rushlight._storage.typed import TypedStorage
 from rushlight._storage.untyped import UntypedStorage
 from rushlight.utils.hooks import RemovableHandle

@@ -6,7 +6,7 @@ from rushlight._dispatch.named_results import ValuesAndIndices, named
 from rushlight._ops.linalg import results
 from rushlight._ops.order.histograms import Histogram
 from rushlight._ops.pointwise.float_parts import MantissaAndExponent
-from rushlight._ops.reductions.rare_reductions import MinAndMax
+from rushlight._ops.reductions.extremes import MinAndMax
 
 _OPERATORS: dict[Any, str] = {
     ValuesAndIndices: "cummax cummin kthvalue max median min mode nanmedian sort topk",

@@ -1,10 +1,8 @@
 """Special functions, as kernels that vectorise. Integer inputs are computed in the default floating dtype."""
 
 from rushlight._dispatch.registry import FUNCTIONS as _FUNCTIONS
-from rushlight._ops.pointwise.activations import erf
 from rushlight._ops.pointwise.arithmetic import round
-from rushlight._ops.pointwise.elementary import expm1, log1p
-from rushlight._ops.pointwise.exponentials import entr, exp2, logit, xlog1py, xlogy
+from rushlight._ops.pointwise.exponentials import entr, exp2, expm1, log1p, logit, xlog1py, xlogy
 from rushlight._ops.pointwise.trigonometry import sinc
 from rushlight._ops.special.bessel import (
     airy_ai,
@@ -24,7 +22,7 @@ from rushlight._ops.special.bessel import (
     scaled_modified_bessel_k1,
     spherical_bessel_j0,
 )
-from rushlight._ops.special.error_functions import erfc, erfcx, erfinv, log_ndtr, ndtr, ndtri
+from rushlight._ops.special.error_functions import erf, erfc, erfcx, erfinv, log_ndtr, ndtr, ndtri
 from rushlight._ops.special.gamma import digamma, polygamma, zeta
 from rushlight._ops.special.orthogonal_polynomials import (
     chebyshev_polynomial_t,

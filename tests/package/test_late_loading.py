@@ -108,7 +108,7 @@ def test_a_module_s_dict_has_every_name():
 
 
 @pytest.mark.parametrize(
-    "value", ["rl.float16", "rl.sparse_coo", "rl.UntypedStorage(2)", "rl.device('meta')", "rl.ones(1)"]
+    "value", ["rl.float16", "rl.sparse_coo", "rl.UntypedStorage(2)", "rl.device('meta')", "rl.ones(1)", "rl.nn"]
 )
 def test_pickling_can_be_the_first_use(value):
     run(f"import pickle, rushlight as rl; x = {value}; assert type(pickle.loads(pickle.dumps(x))) is type(x)")

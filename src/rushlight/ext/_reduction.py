@@ -18,7 +18,8 @@ from rushlight._kernels.combining import combining_kernel
 from rushlight._kernels.following import Snapshot
 from rushlight._ops.indexing.indexed_loops import Places, scatter_to
 from rushlight._ops.indexing.scatter import ALONG
-from rushlight._ops.reductions.sums import scan_kernel, total_kernel
+from rushlight._ops.reductions.scans import scan_kernel
+from rushlight._ops.reductions.sums import total_kernel
 from rushlight._tensor import Tensor
 
 _USERS = copy(combiners.SUM)  # stands for the user's reduction in a scatter, whose kernel is made beforehand

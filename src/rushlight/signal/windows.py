@@ -9,7 +9,8 @@ from rushlight._core.errors import bad_argument
 from rushlight._devices import DeviceLike, layout, strided
 from rushlight._dispatch.arguments import as_count
 from rushlight._dispatch.recording import composite_in
-from rushlight._ops.creation.factories import made, sequence
+from rushlight._ops.creation.factories import made
+from rushlight._ops.creation.sequences import sequence
 from rushlight._ops.signal import windows as _shapes
 from rushlight._tensor import Tensor
 

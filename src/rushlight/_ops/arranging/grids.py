@@ -13,7 +13,8 @@ from rushlight._dispatch.registry import function
 from rushlight._loops.cpu.counting import fill_runs
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.arranging.joins import cat, stack
-from rushlight._ops.creation.factories import arange, made
+from rushlight._ops.creation.factories import made
+from rushlight._ops.creation.sequences import arange
 from rushlight._tensor import Tensor
 
 

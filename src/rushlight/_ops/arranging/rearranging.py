@@ -14,7 +14,7 @@ from rushlight._dispatch.outputs import delivered, write_out
 from rushlight._dispatch.recording import composite, derivative, standalone
 from rushlight._dispatch.registry import function, method, operator
 from rushlight._ops.arranging.joins import cat, repeat
-from rushlight._ops.creation.factories import sequence
+from rushlight._ops.creation.sequences import sequence
 from rushlight._ops.views.reshaping import Sizes
 from rushlight._tensor import Tensor
 

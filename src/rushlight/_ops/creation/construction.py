@@ -1,18 +1,21 @@
 """New tensors from data: numbers, nested sequences, arrays and other tensors."""
 
+import os
 import sys
 from functools import cache, reduce
 from typing import Any
 
 from rushlight import _core
-from rushlight._core import dtype, hooks, int64
+from rushlight._core import dtype, get_default_dtype, hooks, int64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._devices import DeviceLike, check_device, layout
+from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.promotion import category_of, default_for, promote_types
 from rushlight._dispatch.recording import composite, without_gradient
-from rushlight._dispatch.registry import function, method
-from rushlight._ops.creation.arrays import array_dtype, copy_of_array, shared
+from rushlight._dispatch.registry import FUNCTIONS, export, function, method
+from rushlight._ops.creation.arrays import array_dtype, copy_of_array, frombuffer, shared
 from rushlight._ops.creation.factories import made
+from rushlight._storage import UntypedStorage
 from rushlight._storage.common import StorageBase
 from rushlight._tensor import Tensor
 
@@ -110,6 +113,59 @@ def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None =
     if not isinstance(data, Tensor):
         return _from_data(data, dtype)
     return data if dtype is None or dtype is data.dtype else data.to(dtype)
+
+
+@export
+@explained
+def from_file(
+    filename: str | os.PathLike[str], shared: bool | None = None, size: int | None = 0, *, dtype: dtype | None = None
+) -> Tensor:
+    """A vector over a file's first `size` elements, which are mapped. Writes reach the file only if `shared`."""
+    kind = dtype or get_default_dtype()
+    storage = UntypedStorage.from_file(filename, bool(shared), (size or 0) * kind.itemsize)
+    return _core.empty(0, kind).set_(storage)
+
+
+def _shared(obj: Any, kind: dtype | None) -> Tensor | None:
+    """A tensor over the object's own memory, if it has any that one can describe."""
+    if isinstance(obj, Tensor):
+        return obj
+    if isinstance(obj, UntypedStorage):
+        return obj._bytes().view(kind or get_default_dtype())
+    if hasattr(obj, "__array_interface__"):
+        return shared(obj)
+    if hasattr(obj, "__dlpack__") or type(obj).__name__ == "PyCapsule":
+        return FUNCTIONS["from_dlpack"](obj)
+    try:
+        memoryview(obj)
+    except TypeError:
+        return None
+    return frombuffer(obj, dtype=kind or get_default_dtype())
+
+
+@export
+def asarray(
+    obj: Any,
+    *,
+    dtype: dtype | None = None,
+    device: DeviceLike | None = None,
+    copy: bool | None = None,
+    requires_grad: bool | None = None,
+) -> Tensor:
+    """A tensor of a tensor, an array, a DLPack capsule, a buffer of raw bytes, a number or nested sequences.
+
+    It shares the memory where it can. `copy=True` forbids that, and `copy=False` insists on it.
+    """
+    shared = _shared(obj, dtype)
+    if shared is None:
+        result = tensor(obj, dtype=dtype, device=device)
+    else:
+        result = shared.to(device=device, dtype=dtype, copy=bool(copy))
+    if copy is False and result is not shared:
+        raise ValueError("asarray: argument 'copy' is False, but 'obj' cannot be shared in this dtype, on this device")
+    if requires_grad is None or requires_grad == result.requires_grad:
+        return result
+    return result.requires_grad_() if requires_grad else result.detach()
 
 
 def legacy_tensor(args: tuple[Any, ...], kind: dtype) -> Tensor:

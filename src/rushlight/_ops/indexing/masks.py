@@ -15,7 +15,7 @@ from rushlight._dispatch.registry import method, operator
 from rushlight._loops.cpu.compact import CHUNK, compact_chunks, count_chunks
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.indexing.index import put_
-from rushlight._ops.reductions.sums import cumsum
+from rushlight._ops.reductions.scans import cumsum
 from rushlight._ops.views.reshaping import broadcast_shapes, broadcast_tensors
 from rushlight._tensor import Tensor
 

@@ -23,7 +23,7 @@ from rushlight._dispatch.combiners import SUM
 from rushlight._dispatch.recording import composite, derivative, recorded, recorder
 from rushlight._dispatch.registry import METHODS, method, operator, private
 from rushlight._ops.creation.construction import as_tensor
-from rushlight._ops.creation.factories import sequence
+from rushlight._ops.creation.sequences import sequence
 from rushlight._ops.indexing.index import WRAPPING
 from rushlight._ops.indexing.indexed_loops import Places, all_memory_of, scatter_to
 from rushlight._ops.indexing.masks import masked_select, positions_of

@@ -9,7 +9,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import operator
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._ops.linalg.bridge import column_major, has_elements, lapack
 from rushlight._ops.linalg.failures import check_info, info_of

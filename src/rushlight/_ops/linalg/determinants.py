@@ -12,7 +12,7 @@ from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative, is_recorded, outlives_writes
 from rushlight._dispatch.registry import operator
 from rushlight._ops.creation.copies import converted
-from rushlight._ops.creation.factories import arange, sequence
+from rushlight._ops.creation.sequences import arange, sequence
 from rushlight._ops.linalg.arguments import DOUBLE, check_matrices, linalg_operator
 from rushlight._ops.linalg.bridge import has_elements
 from rushlight._ops.linalg.inverses import inv_ex

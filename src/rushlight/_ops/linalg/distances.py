@@ -19,7 +19,7 @@ from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.lines import each_line
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.linalg.arguments import check_matrix_shape
-from rushlight._ops.reductions.sums import norm_gradient
+from rushlight._ops.reductions.norms import norm_gradient
 from rushlight._ops.views.reshaping import broadcast_shapes
 from rushlight._tensor import Tensor
 

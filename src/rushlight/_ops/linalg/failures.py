@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from rushlight._core import int32
 from rushlight._core.errors import bad_argument
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.linalg.bridge import holds_any, lapack_succeeds
 from rushlight._tensor import Tensor
 

@@ -12,7 +12,7 @@ from rushlight._loops.cpu.elimination import eliminate
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.substitution import exchange_rows
 from rushlight._ops.arranging.joins import cat
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.linalg.arguments import check_matrices, check_matrix_shape, linalg_operator, solution_shape
 from rushlight._ops.linalg.bridge import column_major, has_elements, holds_any
 from rushlight._ops.linalg.failures import check_info

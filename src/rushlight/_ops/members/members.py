@@ -1,4 +1,4 @@
-"""The older and rarer things that programs ask of a tensor."""
+"""Members of Tensor that are no operators: tests for devices, shared memory, and older constructors."""
 
 from typing import Any
 

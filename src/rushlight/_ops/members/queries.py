@@ -1,4 +1,4 @@
-"""The rarer questions about tensors. They are no operators, as a tensor of any device or layout can answer them."""
+"""Questions about tensors. They are no operators, as a tensor of any device or layout can answer them."""
 
 from rushlight._core.memory_formats import memory_format
 from rushlight._dispatch.explanation import explained

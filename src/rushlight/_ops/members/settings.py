@@ -1,4 +1,4 @@
-"""The older and rarer settings of the process."""
+"""Settings of the process: the default type of tensor, inter-op threads and denormals."""
 
 import operator
 from typing import Any

@@ -7,7 +7,7 @@ from rushlight._dispatch.registry import operator, private, public
 from rushlight._ops.nn import activation_formulas as formulas
 from rushlight._ops.nn.activation_formulas import in_place
 from rushlight._ops.nn.arguments import floating_dtype, overridable, per_channel
-from rushlight._ops.pointwise import activations, elementary
+from rushlight._ops.pointwise import activations, trigonometry
 from rushlight._ops.random.generator import Generator
 from rushlight._ops.reductions import softmax as rowwise
 from rushlight._tensor import Tensor
@@ -118,13 +118,13 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: 
 @public("nn.functional")
 def tanh(input: Tensor) -> Tensor:
     """The hyperbolic tangent."""
-    return elementary.tanh(input)
+    return trigonometry.tanh(input)
 
 
 @public("nn.functional")
 def sigmoid(input: Tensor) -> Tensor:
     """The logistic function, 1 / (1 + exp(-input))."""
-    return elementary.sigmoid(input)
+    return activations.sigmoid(input)
 
 
 @public("nn.functional")

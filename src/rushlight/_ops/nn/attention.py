@@ -15,7 +15,7 @@ from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import private, public
 from rushlight._loops.cpu.layer_tuning import FEW_QUERIES, MANY_KEYS, WIDEST_HEAD_BYTES
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn import attention_plans as plans
 from rushlight._ops.nn.attention_plans import Dropout, Settings
 from rushlight._ops.views.reshaping import broadcast_shapes

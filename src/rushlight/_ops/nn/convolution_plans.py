@@ -22,7 +22,7 @@ from rushlight._loops.cpu.direct_convolution import correlate_planes, slide_weig
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.layer_tuning import FEW_OUTPUTS, FEW_POSITIONS, SEGMENT_WIDTHS, TASK_SEGMENTS
 from rushlight._ops.creation.copies import allocate
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import CHANNELS_LAST, has_channels_last
 from rushlight._ops.products.product_kernel import PRODUCTS, add_parts
 from rushlight._tensor import Tensor

@@ -20,7 +20,7 @@ from rushlight._loops.cpu.alignments import MARGIN, WIDEST, sum_paths
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.arranging.joins import stack
 from rushlight._ops.creation.construction import as_tensor
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.indexing.indexed_loops import Indexing
 from rushlight._ops.nn.losses import chosen_reduction, reduced
 from rushlight._tensor import Tensor

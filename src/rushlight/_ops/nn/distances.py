@@ -4,7 +4,7 @@ from rushlight._core import check_rank
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import FUNCTIONS, function, public
 from rushlight._ops.arranging.joins import cat
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._tensor import Tensor
 
 _FEWEST_ROWS = 64

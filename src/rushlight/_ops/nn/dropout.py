@@ -1,6 +1,7 @@
 """Dropout of elements, and of whole channels."""
 
 import math
+from collections.abc import Sequence
 
 from rushlight import _core
 from rushlight._compiler.ir import Value
@@ -8,11 +9,29 @@ from rushlight._core import check_rank
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite
-from rushlight._dispatch.registry import private, public
-from rushlight._ops.random.dropout import check_chance, dropped
+from rushlight._dispatch.registry import function, private, public
 from rushlight._tensor import Tensor
 
 _SATURATED = -1.7580993408473766  # what `selu` tends to
+
+
+def dropped(input: Tensor, p: float, train: bool, in_place: bool, shape: Sequence[int] | None = None) -> Tensor:
+    """One coin is thrown for each element of `shape`, by default the input's."""
+    if not train or p == 0 or not input.numel():
+        return input
+    if p == 1:
+        factors = _core.full((), 0, input.dtype)
+    elif not input.dtype.is_floating_point:
+        raise bad_argument(RuntimeError, "input", f"must have a floating dtype, but has {input.dtype._name}")
+    else:
+        blank = _core.empty_like(input, input.dtype) if shape is None else _core.empty(shape, input.dtype)
+        factors = blank.bernoulli_(kept := 1 - float(p)).div_(kept)
+    return input.mul_(factors) if in_place else input * factors
+
+
+def check_chance(p: float, error: type[Exception]) -> None:
+    if not 0 <= p <= 1:
+        raise bad_argument(error, "p", f"must be between 0 and 1, but is {p}")
 
 
 @public("nn.functional")
@@ -93,3 +112,46 @@ def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False,
     """`alpha_dropout` of whole channels, which are dimension 1."""
     check_chance(p, ValueError)
     return saturated(input, p, training, inplace, True)
+
+
+# The package itself has these, with other arguments than `nn.functional`.
+
+
+@composite
+@function("dropout")
+def _top_level_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """If `train`, zeroes each element with probability `p` and scales the rest by 1 / (1 - p)."""
+    check_chance(p, RuntimeError)
+    return dropped(input, p, train, False)
+
+
+@composite
+@function()
+def dropout_(input: Tensor, p: float, train: bool) -> Tensor:
+    """`dropout` in place."""
+    check_chance(p, RuntimeError)
+    return dropped(input, p, train, True)
+
+
+@composite
+@function()
+def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """`dropout` of whole channels, which are dimension 1."""
+    check_chance(p, RuntimeError)
+    return dropped(input, p, train, False, one_per_channel(input))
+
+
+@composite
+@function("alpha_dropout")
+def _top_level_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """`nn.functional.alpha_dropout`."""
+    check_chance(p, RuntimeError)
+    return saturated(input, p, train, False, False)
+
+
+@composite
+@function("feature_alpha_dropout")
+def _top_level_feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
+    """`nn.functional.feature_alpha_dropout`."""
+    check_chance(p, RuntimeError)
+    return saturated(input, p, train, False, True)

@@ -8,7 +8,7 @@ from rushlight._dispatch.arguments import check_choice
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import private, public
 from rushlight._ops.arranging.joins import cat
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.indexing.indexed_loops import Indexing
 from rushlight._ops.nn.arguments import floating_dtype
 from rushlight._ops.nn.embedding import gets_sparse_gradient, prepare_table, rows_with_sparse_gradient

@@ -8,7 +8,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import private, public
 from rushlight._ops.arranging.joins import stack
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import Sizes, floating_dtype, for_each_axis
 from rushlight._ops.nn.pooling import maxima, pooled_sizes
 from rushlight._ops.nn.windows import Axis, Spans

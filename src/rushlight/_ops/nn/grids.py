@@ -22,7 +22,7 @@ from rushlight._dispatch.registry import function, private, public
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.points import BLOCK, CHANNEL_GROUP, Tap, read_points, spread_points
 from rushlight._ops.arranging.joins import stack
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import floating_dtype
 from rushlight._tensor import Tensor
 

@@ -10,7 +10,7 @@ from rushlight._dispatch.arguments import as_number
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import private, public
 from rushlight._ops.creation.copies import allocate
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import CHANNELS_LAST, has_channels_last
 from rushlight._tensor import Tensor
 

@@ -12,7 +12,7 @@ from rushlight._dispatch.recording import derivative
 from rushlight._dispatch.registry import private
 from rushlight._loops.cpu.bands import multiply_band
 from rushlight._loops.cpu.frame import kernel
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import table_parts
 from rushlight._tensor import Tensor
 

@@ -7,7 +7,7 @@ from rushlight import _core
 from rushlight._core import float32, float64
 from rushlight._core.caches import bounded_cache
 from rushlight._core.multiplying import multiply_matrices
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.indexing.index import SLICES
 from rushlight._ops.nn.arguments import has_channels_last
 from rushlight._ops.nn.convolution_plans import Extents, Window

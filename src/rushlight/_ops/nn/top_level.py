@@ -13,10 +13,8 @@ from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, public
 from rushlight._ops.nn import activations, channel_norms, layer_norms, padding, pooling
 from rushlight._ops.nn.arguments import Sizes
-from rushlight._ops.nn.dropout import one_per_channel, saturated
 from rushlight._ops.nn.embedding import embedding as look_up
 from rushlight._ops.nn.standardising import moments
-from rushlight._ops.random.dropout import check_chance, dropped
 from rushlight._ops.random.generator import Generator
 from rushlight._tensor import Tensor
 
@@ -93,38 +91,6 @@ def rrelu_(
 ) -> Tensor:
     """`nn.functional.rrelu` in place."""
     return activations.randomly_rectified(input, lower, upper, training, True, generator)
-
-
-@composite
-@function()
-def dropout_(input: Tensor, p: float, train: bool) -> Tensor:
-    """`dropout` in place."""
-    check_chance(p, RuntimeError)
-    return dropped(input, p, train, True)
-
-
-@composite
-@function()
-def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    """`dropout` of whole channels, which are dimension 1."""
-    check_chance(p, RuntimeError)
-    return dropped(input, p, train, False, one_per_channel(input))
-
-
-@composite
-@function()
-def alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    """`nn.functional.alpha_dropout`."""
-    check_chance(p, RuntimeError)
-    return saturated(input, p, train, False, False)
-
-
-@composite
-@function()
-def feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
-    """`nn.functional.feature_alpha_dropout`."""
-    check_chance(p, RuntimeError)
-    return saturated(input, p, train, False, True)
 
 
 @composite

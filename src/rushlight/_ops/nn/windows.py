@@ -16,7 +16,7 @@ from rushlight._dispatch.registry import private
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.windows import WindowFold, fold_windows
 from rushlight._loops.fold import State
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import table_parts
 from rushlight._tensor import Tensor
 

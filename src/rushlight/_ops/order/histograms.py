@@ -17,7 +17,7 @@ from rushlight._dispatch.outputs import delivered, delivered_pair
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, without_gradient
 from rushlight._dispatch.registry import function, operator
-from rushlight._ops.creation.factories import linspace
+from rushlight._ops.creation.sequences import linspace
 from rushlight._ops.order.counting import tally
 from rushlight._ops.order.searching import bucketize
 from rushlight._tensor import Tensor

@@ -14,10 +14,9 @@ from rushlight._dispatch.promotion import check_real
 from rushlight._dispatch.recording import composite, derivative, standalone
 from rushlight._dispatch.registry import operator, private
 from rushlight._ops.arranging.joins import cat
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.order.positions import as_lines, first_positions, positions_at
-from rushlight._ops.reductions.rare_reductions import count_numbers
-from rushlight._ops.reductions.sums import check_has_elements, shared_among_ties
+from rushlight._ops.reductions.sums import check_has_elements, count_numbers, shared_among_ties
 from rushlight._tensor import Tensor
 
 _EXACT_IN_FLOAT32 = 1 << 24

@@ -1,6 +1,6 @@
-"""The activation functions that are also methods of Tensor. The rest are in `nn.functional`."""
+"""The activation functions that are also methods of Tensor. The rest are in `_ops/nn/`."""
 
-from rushlight._compiler import special
+from rushlight._compiler import functions
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, select
 from rushlight._core import bool_, dtype
@@ -26,7 +26,7 @@ def relu(input: Value) -> Value:
 relu_ = public("nn.functional")(METHODS["relu_"])
 
 
-@elementwise(promote=to_float, in_place_function=True)
-def erf(input: Value) -> Value:
-    """The error function."""
-    return special.erf(input)
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def sigmoid(input: Value) -> Value:
+    """The logistic function, 1 / (1 + exp(-input))."""
+    return functions.sigmoid(input)

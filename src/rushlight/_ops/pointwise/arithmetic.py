@@ -46,6 +46,20 @@ def sub(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     return input - other if alpha is None else native.multiply_add(-alpha, other, input)
 
 
+@elementwise(
+    method=False,
+    promote=sub.definition.promote,
+    coefficients=("alpha",),
+    checked=("alpha",),
+    wrapping=("input", "other", "alpha"),
+    wide_numbers=True,
+    takes_complex=True,
+)
+def rsub(input: Value, other: Value, alpha: Value | None = None) -> Value:
+    """other - alpha * input."""
+    return sub.definition.function(other, input, alpha=alpha)
+
+
 @elementwise(symbol="mul", takes_float8=True, **_RING)
 def mul(input: Value, other: Value) -> Value:
     """input * other."""

@@ -4,12 +4,14 @@ import math
 from typing import Any
 
 from rushlight._compiler import arithmetic as native
+from rushlight._compiler.casts import cast
 from rushlight._compiler.derivatives import Rule, with_derivative
 from rushlight._compiler.ir import Value, constant, is_inexact, select
 from rushlight._core import Category, Kind, bool_, check_same_dtype, dtype, hooks, uint64
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.element_functions import Arguments, to_common, to_float
 from rushlight._dispatch.elementwise import elementwise, private_elementwise
+from rushlight._dispatch.pointwise_forms import BOTH
 from rushlight._dispatch.promotion import Argument, Number, common_dtype
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import FUNCTIONS, METHODS, alias, method, operator
@@ -128,6 +130,31 @@ def maximum(input: Value, other: Value) -> Value:
 def minimum(input: Value, other: Value) -> Value:
     """The smaller of the two, or NaN if either is."""
     return _splitting_ties(native.minimum(input, other), input, other, input > other, other > input)
+
+
+@elementwise(tensors=BOTH, in_place=False)
+def fmax(input: Value, other: Value) -> Value:
+    """The larger of the two, or the one that is not NaN."""
+    return select((input >= other) | native.isnan(other), input, other)
+
+
+@elementwise(tensors=BOTH, in_place=False)
+def fmin(input: Value, other: Value) -> Value:
+    """The smaller of the two, or the one that is not NaN."""
+    return select((input <= other) | native.isnan(other), input, other)
+
+
+def _one_dtype(arguments: Arguments) -> dtype:
+    kind, given = arguments["input"].dtype, arguments["values"].dtype
+    if given is not kind:
+        raise bad_argument(RuntimeError, "values", f"must have dtype {kind._name}, but has {given._name}")
+    return kind
+
+
+@elementwise(promote=_one_dtype, tensors=("input", "values"))
+def heaviside(input: Value, values: Value) -> Value:
+    """1 where the input is positive, `values` where it is 0, and else 0."""
+    return select(input == 0, values, cast(input > 0, input.dtype))
 
 
 def _passed_where(condition: Value) -> Rule:

@@ -1,9 +1,10 @@
-"""Powers, logarithms, and the sums and products of them that need care at the extremes."""
+"""Roots, powers, logarithms, and the sums and products of them that need care at the extremes."""
 
 import math
 
+from rushlight._compiler import arithmetic as native
 from rushlight._compiler import coefficients, functions, maths, special
-from rushlight._compiler.arithmetic import copysign, isnan, multiply_add, polynomial, round_even, sqrt, trunc
+from rushlight._compiler.arithmetic import copysign, isnan, multiply_add, polynomial, round_even, trunc
 from rushlight._compiler.control import patched
 from rushlight._compiler.derivatives import with_derivative
 from rushlight._compiler.ir import Value, constant, select, unified
@@ -18,6 +19,55 @@ from rushlight._ops.pointwise.numerics import scaled, scaled_near_one
 from rushlight._tensor import Tensor
 
 _LOG_2 = math.log(2)
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def sqrt(input: Value) -> Value:
+    """The square root."""
+    return native.sqrt(input)
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def rsqrt(input: Value) -> Value:
+    """1 / sqrt(input)."""
+    return with_derivative(1 / native.sqrt(input), (input, lambda change, y: -0.5 * change * (y * y * y)))
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def exp(input: Value) -> Value:
+    """e ** input."""
+    return functions.exp(input)
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def log(input: Value) -> Value:
+    """The natural logarithm."""
+    return functions.log(input)
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def log2(input: Value) -> Value:
+    """The logarithm to base 2."""
+    return functions.log2(input)
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def log10(input: Value) -> Value:
+    """The logarithm to base 10."""
+    return functions.log10(input)
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def log1p(input: Value) -> Value:
+    """log(1 + input), accurate near zero."""
+    return special.log1p(input)
+
+
+@outlives_writes
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def expm1(input: Value) -> Value:
+    """exp(input) - 1, accurate near zero."""
+    return special.expm1(input)
 
 
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
@@ -141,12 +191,12 @@ def hypot(input: Value, other: Value) -> Value:
 
     def extreme() -> Value:
         scale = select(larger > 1, 1 / step, constant(step, x.dtype))
-        length = sqrt((x * scale) * (x * scale) + (y * scale) * (y * scale)) / scale
+        length = native.sqrt((x * scale) * (x * scale) + (y * scale) * (y * scale)) / scale
         return select((x == math.inf) | (y == math.inf), math.inf, length)
 
     is_usual = (larger < edge) & (x < edge) & ((larger > 1 / edge) | (larger == 0))
     return with_derivative(
-        patched(sqrt(x * x + y * y), ~is_usual, extreme),
+        patched(native.sqrt(x * x + y * y), ~is_usual, extreme),
         (input, lambda change, length: change * (input / length)),
         (other, lambda change, length: change * (other / length)),
     )

@@ -1,4 +1,4 @@
-"""Polynomials of the rarer functions, for `piecewise`. Written by tools/fit_special_functions.py."""
+"""Polynomials of the special functions, for `piecewise`. Written by tools/fit_special_functions.py."""
 
 # fmt: off
 # (atan(x) / x - 1) / x**2, in x**2

@@ -2,7 +2,7 @@
 
 import math
 
-from rushlight._compiler import maths, special
+from rushlight._compiler import functions, maths, special
 from rushlight._compiler.arithmetic import copysign, multiply_add, polynomial, sqrt
 from rushlight._compiler.control import patched
 from rushlight._compiler.derivatives import with_derivative
@@ -17,6 +17,18 @@ from rushlight._ops.pointwise.numerics import cos_pi, has_sign_bit, piecewise, s
 
 _HUGE = 2.0**28  # beside the square of this, 1 is lost
 _SINC_SLOPE = [(-(math.pi**2)) ** k * 2 * k / math.factorial(2 * k + 1) for k in range(1, 12)]  # over x, in x**2
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def sin(input: Value) -> Value:
+    """The sine of an angle in radians."""
+    return functions.sin(input)
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def cos(input: Value) -> Value:
+    """The cosine of an angle in radians."""
+    return functions.cos(input)
 
 
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
@@ -103,6 +115,12 @@ def cosh(input: Value) -> Value:
     grown = maths.exp(abs(input))
     result = _or_half_exp(multiply_add(0.5, grown, 0.5 / grown), abs(input))
     return with_derivative(result, (input, lambda change, _: change * sinh(input)))
+
+
+@elementwise(promote=to_float, takes_complex=True, in_place_function=True)
+def tanh(input: Value) -> Value:
+    """The hyperbolic tangent."""
+    return functions.tanh(input)
 
 
 def _log1p_or_log_of_twice(excess: Value, x: Value) -> Value:

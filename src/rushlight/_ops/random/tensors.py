@@ -13,7 +13,8 @@ from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.recording import derivative, without_gradient
 from rushlight._dispatch.registry import function, method, operator
 from rushlight._ops.creation.copies import allocate_like, overwritten_gradient
-from rushlight._ops.creation.factories import dtype_for, made, sequence
+from rushlight._ops.creation.factories import dtype_for, made
+from rushlight._ops.creation.sequences import sequence
 from rushlight._ops.random.distributions import (
     exact_integers,
     fill_bernoulli,

@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from rushlight import _core
 from rushlight._compiler.arithmetic import isnan
 from rushlight._compiler.casts import cast, computed_in
 from rushlight._compiler.ir import Value, select
-from rushlight._core import Kernel, bool_, check_dtype, dtype, int32, int64, uint8
+from rushlight._core import Kernel, bool_, check_dtype, check_rank, dtype, int32, int64, uint8
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, Reduction
 from rushlight._dispatch.named_results import ValuesAndIndices, named
-from rushlight._dispatch.outputs import write_out
+from rushlight._dispatch.outputs import delivered_pair, write_out
 from rushlight._dispatch.promotion import check_real
 from rushlight._dispatch.recording import composite, derivative, recorder
 from rushlight._dispatch.registry import operator, private
@@ -169,3 +169,42 @@ def _define_extreme(reduction: Reduction, name: str, meaning: str) -> Any:
 
 
 max, min = _define_extreme(MAXIMUM, "max", "largest"), _define_extreme(MINIMUM, "min", "smallest")
+
+
+class MinAndMax(NamedTuple):
+    min: Tensor
+    max: Tensor
+
+
+@cache
+def _bounds_kernel(source: dtype) -> Kernel:
+    check_real(source)
+    working = uint8 if source is bool_ else computed_in(source)
+    fold = Fold(
+        dtypes=(working, working),
+        identity=(MINIMUM.identity(working), MAXIMUM.identity(working)),
+        start=lambda element, position: [cast(element, working)] * 2,
+        combine=lambda a, b: [MINIMUM.combine(a[0], b[0]), MAXIMUM.combine(a[1], b[1])],
+        finish=lambda state, count: state,
+    )
+    return reduction_kernel(fold, source, source)
+
+
+@operator()
+def aminmax(
+    input: Tensor, *, dim: int | None = None, keepdim: bool = False, out: Sequence[Tensor] | None = None
+) -> MinAndMax:
+    """`amin` and `amax` in one pass, as the fields `min` and `max`."""
+    if dim is not None:
+        check_rank(input, "input", 0, _MOST_DIMS)
+        dim = _core.checked_dim(input, dim)
+    check_has_elements(input, dim)
+    low, high = _core.reduce(_bounds_kernel(input.dtype), input, dim, keepdim)
+    return named("aminmax", MinAndMax)(*delivered_pair(low, high, out))
+
+
+@derivative(aminmax, "input")
+def _bounds_gradient(grads: Sequence[Tensor | None], input: Tensor, dim: int | None) -> Tensor:
+    pairs = zip(grads, aminmax(input.detach(), dim=dim, keepdim=True), strict=True)
+    first, *rest = (shared_among_ties(grad, input, bound, dim) for grad, bound in pairs if grad is not None)
+    return sum(rest, first)

@@ -1,4 +1,4 @@
-"""Running products, extremes and log-sums."""
+"""Running sums, products, extremes and log-sums."""
 
 import math
 from collections.abc import Sequence
@@ -9,10 +9,10 @@ from rushlight._compiler import functions
 from rushlight._compiler.arithmetic import isnan, maximum
 from rushlight._compiler.casts import cast, computed_in
 from rushlight._compiler.functions import complex_form
-from rushlight._compiler.ir import Value, constant, select
+from rushlight._compiler.ir import Value, constant, is_inexact, select
 from rushlight._compiler.special import log1p
 from rushlight._core import Kernel, bool_, dtype, float64, int64, uint8
-from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, PRODUCT, Reduction
+from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._dispatch.named_results import ValuesAndIndices, named
 from rushlight._dispatch.outputs import delivered, delivered_pair, write_out
 from rushlight._dispatch.promotion import check_floating, check_real, promote_types
@@ -22,11 +22,43 @@ from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import scan_elements
 from rushlight._loops.fold import Fold, State
 from rushlight._ops.pointwise.exponentials import logaddexp
-from rushlight._ops.reductions.sums import scan_kernel
+from rushlight._ops.reductions.sums import accumulated_dtype, fold_of
 from rushlight._ops.reductions.zero_factors import running_product_gradient
 from rushlight._tensor import Tensor
 
 _TINY = 1e-300
+
+
+@cache
+def scan_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Kernel:
+    result = accumulated_dtype(source, wanted)
+    # A scan cannot be blocked as a sum is, so it gets its accuracy from a wider accumulator.
+    fold = fold_of(
+        reduction,
+        promote_types(result, float64) if is_inexact(result) else result,
+        lambda element: cast(element, result),
+    )
+    return kernel(lambda frame: scan_elements(frame, fold), results=(result,))
+
+
+@operator()
+def cumsum(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
+    """The running sum along `dim`."""
+    if out is not None:
+        return write_out(cumsum(input, dim, dtype=dtype or out.dtype), out)
+    return _core.scan(scan_kernel(SUM, input.dtype, dtype), input, dim)
+
+
+@derivative(cumsum, "input")
+def _running_sum_gradient(grad: Tensor, dim: int) -> Tensor:
+    return cumsum(grad.flip(dim), dim).flip(dim)
+
+
+@method()
+def cumsum_(input: Tensor, dim: int, *, dtype: dtype | None = None) -> Tensor:
+    """`cumsum` in place."""
+    _core.check_dtype(input, "input", dtype or input.dtype)
+    return input.copy_(cumsum(input, dim, dtype=input.dtype))
 
 
 def _scanning(fold: Fold, result: dtype) -> Kernel:

@@ -1,26 +1,24 @@
-"""Sums, products, means, norms, truth tests and their scans."""
+"""Sums, products, means and truth tests."""
 
-import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from rushlight import _core
-from rushlight._compiler.arithmetic import isnan, sqrt
+from rushlight._compiler.arithmetic import isnan
 from rushlight._compiler.casts import cast, computed_in, real_of
-from rushlight._compiler.functions import power
 from rushlight._compiler.ir import Value, is_inexact, select
-from rushlight._core import Category, Kernel, bool_, dtype, float64, hooks, int16, int32, int64, integers, uint8
+from rushlight._core import Category, Kernel, bool_, check_rank, dtype, hooks, int16, int32, int64, integers, uint8
 from rushlight._core.errors import bad_argument
-from rushlight._dispatch.arguments import as_number, either
+from rushlight._dispatch.arguments import either
 from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._dispatch.elementwise import private_elementwise
-from rushlight._dispatch.outputs import write_out
-from rushlight._dispatch.promotion import promote_types
-from rushlight._dispatch.recording import composite, derivative, holomorphic, outlives_writes
-from rushlight._dispatch.registry import FUNCTIONS, method, operator
+from rushlight._dispatch.outputs import delivered, write_out
+from rushlight._dispatch.promotion import check_inexact
+from rushlight._dispatch.recording import composite, derivative, holomorphic, without_gradient
+from rushlight._dispatch.registry import method, operator, private
 from rushlight._loops.cpu.frame import kernel
-from rushlight._loops.cpu.reduce import reduce_elements, scan_elements
+from rushlight._loops.cpu.reduce import reduce_elements
 from rushlight._loops.fold import Fold
 from rushlight._ops.views.reshaping import Sizes
 from rushlight._tensor import Tensor
@@ -51,13 +49,13 @@ def reduction_kernel(fold: Fold, *results: dtype) -> Kernel:
     return kernel(lambda frame: reduce_elements(frame, fold), results=results, partials=fold.dtypes)
 
 
-def _accumulated_dtype(source: dtype, wanted: dtype | None) -> dtype:
+def accumulated_dtype(source: dtype, wanted: dtype | None) -> dtype:
     return wanted or (source if is_inexact(source) else int64)
 
 
 @cache
 def total_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Kernel:
-    result = _accumulated_dtype(source, wanted)
+    result = accumulated_dtype(source, wanted)
     chunk = None
     if reduction is SUM and result is int64 and source._category <= Category.INTEGER and source.itemsize <= 2:
         chunk = int16 if source is bool_ else int32  # one chunk cannot overflow these, and they fill a vector better
@@ -136,7 +134,7 @@ def _product_gradient(grad: Tensor, input: Tensor, result: Tensor, dim: int | No
     return with_reduced_dims(grad, input.shape, dim) * others
 
 
-def _check_floating(source: dtype, wanted: dtype | None) -> dtype:
+def inexact_dtype(source: dtype, wanted: dtype | None) -> dtype:
     result = wanted or source
     if not is_inexact(result):
         raise bad_argument(
@@ -147,7 +145,7 @@ def _check_floating(source: dtype, wanted: dtype | None) -> dtype:
 
 @cache
 def _mean_kernel(source: dtype, wanted: dtype | None) -> Kernel:
-    result = _check_floating(source, wanted)
+    result = inexact_dtype(source, wanted)
     return reduction_kernel(
         fold_of(SUM, computed_in(result), finish=lambda total, count: total / cast(count, real_of(total.dtype))), result
     )
@@ -159,7 +157,7 @@ def mean(
 ) -> Tensor:
     """The mean over `dim`, by default over everything."""
     if out is not None:
-        _check_floating(input.dtype, dtype)
+        inexact_dtype(input.dtype, dtype)
         return write_out(mean(input, dim, keepdim, dtype=dtype or out.dtype), out)
     return _core.reduce(_mean_kernel(input.dtype, dtype), input, dim, keepdim)
 
@@ -169,30 +167,76 @@ def _mean_gradient(grad: Tensor, input_shape: _core.Size, dim: Dims) -> Tensor:
     return _sum_gradient(grad / (input_shape.numel() // (grad.numel() or 1)), input_shape, dim)
 
 
+def _unless_nan(element: Value, kind: dtype) -> Value:
+    number = cast(element, computed_in(element.dtype))
+    return cast(select(number != number, 0, number), kind)
+
+
 @cache
-def _norm_kernel(p: float, kind: dtype) -> Kernel:
-    result = real_of(kind)
-    working = computed_in(result)
+def _nansum_kernel(result: dtype) -> Kernel:
+    return reduction_kernel(fold_of(SUM, computed_in(result), lambda element: _unless_nan(element, result)), result)
 
-    def magnitude(element: Value) -> Value:
-        return abs(cast(element, computed_in(kind)))
 
-    def square(element: Value) -> Value:
-        x = cast(element, computed_in(kind))
-        return x.real * x.real + x.imag * x.imag if kind.is_complex else x * x
+@operator()
+def nansum(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None
+) -> Tensor:
+    """`sum`, with NaN counted as zero."""
+    if input.dtype._category < Category.FLOATING:
+        return input.sum(dim, keepdim, dtype=dtype, out=out)
+    kind = dtype or (input if out is None else out).dtype
+    return delivered(_core.reduce(_nansum_kernel(kind), input, dim, keepdim), out)
 
-    if p == 2:
-        fold = fold_of(SUM, working, square, lambda total, count: sqrt(total))
-    else:
-        fold = fold_of({1: SUM, math.inf: MAXIMUM, -math.inf: MINIMUM}[p], working, magnitude)
-    return reduction_kernel(fold, result)
+
+@derivative(nansum, "input")
+def _nansum_gradient(grad: Tensor, input: Tensor, dim: Dims) -> Tensor:
+    return with_reduced_dims(grad, input.shape, dim).where(input == input, 0)
+
+
+@cache
+def _number_count_kernel() -> Kernel:
+    def is_number(element: Value) -> Value:
+        number = cast(element, computed_in(element.dtype))
+        return number == number
+
+    return reduction_kernel(fold_of(SUM, int64, is_number, chunk=int32), int64)
+
+
+@without_gradient
+@private()
+def count_numbers(input: Tensor, dim: Dims, keepdim: bool) -> Tensor:
+    """How many elements are not NaN."""
+    return _core.reduce(_number_count_kernel(), input, dim, keepdim)
+
+
+@composite
+@operator()
+def nanmean(
+    input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None
+) -> Tensor:
+    """The mean of the elements that are not NaN."""
+    kind = dtype or (input if out is None else out).dtype
+    check_inexact(input.dtype)
+    check_inexact(kind, "dtype")
+    total = nansum(input, dim, keepdim, dtype=computed_in(kind))
+    return delivered((total / count_numbers(input, dim, keepdim)).to(kind), out)
+
+
+@composite
+@operator()
+def trace(input: Tensor) -> Tensor:
+    """The sum of a matrix's diagonal."""
+    check_rank(input, "input", 2, 2)
+    if input.dtype is bool_:
+        raise bad_argument(NotImplementedError, "input", "must not be a bool tensor")
+    return input.diagonal().sum()
 
 
 def names_no_dim(dim: Dims) -> bool:
     return isinstance(dim, (list, tuple)) and not dim
 
 
-def _reduces_nothing(input: Tensor, dim: Dims) -> bool:
+def reduces_nothing(input: Tensor, dim: Dims) -> bool:
     """Whether some result would stand for no element."""
     if input.numel():
         return False
@@ -202,53 +246,12 @@ def _reduces_nothing(input: Tensor, dim: Dims) -> bool:
 
 def check_has_elements(input: Tensor, dim: Dims) -> None:
     """For reductions that have no identity."""
-    if _reduces_nothing(input, dim):
+    if reduces_nothing(input, dim):
         if dim is None or names_no_dim(dim):
             raise bad_argument(
                 RuntimeError, "input", "has no elements, so 'dim' must name a dimension that is not empty"
             )
         raise bad_argument(IndexError, "dim", "names a dimension of size 0, over which this has no value")
-
-
-@cache
-def _norm_dtype(source: dtype, wanted: dtype | None) -> dtype:
-    _check_floating(source, None)
-    result = _check_floating(source, wanted)
-    if promote_types(source, result) is not result or result.is_complex != source.is_complex:
-        problem = f"must be of the kind of, and no narrower than, {source._name}, but is {result._name}"
-        raise bad_argument(RuntimeError, "dtype", problem)
-    return result
-
-
-def _order(p: Any) -> float:
-    return 2 if p is None or isinstance(p, str) else as_number(p, "p")
-
-
-@outlives_writes
-@operator()
-def norm(
-    input: Tensor,
-    p: float | str | None = "fro",
-    dim: Dims = None,
-    keepdim: bool = False,
-    out: Tensor | None = None,
-    dtype: dtype | None = None,
-) -> Tensor:
-    """The `p`-norm over `dim`, by default over everything. "fro" is the 2-norm, and "nuc" sums singular values."""
-    if out is not None:
-        return write_out(norm(input, p, dim, keepdim, dtype=dtype), out)
-    if isinstance(p, str) and p != "fro":
-        if p != "nuc":
-            raise bad_argument(RuntimeError, "p", f"must be a number, 'fro' or 'nuc', but is {p!r}")
-        return FUNCTIONS["nuclear_norm"](input.to(dtype or input.dtype), dim, keepdim)
-    order, result = _order(p), _norm_dtype(input.dtype, dtype)
-    if (order < 0 or order == math.inf) and _reduces_nothing(input, dim):
-        raise bad_argument(RuntimeError, "input", f"is empty along 'dim', where the {order}-norm has no value")
-    if order in (1, 2, math.inf, -math.inf):
-        return _core.reduce(_norm_kernel(order, result), input, dim, keepdim)
-    if order == 0:
-        return sum(input != 0, dim, keepdim, dtype=real_of(result))
-    return (sum(input.to(computed_in(result)).abs() ** order, dim, keepdim) ** (1 / order)).to(real_of(result))
 
 
 @private_elementwise()
@@ -261,41 +264,6 @@ def shared_among_ties(grad: Tensor, input: Tensor, extreme: Tensor, dim: Dims) -
     hits = attains(input, with_reduced_dims(extreme, input.shape, dim))
     share = with_reduced_dims(grad, input.shape, dim).to(computed_in(grad.dtype)) / sum(hits, dim, True)
     return share.where(hits, 0)
-
-
-@private_elementwise(coefficients=("p",))
-def _norm_slope(input: Value, norm: Value, grad: Value, p: Value) -> Value:
-    lower = p - 1
-    lower.is_number = True
-    slope = power(abs(input) / norm, lower) * grad
-    return select((input == 0) | (norm == 0), 0, select(input < 0, -slope, slope))
-
-
-@private_elementwise()
-def _over_norm(input: Value, norm: Value) -> Value:
-    return select(norm == 0, 0, input / norm)
-
-
-@derivative(norm, "input")
-def norm_gradient(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Dims) -> Tensor:
-    if isinstance(p, str) and p == "nuc":
-        dims = (0, 1) if dim is None else dim
-        U, _, V = input.movedim(dims, (-2, -1)).svd()
-        return (U @ V.mH).movedim((-2, -1), dims) * with_reduced_dims(grad, input.shape, dim)
-    order = _order(p)
-    if input.dtype.is_complex and order != 2:
-        magnitudes = input.to(result.dtype.to_complex()).abs()
-        if abs(order) == math.inf:  # the reduction may have rounded its extreme otherwise, and none would equal it
-            result = norm(magnitudes.detach(), order, dim).view(result.shape)
-        return norm_gradient(grad, magnitudes, result, p, dim) * input.sgn()
-    if abs(order) == math.inf:
-        return shared_among_ties(grad, input.abs(), result, dim) * input.sign()
-    if order == 2:
-        return input * with_reduced_dims(_over_norm(grad, result), input.shape, dim)
-    grad = with_reduced_dims(grad, input.shape, dim)
-    if order in (0, 1):
-        return grad * order * input.sign()
-    return _norm_slope(input, with_reduced_dims(result, input.shape, dim), grad, order)
 
 
 @cache
@@ -336,35 +304,3 @@ def _count_kernel(source: dtype) -> Kernel:
 def count_nonzero(input: Tensor, dim: Dims = None) -> Tensor:
     """How many elements along `dim` are non-zero."""
     return _core.reduce(_count_kernel(input.dtype), input, dim, False)
-
-
-@cache
-def scan_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Kernel:
-    result = _accumulated_dtype(source, wanted)
-    # A scan cannot be blocked as a sum is, so it gets its accuracy from a wider accumulator.
-    fold = fold_of(
-        reduction,
-        promote_types(result, float64) if is_inexact(result) else result,
-        lambda element: cast(element, result),
-    )
-    return kernel(lambda frame: scan_elements(frame, fold), results=(result,))
-
-
-@operator()
-def cumsum(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
-    """The running sum along `dim`."""
-    if out is not None:
-        return write_out(cumsum(input, dim, dtype=dtype or out.dtype), out)
-    return _core.scan(scan_kernel(SUM, input.dtype, dtype), input, dim)
-
-
-@derivative(cumsum, "input")
-def _running_sum_gradient(grad: Tensor, dim: int) -> Tensor:
-    return cumsum(grad.flip(dim), dim).flip(dim)
-
-
-@method()
-def cumsum_(input: Tensor, dim: int, *, dtype: dtype | None = None) -> Tensor:
-    """`cumsum` in place."""
-    _core.check_dtype(input, "input", dtype or input.dtype)
-    return input.copy_(cumsum(input, dim, dtype=input.dtype))

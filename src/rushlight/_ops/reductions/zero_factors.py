@@ -12,7 +12,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import derivative, holomorphic, is_recorded
 from rushlight._dispatch.registry import private
 from rushlight._ops.arranging.joins import cat
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._tensor import Tensor
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from rushlight._compiler.casts import computed_in
 from rushlight._dispatch.promotion import check_real
 from rushlight._dispatch.recording import composite_in
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.indexing.indexed_loops import are_few
 from rushlight._tensor import Tensor
 

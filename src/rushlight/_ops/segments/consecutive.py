@@ -9,7 +9,7 @@ from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, is_recorded
 from rushlight._dispatch.registry import function
 from rushlight._ops.arranging.joins import cat
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.segments.ranges import range_numbers, reduce_ranges
 from rushlight._tensor import Tensor
 

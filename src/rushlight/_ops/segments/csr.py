@@ -5,7 +5,7 @@ from math import prod
 from rushlight._core import check_index_dtype, check_rank
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.arguments import check_broadcasts_to, check_least_rank, chosen
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.pointwise.comparison import where
 from rushlight._ops.segments.checks import segment_function, widened
 from rushlight._ops.segments.groups import REDUCTIONS, Ranges, reduced

@@ -8,7 +8,7 @@ from rushlight._core import Size
 from rushlight._dispatch.combiners import SUM, Reduction
 from rushlight._dispatch.recording import derivative, holomorphic
 from rushlight._dispatch.registry import private
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.segments.edges import edge_dots, reduce_edges
 from rushlight._ops.segments.walks import combine_ranges, fill_ranges
 from rushlight._tensor import Tensor

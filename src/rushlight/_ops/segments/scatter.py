@@ -7,7 +7,7 @@ from rushlight._dispatch.arguments import as_count, check_broadcasts_to, check_l
 from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, PRODUCT, SUM, Reduction
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import is_recorded
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.indexing.index import SLICES
 from rushlight._ops.indexing.indexed_loops import are_few
 from rushlight._ops.pointwise.comparison import where

@@ -14,7 +14,7 @@ from rushlight._core import Size, dtype, float64
 from rushlight._core.caches import bounded_cache
 from rushlight._dispatch.recording import derivative
 from rushlight._dispatch.registry import private
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.linalg.bridge import array_of, has_elements
 from rushlight._ops.pointwise.complex_parts import polar
 from rushlight._ops.signal.fourier_lines import transform_lines

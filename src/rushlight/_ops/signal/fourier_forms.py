@@ -12,7 +12,8 @@ from rushlight._dispatch.arguments import as_count, as_positive_count, check_cho
 from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite
-from rushlight._ops.creation.factories import arange, dtype_for, made
+from rushlight._ops.creation.factories import dtype_for, made
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.linalg.arguments import DOUBLE, member_of
 from rushlight._ops.signal.fourier import from_half, to_half, whole_transform
 from rushlight._tensor import Tensor

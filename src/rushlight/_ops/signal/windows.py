@@ -14,7 +14,8 @@ from rushlight._dispatch.arguments import as_count
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import without_gradient
 from rushlight._dispatch.registry import function
-from rushlight._ops.creation.factories import made, ones, sequence
+from rushlight._ops.creation.factories import made, ones
+from rushlight._ops.creation.sequences import sequence
 from rushlight._ops.special.bessel import i0e
 from rushlight._tensor import Tensor
 

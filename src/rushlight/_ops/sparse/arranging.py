@@ -9,7 +9,7 @@ from rushlight._core import Size, checked_dim, distinct_dims
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.promotion import promote_types
 from rushlight._ops.arranging.joins import cat
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.products.matrices import check_factors
 from rushlight._ops.sparse.entries import Coo
 from rushlight._ops.sparse.gradients import Adjoint, dense_if_it_takes_one, in_layout_of, linearly, takes_dense_gradient

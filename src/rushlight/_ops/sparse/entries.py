@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 from rushlight._core import Size, int64
 from rushlight._core.errors import bad_call
 from rushlight._ops.arranging.joins import cat, stack
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.segments.groups import Edges, Ranges
 from rushlight._ops.segments.ranges import range_numbers
 from rushlight._tensor import Tensor

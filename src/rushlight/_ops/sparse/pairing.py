@@ -12,7 +12,7 @@ from rushlight._core import Size
 from rushlight._dispatch.recording import derivative, holomorphic
 from rushlight._dispatch.registry import private
 from rushlight._ops.arranging.joins import cat, stack
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.order.searching import searchsorted
 from rushlight._ops.sparse.entries import Coo, Csr, members_between
 from rushlight._tensor import Tensor

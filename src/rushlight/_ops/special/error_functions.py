@@ -36,6 +36,12 @@ def _upper_tail(x: Value, squared_scale: float) -> Value:
 
 
 @elementwise(promote=to_float, in_place_function=True)
+def erf(input: Value) -> Value:
+    """The error function."""
+    return special.erf(input)
+
+
+@elementwise(promote=to_float, in_place_function=True)
 def erfc(input: Value) -> Value:
     """1 - erf(input), accurate where that is small."""
     tail = _upper_tail(input, 1.0)

@@ -20,7 +20,7 @@ from rushlight._dispatch.pointwise_forms import overwrite
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, method, operator
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._ops.pointwise import fits
 from rushlight._ops.pointwise.numerics import cos_pi, no_derivative, piecewise, sin_pi
 from rushlight._tensor import Tensor

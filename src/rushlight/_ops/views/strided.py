@@ -13,7 +13,7 @@ from rushlight._dispatch.recording import derivative
 from rushlight._dispatch.registry import method, operator, private
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.overlap_add import Along, add_windows
-from rushlight._ops.creation.factories import arange
+from rushlight._ops.creation.sequences import arange
 from rushlight._tensor import Tensor
 
 _VECTOR = 16  # elements that fill the widest vector

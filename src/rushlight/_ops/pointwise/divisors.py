@@ -1,57 +1,16 @@
-"""Arithmetic and comparisons that too few programs use to be loaded from the start."""
+"""Greatest common divisors and least common multiples."""
 
-from rushlight._compiler.arithmetic import count_ones, isnan
-from rushlight._compiler.casts import bitcast, cast
+from rushlight._compiler.arithmetic import count_ones
+from rushlight._compiler.casts import bitcast
 from rushlight._compiler.control import Variable, repeat_while
 from rushlight._compiler.ir import Value, select, unified
 from rushlight._compiler.lanes import any_lane
 from rushlight._core import dtype, uint8, uint16, uint32, uint64
-from rushlight._core.errors import bad_argument
 from rushlight._dispatch.element_functions import Arguments, to_integer, to_number
 from rushlight._dispatch.elementwise import elementwise
 from rushlight._dispatch.pointwise_forms import BOTH
-from rushlight._ops.pointwise.arithmetic import sub
 
 _UNSIGNED = {kind.itemsize: kind for kind in (uint8, uint16, uint32, uint64)}
-
-
-@elementwise(
-    method=False,
-    promote=sub.definition.promote,
-    coefficients=("alpha",),
-    checked=("alpha",),
-    wrapping=("input", "other", "alpha"),
-    wide_numbers=True,
-    takes_complex=True,
-)
-def rsub(input: Value, other: Value, alpha: Value | None = None) -> Value:
-    """other - alpha * input."""
-    return sub.definition.function(other, input, alpha=alpha)
-
-
-@elementwise(tensors=BOTH, in_place=False)
-def fmax(input: Value, other: Value) -> Value:
-    """The larger of the two, or the one that is not NaN."""
-    return select((input >= other) | isnan(other), input, other)
-
-
-@elementwise(tensors=BOTH, in_place=False)
-def fmin(input: Value, other: Value) -> Value:
-    """The smaller of the two, or the one that is not NaN."""
-    return select((input <= other) | isnan(other), input, other)
-
-
-def _one_dtype(arguments: Arguments) -> dtype:
-    kind, given = arguments["input"].dtype, arguments["values"].dtype
-    if given is not kind:
-        raise bad_argument(RuntimeError, "values", f"must have dtype {kind._name}, but has {given._name}")
-    return kind
-
-
-@elementwise(promote=_one_dtype, tensors=("input", "values"))
-def heaviside(input: Value, values: Value) -> Value:
-    """1 where the input is positive, `values` where it is 0, and else 0."""
-    return select(input == 0, values, cast(input > 0, input.dtype))
 
 
 def _whole_numbers(arguments: Arguments) -> dtype:
