@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import rushlight
-from rushlight._compiler import jit, llvm_text, target
+from rushlight._compiler import building, jit, llvm_text, target
 from rushlight._loops.cpu import frame
 
 pytest.register_assert_rewrite("oracle")
@@ -40,6 +40,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    building.checks_keys = True  # which also shows every loop to `--compile-for`
     if width := config.getoption("--vector-bytes"):
         target.Target.vector_bytes = width
     if names := config.getoption("--compile-for"):

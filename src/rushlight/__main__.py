@@ -21,6 +21,10 @@ def cached_kernels() -> list[os.DirEntry[str]]:
     return [] if folder is None else [entry for entry in os.scandir(folder) if not entry.is_dir()]
 
 
+def count_kernels(entries: list[os.DirEntry[str]]) -> int:
+    return sum(not entry.name.endswith(cache.SUMMARY_SUFFIX) for entry in entries)
+
+
 def show_info() -> None:
     import platform
 
@@ -28,7 +32,7 @@ def show_info() -> None:
 
     target, kernels = host(), cached_kernels()
     gpus = [f"cuda:{n} ({rushlight.cuda.get_device_name(n)})" for n in range(rushlight.cuda.device_count())]
-    size = f"{len(kernels)} kernels, {sum(entry.stat().st_size for entry in kernels) / 1e6:.1f} MB"
+    size = f"{count_kernels(kernels)} kernels, {sum(entry.stat().st_size for entry in kernels) / 1e6:.1f} MB"
     rows = {
         "rushlight": f"{rushlight.__version__}, on Python {platform.python_version()}",
         "processor target": f"{target.cpu} ({target.triple}), {8 * target.vector_bytes}-bit vectors",
@@ -49,7 +53,7 @@ def clear_cache() -> None:
             os.remove(entry)
     except OSError as error:  # as in a cache that root has warmed
         sys.exit(f"rushlight: cannot clear the cache: {error}")
-    print(f"Deleted {len(kernels)} compiled kernels" + (f" from {cache.folder()}" if kernels else ""))
+    print(f"Deleted {count_kernels(kernels)} compiled kernels" + (f" from {cache.folder()}" if kernels else ""))
 
 
 def take_torchs_place() -> None:

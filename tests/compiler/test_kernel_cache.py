@@ -54,6 +54,11 @@ def entries(folder):
     return {path.name: path.stat().st_ino for path in (folder / "kernels").iterdir()}
 
 
+def codes(folder):
+    """The entries that hold machine code."""
+    return {path for path in folder.rglob("kernels/*") if path.suffix != ".summary"}
+
+
 def test_a_second_process_compiles_nothing(tmp_path):
     check_runs(tmp_path)
     written = entries(tmp_path)
@@ -86,7 +91,7 @@ def test_eight_processes_fill_one_cache_at_once(tmp_path):
     assert [finish(process) for process in processes] == [SUCCESS] * 8
     written = entries(tmp_path / "new")
     check_runs(tmp_path / "new")
-    assert len(written) == 1 and entries(tmp_path / "new") == written
+    assert len(codes(tmp_path / "new")) == 1 and entries(tmp_path / "new") == written
 
 
 def test_a_kill_during_a_write_leaves_no_entry(tmp_path):
@@ -97,7 +102,7 @@ def test_a_kill_during_a_write_leaves_no_entry(tmp_path):
     (partial,) = (tmp_path / "kernels").iterdir()
     assert (partial.suffix, partial.stat().st_size) == (".tmp", 100)
     check_runs(tmp_path)
-    assert len(entries(tmp_path)) == 2  # it is recent, so it may be a live process's
+    assert len(codes(tmp_path)) == 2  # it is recent, so it may be a live process's
 
 
 def test_what_a_killed_process_left_is_removed_in_time(tmp_path):
@@ -118,7 +123,7 @@ def test_a_read_only_home_is_done_without(tmp_path):
     check_runs(None, READ_ONLY, HOME=tmp_path)
     assert not list(tmp_path.iterdir())
     check_runs(None, HOME=tmp_path)
-    (entry,) = tmp_path.rglob("kernels/*")
+    (entry,) = codes(tmp_path)
     entry.write_bytes(b"damaged")
     check_runs(None, READ_ONLY, HOME=tmp_path)
     assert entry.read_bytes() == b"damaged"
@@ -157,7 +162,7 @@ def test_a_folder_that_others_can_write_to_is_not_used(tmp_path):
 
 def test_an_entry_that_others_can_write_to_is_not_used(tmp_path):
     check_runs(tmp_path)
-    (entry,) = (tmp_path / "kernels").iterdir()
+    (entry,) = codes(tmp_path)
     entry.chmod(0o666)
     check_runs(tmp_path)
     assert not entry.stat().st_mode & 0o022  # it was written again
@@ -166,7 +171,7 @@ def test_an_entry_that_others_can_write_to_is_not_used(tmp_path):
 @pytest.mark.skipif(os.geteuid() != 0, reason="changes its user")
 def test_what_root_warmed_serves_another_user_but_not_the_reverse():
     # The modules are loaded first, since the other user may be unable to read them.
-    as_another_user = "import os, llvmlite.binding, hashlib, rushlight._compiler.cache; os.seteuid(12345)"
+    as_another_user = "import os, llvmlite.binding, hashlib, rushlight._compiler.building; os.seteuid(12345)"
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name)).chmod(0o755)
         check_runs(folder, "import os; os.umask(0o022)")
@@ -195,9 +200,9 @@ def test_where_memory_may_not_become_executable_a_call_raises(tmp_path):
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="names x86 processors")
 def test_each_processor_has_its_own_entries(tmp_path):
     check_runs(tmp_path, RUSHLIGHT_CPU="native")
-    (native,) = (tmp_path / "kernels").iterdir()
+    (native,) = codes(tmp_path)
     check_runs(tmp_path, RUSHLIGHT_CPU="x86-64")
-    (oldest,) = set((tmp_path / "kernels").iterdir()) - {native}
+    (oldest,) = codes(tmp_path) - {native}
     good = oldest.read_bytes()
     native.replace(oldest)  # a sound entry, with instructions that this processor would lack
     check_runs(tmp_path, RUSHLIGHT_CPU="x86-64")

@@ -8,6 +8,7 @@ import warnings
 from contextlib import suppress
 from functools import cache, partial
 
+SUMMARY_SUFFIX = ".summary"  # of the entries that lead from a kernel's key to its code
 _DIGEST_SIZE = hashlib.sha256().digest_size
 _ABANDONED_AFTER = 60  # seconds
 _MOST_BYTES = 256 << 20

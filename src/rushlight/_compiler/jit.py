@@ -1,5 +1,6 @@
 """From a traced program to machine code in this process."""
 
+import hashlib
 import os
 import threading
 import weakref
@@ -7,6 +8,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
+from rushlight._compiler import cache as disk
 from rushlight._compiler.ir import Program
 from rushlight._compiler.llvm_text import ENTRY, SCRATCH, to_llvm
 from rushlight._compiler.target import Target
@@ -28,8 +30,8 @@ _PASSES = (
 class Code:
     """Machine code in this process, which stays at `address` for as long as this object lives."""
 
-    def __init__(self, address: int) -> None:
-        self.address = address
+    def __init__(self, address: int, key: str) -> None:
+        self.address, self.key = address, key
 
 
 _lock = threading.RLock()
@@ -105,8 +107,6 @@ def assembly_of(text: str, target: Target) -> str:
 
 def key_of(text: str, target: Target) -> str:
     """What the code for a module is cached under."""
-    import hashlib
-
     import llvmlite.binding as llvm
 
     return hashlib.sha256(repr((text, target, _PASSES, llvm.llvm_version_info)).encode()).hexdigest()[:40]
@@ -119,19 +119,28 @@ def link(program: Program) -> Code:
 
 def link_module(text: str, target: Target) -> Code:
     """The code of `ENTRY`."""
-    from rushlight._compiler import cache as disk
-
     key = key_of(text, target)
     with _lock:
-        if (code := _linked.get(key)) is None:
-            symbol = f"loop_{key}"
-            if (image := disk.read(key)) is None:
-                image = on_large_stack(_compiled, text.replace(ENTRY, f"@{symbol}"), target)
-                disk.write(key, image)
-            library = on_large_stack(_loaded, image, symbol, target)
-            code = _linked[key] = Code(library[symbol])
-            weakref.finalize(code, _unused.append, library).atexit = False
+        if (code := link_cached(key, target)) is None:
+            image = on_large_stack(_compiled, text.replace(ENTRY, f"@loop_{key}"), target)
+            disk.write(key, image)
+            code = _link_image(image, key, target)
         return code
+
+
+def link_cached(key: str, target: Target) -> Code | None:
+    """The code that was compiled under this key, if this process or the disk has it."""
+    with _lock:
+        if (code := _linked.get(key)) is None and (image := disk.read(key)) is not None:
+            code = _link_image(image, key, target)
+        return code
+
+
+def _link_image(image: bytes, key: str, target: Target) -> Code:
+    library = on_large_stack(_loaded, image, f"loop_{key}", target)
+    code = _linked[key] = Code(library[f"loop_{key}"], key)
+    weakref.finalize(code, _unused.append, library).atexit = False
+    return code
 
 
 def _compiled(text: str, target: Target) -> bytes:

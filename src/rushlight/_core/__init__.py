@@ -1,5 +1,7 @@
 """What every call touches: dtypes, storage, tensors, the iterator, dispatch and the thread pool."""
 
+import time as _time
+
 from rushlight._core.checks import (
     check_dtype,
     check_index_dtype,
@@ -105,3 +107,5 @@ from rushlight._core.views import (
     unsqueeze,
     view_or_none,
 )
+
+LOADED_AT = _time.time()  # a source file that has changed since may not be what this process runs

@@ -249,6 +249,10 @@ class Loop:
     def __init__(
         self, address: int, errors: tuple[Callable[[int, int], BaseException], ...], cost: int, code: object = None
     ) -> None: ...
+    @property
+    def reads(self) -> tuple[int, ...] | None: ...
+    @property
+    def writes(self) -> tuple[int, ...] | None: ...
     def bound_to(self, words: bytes) -> Loop: ...
 
 @final
@@ -269,6 +273,12 @@ class Kernel:
         may_fail: bool = False,
         skeleton: object = None,
     ) -> None: ...
+    @property
+    def kind(self) -> str | None: ...
+    @property
+    def key(self) -> str | None: ...
+
+LOADED_AT: float
 
 # dispatch, shortcuts and elementwise
 

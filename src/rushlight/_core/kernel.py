@@ -26,12 +26,21 @@ class Loop:
     """Machine code at `address`.
 
     When it returns n, `errors[n - 1]` makes the exception from the two integers it reported.
-    `cost` is the work for one element, where an addition is 1. The address is valid while `code` lives.
+    `cost` is the work for one element, where an addition is 1. The address is valid while `code` lives,
+    whose `summary` says which operands the loop `reads` and `writes`. Both are None for code that was not traced.
     """
 
     def __init__(self, address: cython.size_t, errors: tuple, cost: i64, code: object = None) -> None:
         self.function, self.errors, self.cost = cast(LoopFunction, address), errors, max(cost, 1)
         self.code = code
+
+    @property
+    def reads(self) -> tuple | None:
+        return None if self.code is None else self.code.summary.reads
+
+    @property
+    def writes(self) -> tuple | None:
+        return None if self.code is None else self.code.summary.writes
 
     def bound_to(self, words: bytes) -> object:
         """The same loop, with these 64-bit words in place of the last parameters of every nest that it is given."""
@@ -48,7 +57,8 @@ class Kernel:
     `results` are the dtypes of the outputs to allocate, and `partials` those that carry a
     reduction from one pass to the next. `limits` gives, for each parameter of an elementwise
     operator, what `check_limit` holds a Python number to, or None. `may_fail` says that its
-    loops have requirements. A device makes loops of its own from the `skeleton`.
+    loops have requirements. The `skeleton` is the recipe from which a device makes loops of its own,
+    and which knows the kernel's `kind` and `key`.
     """
 
     def __init__(
@@ -62,6 +72,14 @@ class Kernel:
     ) -> None:
         self.build, self.results, self.partials, self.limits = build, results, partials, limits
         self.may_fail, self.loops, self.skeleton, self.device_loops = may_fail, Table(), skeleton, {}
+
+    @property
+    def kind(self) -> str | None:
+        return None if self.skeleton is None else self.skeleton.kind
+
+    @property
+    def key(self) -> str | None:
+        return None if self.skeleton is None else self.skeleton.key
 
     def loop_for(self, key: KeyPointer, operands: cython.int) -> Loop:
         loop = find(self.loops, key)

@@ -1,10 +1,9 @@
 """What a skeleton sees of the call it serves, and how a skeleton becomes a kernel."""
 
 from collections.abc import Callable, Iterator
-from functools import wraps
+from functools import partial, wraps
 from typing import Any, NamedTuple, TypeVar
 
-from rushlight._compiler import jit
 from rushlight._compiler.arithmetic import minimum
 from rushlight._compiler.control import in_steps, loop
 from rushlight._compiler.ir import Program, Value, current, splat, tracing
@@ -13,6 +12,7 @@ from rushlight._compiler.memory import Pointer, argument, fence, integer_argumen
 from rushlight._compiler.target import Target, host
 from rushlight._core import Access, Kernel, Loop, Mode, dtype
 from rushlight._core.tuning import MAX_OPERANDS
+from rushlight._loops.recipe import Recipe
 
 CACHE_LINE = 64
 
@@ -66,6 +66,7 @@ class Frame:
             Operand(data.load_pointer(k, kind), access, strides[k], strides[MAX_OPERANDS + k])
             for k, (kind, access) in enumerate(zip(dtypes, accesses, strict=True))
         ]
+        current().operands = [each.start.address for each in self.operands]
 
     def parameter(self, position: int) -> Value:
         return argument("parameters")[position]
@@ -107,11 +108,11 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def portable(skeleton: Function) -> Function:
-    """Marks a skeleton that has a twin of the same name in `_loops/cuda`, which is what a GPU's frame gets."""
+    """Marks a skeleton that has a twin in `_loops/cuda`. A GPU's frame brings the twin for its kernel's kind."""
 
     @wraps(skeleton)
     def either(frame: Any, *args: Any, **kwargs: Any) -> Any:
-        return (skeleton if isinstance(frame, Frame) else frame.twin_of(skeleton.__name__))(frame, *args, **kwargs)
+        return (skeleton if isinstance(frame, Frame) else frame.twin)(frame, *args, **kwargs)
 
     return either  # type: ignore[return-value]
 
@@ -126,12 +127,19 @@ def trace(
     return program, cost
 
 
-def kernel(skeleton: Skeleton, **description: Any) -> Kernel:
-    """A kernel whose loops are traced and compiled as calls come to need them."""
+def _build(recipe: Recipe, mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]) -> Loop:
+    from rushlight._compiler.building import build_loop
+    from rushlight._compiler.identity import identity_of
 
-    def build(mode: int, dtypes: tuple[dtype, ...], accesses: tuple[int, ...]) -> Loop:
-        program, cost = trace(skeleton, host(), mode, dtypes, accesses)
-        code = jit.link(program)
-        return Loop(code.address, tuple(program.errors), cost, code)
+    key = identity_of(recipe.function, mode, dtypes, accesses)
+    return build_loop(key, host(), partial(trace, recipe.function, host(), mode, dtypes, accesses))
 
-    return Kernel(build, skeleton=skeleton, **description)
+
+def kernel(skeleton: Skeleton, kind: str | None = None, **description: Any) -> Kernel:
+    """A kernel whose loops are made as calls come to need them.
+
+    The skeleton must go by its frame, its closure, the target and the default dtype alone, and do nothing but trace
+    or raise: a later process takes the loop from the disk cache without calling it.
+    """
+    recipe = Recipe(skeleton, kind)
+    return Kernel(partial(_build, recipe), skeleton=recipe, **description)

@@ -68,9 +68,9 @@ class Space:
 
 
 class Frame:
-    def __init__(self, signature: Signature, twin_of: Callable[[str], Callable[..., Any]]) -> None:
+    def __init__(self, signature: Signature, twin: Callable[..., Any] | None) -> None:
         self.variant: Any = signature.variant
-        self.mode, self.twin_of = signature.mode, twin_of
+        self.mode, self.twin = signature.mode, twin
         self.index = uint32 if signature.is_narrow else int64
         numbers = count(HEADER + PARAMETERS)
 

@@ -13,6 +13,7 @@ from rushlight._core import Kernel, int64
 from rushlight._loops.cuda.call import Buffer, Call, Dim, count_of
 from rushlight._loops.cuda.frame import Frame
 from rushlight._loops.cuda.map import copy
+from rushlight._loops.recipe import Recipe
 
 _FIRST_RUN = 32
 
@@ -39,7 +40,7 @@ def _sorting_pass(frame: Frame) -> None:
         new_keys[place], new_positions[place] = key, i if is_first else positions[i]
 
 
-_PASS = Kernel(None, skeleton=_sorting_pass)  # with nothing to build for the CPU
+_PASS = Kernel(None, skeleton=Recipe(_sorting_pass))  # with nothing to build for the CPU
 
 
 def sorted_keys(call: Call, keys: Buffer, positions: Buffer, lines: int, length: int) -> Buffer:

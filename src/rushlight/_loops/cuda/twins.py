@@ -1,7 +1,7 @@
 """Finds and traces the twin of the skeleton that a kernel was written over."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, NoReturn
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
 
 from rushlight._compiler.ir import Program, tracing
 from rushlight._compiler.target import CUDA
@@ -26,7 +26,7 @@ from rushlight._loops.cuda.frame import Frame, leave_after_failure, report_failu
 
 Plan = Callable[[Call], None]
 
-# By the name of the CPU's skeleton: the plan, and the skeleton that it launches.
+# By the kernel's kind: the plan, and the skeleton that it launches.
 _TWINS: dict[str, tuple[Plan, Any]] = {
     "map_elements": (map.plan_map, map.map_elements),
     "fill_by_position": (map.plan_positions, map.fill_by_position),
@@ -55,8 +55,7 @@ _TWINS: dict[str, tuple[Plan, Any]] = {
     "multiply_band": (resampling.plan_band, resampling.multiply_band),
     "read_points": (resampling.plan_read_points, resampling.read_points),
     "spread_points": (resampling.plan_spread_points, resampling.spread_points),
-    "multiply_small": (products.plan_product, products.multiply_tiles),
-    "multiply_blocked": (products.plan_product, products.multiply_tiles),
+    "multiply_matrices": (products.plan_product, products.multiply_tiles),
 }
 
 
@@ -65,39 +64,32 @@ class Planner(NamedTuple):
     arguments: tuple[Any, ...]  # that the kernel gives its skeleton
 
 
-class _Reached(BaseException):
-    """Ends a trace that has come to its skeleton."""
+def _arguments_of(kernel: Kernel, mode: int, dtypes: tuple[dtype, ...]) -> tuple[Any, ...]:
+    """Runs the kernel around a skeleton that does nothing, and so through any check of the dtypes."""
+    given: list[Any] = []
 
+    def take(frame: Frame, *arguments: Any, **keywords: Any) -> Iterable[Any]:
+        given.extend((*arguments, *keywords.values()))
+        return ()
 
-def _stop_at(name: str) -> Callable[..., NoReturn]:
-    def stop(frame: Frame, *arguments: Any, **keywords: Any) -> NoReturn:
-        raise _Reached(name, (*arguments, *keywords.values()))
-
-    return stop
+    with tracing(CUDA):
+        kernel.skeleton.function(Frame(Signature(None, mode, tuple((kind, False) for kind in dtypes)), take))
+    return tuple(given)
 
 
 def planner_for(kernel: Kernel, mode: int, dtypes: tuple[dtype, ...]) -> Planner:
-    """Traces a kernel as far as its skeleton, and so through any check of the dtypes."""
     if (mode, dtypes) not in kernel.device_loops:
-        name, arguments = None, ()
-        try:
-            with tracing(CUDA):
-                kernel.skeleton(Frame(Signature(None, mode, tuple((kind, False) for kind in dtypes)), _stop_at))
-        except _Reached as reached:
-            name, arguments = reached.args
-        except AttributeError:  # it wants what only the CPU's frame has
-            pass
-        if name not in _TWINS:
+        if kernel.kind not in _TWINS:
             raise bad_call(NotImplementedError, "has no CUDA kernel yet; move its arguments with cpu()")
-        kernel.device_loops[mode, dtypes] = Planner(_TWINS[name][0], arguments)
+        kernel.device_loops[mode, dtypes] = Planner(_TWINS[kernel.kind][0], _arguments_of(kernel, mode, dtypes))
     return kernel.device_loops[mode, dtypes]
 
 
 def trace(kernel: Kernel, signature: Signature) -> tuple[Program, int]:
     """The program, and how many words it takes."""
     with tracing(CUDA) as program:
-        frame = Frame(signature, lambda name: _TWINS[name][1])
+        frame = Frame(signature, _TWINS[kernel.kind][1] if kernel.kind in _TWINS else None)
         leave_after_failure()
-        kernel.skeleton(frame)
+        kernel.skeleton.function(frame)
         report_failure()
     return program, frame.words

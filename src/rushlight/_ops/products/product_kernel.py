@@ -32,7 +32,7 @@ def _multiply(frame: Frame) -> int:
     return 1
 
 
-PRODUCTS = kernel(_multiply)
+PRODUCTS = kernel(_multiply, kind="multiply_matrices")
 
 
 def add_parts(partials: Tensor, kind: dtype) -> Tensor:

@@ -1,0 +1,88 @@
+"""Makes a loop, and traces it only if the disk cache does not know its key.
+
+Machine code is stored under its LLVM text. A key leads to a summary of the trace, which names that text. So a loop
+with no key, or whose key is new since the package has changed, is traced again but not compiled again.
+"""
+
+import marshal
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from functools import cache, partial
+from typing import NamedTuple
+
+from rushlight._compiler import cache as disk
+from rushlight._compiler import identity, jit
+from rushlight._compiler.effects import reads_and_writes
+from rushlight._compiler.ir import ErrorMaker, Program
+from rushlight._compiler.target import Target
+from rushlight._core import Loop, get_default_dtype
+
+Trace = Callable[[], tuple[Program, int]]  # gives the program, and its work for one element
+
+# Traces even what the cache knows, and fails if a key gives two loops.
+checks_keys = bool(os.environ.get("_RUSHLIGHT_CHECK_KEYS"))
+
+
+class Summary(NamedTuple):
+    """All that is needed of a trace once it is compiled."""
+
+    text: str  # what its code is cached under
+    cost: int
+    reads: tuple[int, ...]
+    writes: tuple[int, ...]
+    requirements: int
+    warnings: tuple[str, ...]
+
+
+class Built(NamedTuple):
+    code: jit.Code
+    summary: Summary
+
+
+def _entry_for(key: str, target: Target) -> str:
+    """The source's stamp is inside the entry and not in its name, so that edits do not pile up entries."""
+    version = getattr(sys.modules["rushlight"], "__version__", None)
+    settings = version, identity.ROOT, sys.version, sys.flags.optimize, target.vector_bytes, get_default_dtype()._name
+    return jit.key_of(repr((key, settings)), target) + disk.SUMMARY_SUFFIX
+
+
+def _recalled(entry: str) -> Summary | None:
+    if (stored := disk.read(entry)) is None:
+        return None
+    stamp, fields = marshal.loads(stored)
+    return Summary(*fields) if stamp == identity.source_stamp() else None
+
+
+def _remember(entry: str, summary: Summary) -> None:
+    if identity.runs_stamped_source():
+        disk.write(entry, marshal.dumps((identity.source_stamp(), tuple(summary)), 2))
+
+
+def _errors_on_demand(trace: Trace, count: int) -> tuple[ErrorMaker, ...]:
+    """Exceptions are made by closures, which no file can hold. So such a loop is traced when it first fails."""
+    errors = cache(lambda: trace()[0].errors)
+
+    def error(number: int, first: int, second: int) -> BaseException:
+        return errors()[number](first, second)
+
+    return tuple(partial(error, number) for number in range(count))
+
+
+def build_loop(key: str | None, target: Target, trace: Trace) -> Loop:
+    """`key` stands for `trace`, or is None. A trace that raises leaves nothing behind, so it raises every time."""
+    entry = _entry_for(key, target) if key and disk.folder() and identity.source_stamp() else None
+    known = _recalled(entry) if entry else None
+    if known and not checks_keys and (code := jit.link_cached(known.text, target)):
+        for message in known.warnings:
+            warnings.warn(message, stacklevel=1)
+        return Loop(code.address, _errors_on_demand(trace, known.requirements), known.cost, Built(code, known))
+    program, cost = trace()
+    code = jit.link(program)
+    summary = Summary(code.key, cost, *reads_and_writes(program), len(program.errors), tuple(program.warnings))
+    if checks_keys and known and known != summary:
+        raise AssertionError(f"one key has given two loops, so it misses something in {trace}: {known}, {summary}")
+    if entry and known != summary:
+        _remember(entry, summary)
+    return Loop(code.address, tuple(program.errors), cost, Built(code, summary))
