@@ -237,3 +237,15 @@ def test_a_hook_sees_the_accumulated_gradient():
         (x * 3).backward(inputs=[x])
     x.backward()
     assert seen == [2, 5]
+
+
+def test_a_result_is_no_view_of_its_operators_temporary():
+    result = rl.kron(leaf(1.0, 2.0), rl.ones(2))
+    part = result[:2]
+    result.mul_(2)
+    assert grad(part.sum(), result)[0].tolist() == [1, 1, 0, 0]
+
+
+def test_the_gradient_of_a_contiguous_tensor_can_be_viewed():
+    x = rl.arange(6.0).view(2, 3).requires_grad_()
+    assert grad(x.sort(0).values[1].sum(), x)[0].view(-1).tolist() == [0, 0, 0, 1, 1, 1]

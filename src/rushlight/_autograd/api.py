@@ -5,7 +5,16 @@ from typing import Any
 
 from rushlight import _core
 from rushlight._autograd.engine import run_backward
-from rushlight._autograd.graph import REQUIRES_GRAD, Edge, Moment, edge_of, hooks_of, keeper_of
+from rushlight._autograd.graph import (
+    NOT_STRIDED,
+    REQUIRES_GRAD,
+    Edge,
+    Moment,
+    edge_of,
+    hooks_of,
+    keeper_of,
+    with_recording,
+)
 from rushlight._tensor import Tensor
 
 Tensors = Tensor | Iterable[Tensor]
@@ -140,9 +149,12 @@ def grad(
     seeds = _seeds("grad", results, grad_outputs)
     found = run_backward(roots, seeds, retain_graph, create_graph, dict.fromkeys(wanted))
     for position, (edge, source) in enumerate(zip(wanted, sources, strict=True)):
-        if edge not in found and materialize_grads:
+        if (given := found.get(edge)) is not None:
+            if not given.is_contiguous() and not given._flags & NOT_STRIDED and source.is_contiguous():
+                found[edge] = with_recording(given.contiguous, enabled=create_graph)  # so that it can be viewed
+        elif materialize_grads:
             found[edge] = source.new_zeros(source.shape).requires_grad_(create_graph)
-        elif edge not in found and not allow_unused:
+        elif not allow_unused:
             raise RuntimeError(
                 f"grad: the outputs do not depend on element {position} of 'inputs'; pass allow_unused=True to get None"
             )

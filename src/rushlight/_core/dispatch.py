@@ -11,9 +11,11 @@ from cython.cimports.rushlight._core.dispatch import (
     handled_flags,
 )
 from cython.cimports.rushlight._core.dtypes import dtype
+from cython.cimports.rushlight._core.geometry import Packing
 from cython.cimports.rushlight._core.native import (
     Arguments,
     Borrowed,
+    Py_REFCNT,
     Py_TPFLAGS_HAVE_VECTORCALL,
     Py_TPFLAGS_METHOD_DESCRIPTOR,
     PyMethod_New,
@@ -28,7 +30,7 @@ from cython.cimports.rushlight._core.native import (
 )
 from cython.cimports.rushlight._core.replaying import call_or_replay
 from cython.cimports.rushlight._core.taping import spoil_tape, tapes
-from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_outdated, is_tensor
+from cython.cimports.rushlight._core.tensor import Flag, TensorBase, is_outdated, is_tensor, packing_of
 
 from rushlight._core import dtypes, hooks
 
@@ -249,14 +251,34 @@ def enter_unusual(operator: Operator, args: Arguments, count: cython.Py_ssize_t,
 
 
 @cython.cfunc
+@cython.exceptval(check=False)
+def set_apart(result: Borrowed) -> cython.void:
+    """A new view of a temporary that nothing else holds becomes a base, so that later writes and hooks meet in it."""
+    if Py_REFCNT(result) != 1:  # such as an argument that is handed back
+        return
+    if isinstance(cast(object, result), tuple):
+        for n in range(PySequence_Fast_GET_SIZE(cast(object, result))):
+            set_apart(PySequence_Fast_ITEMS(cast(object, result))[n])
+    elif is_tensor(cast(object, result)) and cast(TensorBase, result)._base is not None:
+        tensor = cast(TensorBase, result)
+        is_alone: cython.bint = Py_REFCNT(cast(Borrowed, tensor._base)) == 1 and tensor._base._node is not None
+        if is_alone and not is_outdated(tensor) and packing_of(tensor) == Packing.DENSE_PACKING:
+            tensor._base = None
+
+
+@cython.cfunc
 @cython.nonecheck(False)
 def enter_flagged(
     operator: Operator, flags: cython.uint, args: Arguments, count: cython.Py_ssize_t, names: Borrowed
 ) -> object:
     if flags:
-        flags &= ~(handled_flags | operator.ignored_flags | Flag.OWN_GEOMETRY)
+        flags &= ~handled_flags
+    records_its_steps: cython.bint = flags & operator.ignored_flags & Flag.REQUIRES_GRAD
+    flags &= ~(operator.ignored_flags | Flag.OWN_GEOMETRY)
     if not flags:
         result = cast(Attempt, attempt)(operator, args, count, names)
+        if result and records_its_steps:
+            set_apart(result)
         return stolen(result) if result else explained(operator, args, count, names)
     if tapes:
         spoil_tape()
