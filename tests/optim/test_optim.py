@@ -186,9 +186,9 @@ def test_a_bad_state_dict_loads_nothing(spoil, message):
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda parameter, state: setattr(parameter, "data", rl.ones(4)), "'grad' has shape"),
+        (lambda parameter, state: setattr(parameter, "data", rl.ones(4)), "'grad' must have shape"),
         (lambda parameter, state: setattr(parameter, "data", rl.ones(1).expand(3)), "'param' shares memory"),
-        (lambda parameter, state: state.update(exp_avg=rl.ones(1)), "'exp_avg' has shape"),
+        (lambda parameter, state: state.update(exp_avg=rl.ones(1)), "'exp_avg' must have shape"),
         (lambda parameter, state: state.update(exp_avg=state["exp_avg_sq"]), "'exp_avg_sq' shares memory"),
     ],
 )

@@ -326,7 +326,6 @@ class Elementwise(Operator):
         choices: tuple[str, ...],
         form: str,
     ) -> None: ...
-    def update(self, written: tuple[str, ...], calls: list[tuple[Any, ...]]) -> None: ...
 
 # launching, reducing and indexed
 

@@ -39,10 +39,9 @@ from cython.cimports.rushlight._core.native import (
 from cython.cimports.rushlight._core.numbers import check_fits, store_number
 from cython.cimports.rushlight._core.overlap import Overlap, begin_write, check_target, count_write, overlap
 from cython.cimports.rushlight._core.schedule import Nest, packed_nest
-from cython.cimports.rushlight._core.storage import running_backend, runs_elsewhere
+from cython.cimports.rushlight._core.storage import runs_elsewhere
 from cython.cimports.rushlight._core.taping import Event, is_taping, note, spoil_tape, tapes
 from cython.cimports.rushlight._core.tensor import (
-    Flag,
     TensorBase,
     data_of,
     has_shape,
@@ -51,7 +50,6 @@ from cython.cimports.rushlight._core.tensor import (
     packing_of,
 )
 
-from rushlight._core.borrowing import made_writable
 from rushlight._core.dtypes import ALL
 from rushlight._core.errors import bad_argument, bad_call
 
@@ -106,24 +104,6 @@ class Elementwise(Operator):
                 if slots[slot]:
                     slots[slot] = cast(Borrowed, copies[slot])
         return map_to_new(kernel, add_inputs(kernel, self.names, slots, None))
-
-    def update(self, written: tuple, calls: list) -> None:
-        """Makes each call, a tuple of positional arguments, and writes its results over some of them.
-
-        Of the parameters named in `written`, the first and any others given take the results in turn. Every call
-        is checked before the first write. Nothing is recorded for autograd, and nothing broadcasts.
-        """
-        slots = cython.declare(ArgumentSlots)
-        places = [self.names.index(name) for name in written]
-        for call in calls:
-            check_update(self.prepare(call, slots), self.names, slots, places)
-        for call in calls:
-            kernel = self.prepare(call, slots)
-            storage = cast(TensorBase, slots[cast(cython.int, places[0])])._storage
-            if storage.on_device and not running_backend():
-                storage.backend._run(self, self.update, (written, [call]), {})
-            else:
-                map_over(kernel, self.names, slots, places)
 
     def prepare(self, call: tuple, slots: Arguments) -> Kernel:
         key = cython.declare(Key)
@@ -477,66 +457,6 @@ def map_into(kernel: Kernel, names: tuple, slots: Arguments, out: TensorBase, in
     iterator.sort_dims()
     run_map(iterator, kernel, packing, not read_too)
     return out
-
-
-@cython.cfunc
-@cython.exceptval(-1, check=False)
-def check_update(kernel: Kernel, names: tuple, slots: Arguments, places: list) -> cython.int:
-    targets = []
-    place: cython.int
-    for place in places:
-        if not slots[place]:
-            continue
-        if not isinstance(cast(object, slots[place]), TensorBase):
-            raise bad_argument(TypeError, names[place], "must be a tensor, not a number")
-        target = cast(TensorBase, slots[place])
-        if target._storage.read_only and not made_writable(target._storage):
-            raise bad_argument(RuntimeError, names[place], "is read-only; clone() it to get one that can be written")
-        shared: cython.bint = packing_of(target) > Packing.GAPPED
-        for earlier in targets:
-            shared |= overlap(target, cast(TensorBase, earlier)) in (Overlap.IDENTICAL, Overlap.SHIFTED)
-        if shared:
-            raise bad_argument(RuntimeError, names[place], "shares memory that is written twice; clone() it first")
-        targets.append(target)
-    if kernel.may_fail or len(targets) != len(kernel.results):
-        raise bad_call(TypeError, "needs a kernel that cannot fail, with one result for each tensor that is written")
-    model = cast(TensorBase, targets[0])
-    for slot in range(len(names) - 1):
-        if slots[slot] and isinstance(cast(object, slots[slot]), TensorBase):
-            tensor = cast(TensorBase, slots[slot])
-            if tensor._flags & Flag.FLIPPED:
-                raise bad_argument(RuntimeError, names[slot], "is a conjugate view; call resolve_conj() first")
-            if not has_shape(tensor, model.ndim, model.sizes):
-                problem = f"has shape {list(tensor.shape)}, but must have shape {list(model.shape)}"
-                raise bad_argument(RuntimeError, names[slot], problem)
-            if tensor._storage.on_device != model._storage.on_device:
-                raise bad_argument(RuntimeError, names[slot], f"is on '{tensor.device}', not on '{model.device}'")
-    return 0
-
-
-@cython.cfunc
-@cython.exceptval(-1, check=False)
-def map_over(kernel: Kernel, names: tuple, slots: Arguments, places: list) -> cython.int:
-    """Runs a call that has passed `check_update`."""
-    targets, copies = [], []
-    place: cython.int
-    for place in places:
-        if slots[place]:
-            targets.append(cast(object, slots[place]))
-    for slot in range(len(names) - 1):
-        if slots[slot] and isinstance(cast(object, slots[slot]), TensorBase) and slot not in places:
-            for target in targets:
-                tensor = cast(TensorBase, slots[slot])
-                if overlap(tensor, cast(TensorBase, target)) != Overlap.DISJOINT:
-                    copy = converted(tensor, tensor.dtype)
-                    copies.append(copy)  # which keeps it alive
-                    slots[slot] = cast(Borrowed, copy)
-    iterator = add_inputs(kernel, names, slots, None)
-    for target in targets:
-        begin_write(cast(TensorBase, target), "input")
-        iterator.add_output(cast(TensorBase, target))
-    iterator.sort_dims()
-    return run_map(iterator, kernel, Packing.DENSE_PACKING, False)
 
 
 make_vectorcallable(Elementwise)

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import rushlight
 from rushlight import Tensor
 from rushlight._autograd.graph import NOT_STRIDED, as_pairs, with_recording
+from rushlight._core.errors import fault_of, worded
 from rushlight.optim.optimizer import Group, Optimizer, Parameters
 
 # Settings that a group saved by an earlier PyTorch may lack, with the values that do what it did.
@@ -28,6 +29,7 @@ _NOT_NEGATIVE = (
     "rho",
     "momentum_decay",
 )
+_NO_STATE: dict[str, Any] = {}
 _Copy = tuple[Tensor, tuple[Tensor, ...], Tensor]  # a tensor, places in it, and a copy of its elements there
 
 
@@ -189,52 +191,63 @@ class FusedOptimizer(Optimizer):
         A `closure` computes the loss and its gradients first; the loss is returned.
         """
         loss = None if closure is None else with_recording(closure)
-        calls, started, counters, copies = [], [], [], list[_Copy]()
+        rows, settings, started, counters = [], [], [], []
+        changed: list[tuple[Tensor, float]] = []
+        copies: list[_Copy] = []
+        counts_steps, numbers, states = self._counts_steps, self._numbers, self.state
         for group in self.param_groups:
             names, sign = self._state_names(group), -1.0 if group["maximize"] else None
-            unused, settings_step = names.count(None), None
             given = None if type(self)._init_group is _init_group else self._gradients_of_override(group)
-            is_recorded = group.get("differentiable")
+            is_recorded, settings_step = group.get("differentiable"), None
             for parameter in group["params"] if given is None else given:
                 if (grad := parameter.grad if given is None else given[parameter]) is None:
                     continue
-                state: Any = self.state.get(parameter, {})
-                tensors = list(map(state.get, names))
-                is_new = sum([tensor is None for tensor in tensors]) > unused
-                if is_new or (self._counts_steps and not isinstance(state.get("step"), Tensor)):
+                state: Any = states.get(parameter, _NO_STATE)
+                row, is_new = [parameter, grad], False
+                for name in names:
+                    row.append(tensor := name and state.get(name))
+                    if name and tensor is None:
+                        is_new = True
+                if is_new or (counts_steps and not isinstance(state.get("step"), Tensor)):
                     state = self._completed(parameter, group, state)
-                    tensors = list(map(state.get, names))
+                    row[2:] = map(state.get, names)
                     started.append((parameter, state))
-                if self._counts_steps:
-                    step = state["step"].item() + 1
-                    counters.append((state["step"], step))
+                if counts_steps:
+                    counters.append(count := state["step"])
+                    step = count.item() + 1
                 else:
                     step = 1 if is_new else 2
                 if step != settings_step:
-                    settings, settings_step = self._settings(group, step), step
-                if self._numbers:
-                    kept = [state[name] for name in self._numbers]
-                    numbers, own_settings = self._advanced(group, step, *map(float, kept))
-                    counters.extend(zip(kept, numbers, strict=True))
-                    tensors[:0] = own_settings
-                call: tuple[Any, ...] = (parameter, grad, sign, *settings, *tensors)
+                    own = shared = (sign, *self._settings(group, step))
+                    settings_step, last_values = step, None
+                if numbers:
+                    kept = [state[name] for name in numbers]
+                    if (values := list(map(float, kept))) != last_values:
+                        following, last_settings = self._advanced(group, step, *values)
+                        own, last_values = shared + last_settings, values
+                    changed.extend(zip(kept, following, strict=True))
                 if is_recorded:
-                    with_recording(self._recorded_step, group, call)
+                    with_recording(self._recorded_step, group, (*row[:2], *own, *row[2:]))
                     continue
                 if (grad._flags | parameter._flags) & NOT_STRIDED:
-                    call = self._made_dense(group, copies, *call)
-                calls.append(tuple(map(_as_real, call)) if parameter.dtype.is_complex else call)
+                    row = list(self._made_dense(group, copies, *row))
+                rows.append(list(map(_as_real, row)) if parameter.dtype.is_complex else row)
+                settings.append(own)
         try:
-            self._kernel.update(("param", *self._kernel.state), calls)
+            if rows:
+                self._kernel.step(settings, *rows)
         except (RuntimeError, TypeError) as error:
-            error.args = (f"{type(self).__name__}.step: {error}",)
+            if fault := fault_of(error):
+                error.args = (worded(f"{type(self).__name__}.step", fault, None),)
             raise
         for whole, places, part in copies:
             whole[places] = part
         for parameter, state in started:
             self.state[parameter].update(state)
-        for kept_number, step in counters:
-            kept_number.fill_(step)
+        for count in counters:
+            count.add_(1)
+        for number, value in changed:
+            number.fill_(value)
         return loss
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 from rushlight._compiler.arithmetic import maximum, minimum, multiply_add, sqrt
 from rushlight._compiler.ir import Value, select
 from rushlight._dispatch.elementwise import private_elementwise
+from rushlight.optim._stepping import step_operator
 
 ABSENT: Any = None
 
@@ -21,7 +22,7 @@ def _step(*state: str) -> Callable[[Callable[..., Any]], Any]:
         code = element.__code__
         settings = code.co_varnames[2 : code.co_argcount - len(state)]
         op = private_elementwise(tensors=("param", "grad", *state), coefficients=settings)(element)
-        op.state = state
+        op.state, op.step = state, step_operator(op, state)
         return op
 
     return decorate

@@ -1,0 +1,122 @@
+"""Makes an optimiser's step, as an operator on all its tensors, from its kernel for one element.
+
+Each parameter takes two calls, one that checks and one that writes. They are quick because they are replayed. So the
+settings reach them in a tensor: as numbers they would be part of a signature, and a new rate would miss its plan.
+"""
+
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from rushlight import Tensor, _core, float64
+from rushlight._autograd.graph import count_writes_apart
+from rushlight._core import Export, Flag, call_handling
+from rushlight._core.errors import bad_argument
+from rushlight._core.open_iterator import dimension_order, kernel_of, may_share_memory, run_kernel
+from rushlight._dispatch.registry import private, stateful
+
+Settings = tuple[float | None, ...]
+
+_MOST_SETTINGS = 12
+# The step goes to each tensor's device by itself, and is never recorded.
+_IGNORED = Flag.REQUIRES_GRAD | Flag.NOT_ON_CPU | Flag.FLIPPED
+_HANDLED = int(_IGNORED | Flag.MODE | Flag.SUBCLASS)
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        numbers = _core.empty((_MOST_SETTINGS,), float64)
+        self.settings = numbers, memoryview(Export(numbers._storage)).cast("d")
+
+
+_thread = _Thread()
+
+
+def _starts_at(tensor: Tensor, other: Tensor) -> bool:
+    """`apart_from` lets this pass if they have two storages."""
+    return may_share_memory(tensor, other) and tensor.data_ptr() == other.data_ptr()
+
+
+def _check(named: dict[str, Tensor]) -> None:
+    param, written = named["param"], list[Tensor]()
+    for name, tensor in named.items():
+        if not isinstance(tensor, Tensor):
+            raise bad_argument(TypeError, name, f"must be a tensor, not {type(tensor).__name__}")
+        if tensor._flags & Flag.FLIPPED:
+            raise bad_argument(RuntimeError, name, "is a conjugate view; call resolve_conj() first")
+        if not tensor.dtype.is_floating_point or tensor.dtype.itemsize == 1:
+            raise bad_argument(RuntimeError, name, f"has dtype {tensor.dtype._name}, which a step cannot compute in")
+        _core.check_same_shape(tensor, name, param, "param")
+        if tensor._storage.on_device != param._storage.on_device:
+            raise bad_argument(RuntimeError, name, f"is on '{tensor.device}', not on '{param.device}'")
+        if name != "grad":
+            if _core.may_overlap_itself(tensor) or any(_starts_at(tensor, each) for each in written):
+                raise bad_argument(RuntimeError, name, "shares memory that is written twice; clone() it first")
+            _core.begin_write(count_writes_apart(_core.detached(tensor)), name)  # which counts no write yet
+            for earlier in written:
+                _core.apart_from(tensor, earlier, name)
+            written.append(tensor)
+
+
+def step_operator(element: Any, state: tuple[str, ...]) -> Any:
+    """`element` is an elementwise operator of a parameter, its gradient, some settings, and then the `state`."""
+    name = f"{element.__name__}_step_"
+    tensor_names, setting_names = ("param", "grad", *state), element.definition.names[2 : -len(state)]
+
+    @private(name)
+    def check(*tensors: Any) -> Any:
+        _check({name: each for name, each in zip(tensor_names, tensors, strict=True) if each is not None})
+        return tensors[0]  # a call with no tensor for a result is not replayed
+
+    def run(numbers: Tensor, absent: int, tensors: tuple[Any, ...]) -> None:
+        """`absent` has a bit for each setting that is None."""
+        stand_ins = [None if absent >> place & 1 else 0.0 for place in range(len(setting_names))]
+        kernel = kernel_of(element, (*tensors[:2], *stand_ins, *tensors[2:]))
+        param, grad, *kept = [_core.detached(each) for each in tensors if each is not None]
+        written = [param, *kept]
+        if any(may_share_memory(grad, each) for each in written):
+            grad = _core.converted(grad, grad.dtype)
+        if not param.is_contiguous():
+            order = dimension_order([param])[::-1]
+            grad, *written = [_core.permute(each, order) for each in (grad, *written)]
+        shape, still = grad.shape, (0,) * grad.ndim
+        places = [place for place, each in enumerate(stand_ins) if each is not None]
+        settings = [_core.place(None, numbers._storage, float64, shape, still, place) for place in places]
+        for each in written:
+            _core.begin_write(each, "param")
+        run_kernel(kernel, [written[0], grad, *settings, *written[1:], *written], False, False)
+
+    @private(name)
+    def write(numbers: Tensor, absent: int, *tensors: Any) -> None:
+        storage = tensors[0]._storage
+        if storage.on_device:
+            storage.backend._run(write, run, (numbers, absent, tensors), {})
+        elif storage.backend is None:  # and not the meta device
+            run(numbers, absent, tensors)
+
+    def step_rows(settings: Sequence[Settings], rows: Sequence[Sequence[Any]]) -> None:
+        for row in rows:
+            check(*row)
+        (numbers, memory), last = _thread.settings, None
+        for n, row in enumerate(rows):
+            if settings[n] is not last:
+                last, absent, place = settings[n], 0, 0
+                for number in last:
+                    if number is None:
+                        absent |= 1 << place
+                    else:
+                        memory[place] = number
+                    place += 1
+            write(numbers, absent, *row)
+
+    @stateful
+    @private(name)
+    def step(settings: Sequence[Settings], *rows: Sequence[Any]) -> None:
+        """A row is a parameter, its gradient and its state, and has an entry in `settings`.
+
+        Nothing is written unless every row can be.
+        """
+        call_handling(_HANDLED, step_rows, (settings, rows), {})
+
+    step.ignored_flags = _IGNORED  # type: ignore[attr-defined]
+    return step
