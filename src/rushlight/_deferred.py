@@ -655,6 +655,9 @@ HOMES: dict[str, dict[str, str]] = {
         "_ops.indexing.few_elements": (
             "located_in_memory scatter_few "
         ),
+        "_ops.indexing.indexed_loops": (
+            "element_owners strip_tile "
+        ),
         "_ops.indexing.subscripts": (
             "assign fill_shared read_indexed write_indexed "
         ),
@@ -663,6 +666,9 @@ HOMES: dict[str, dict[str, str]] = {
         ),
         "_ops.products.complex_products": (
             "multiply_complex "
+        ),
+        "_ops.products.product_kernel": (
+            "cut_blocks "
         ),
         "_ops.reductions.zero_factors": (
             "product_gradient scattered_product_gradients "

@@ -54,6 +54,11 @@ copy_kernel: Any
 # The package's functions by name, for the few that autograd and the complex functions are built on.
 functions: dict[str, Any] = table("rushlight")
 
+# The plans of large products, gathers and scatters. Each is documented in `_loops/cpu/*_plans.py`.
+cut_blocks: Callable[[int, int, int, int, int], tuple[int, int]]
+strip_tile: Callable[[int, int, int, int], tuple[int, int] | None]
+element_owners: Callable[[int, float, int], tuple[int, int] | None]
+
 # `left @ right + addend` for complex factors.
 multiply_complex: Callable[[Any, Any, Any], Any]
 

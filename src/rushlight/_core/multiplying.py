@@ -5,6 +5,9 @@ operands are the two factors, the result, the position in the sum, the two table
 left factor if it is one, and the addend if there is one. The order in which a sum is added up
 depends on shapes and strides alone; only the cuts between rows and between columns follow the
 number of threads.
+
+What is here takes a few divisions, since the smallest products come this way. The search for a blocked
+product's tasks is in `_loops/cpu/product_plans.py`.
 """
 
 import cython
@@ -17,8 +20,9 @@ from cython.cimports.rushlight._core.multiplying import LEFT, POSITION, RESULT, 
 from cython.cimports.rushlight._core.native import Dims, Integers, i64
 from cython.cimports.rushlight._core.pool import thread_count
 from cython.cimports.rushlight._core.rebinds import check_unspoiled, spoiled
-from cython.cimports.rushlight._core.schedule import NestPointer
+from cython.cimports.rushlight._core.schedule import GRAIN, NestPointer
 from cython.cimports.rushlight._core.storage import is_device_run
+from cython.cimports.rushlight._core.taping import is_taping
 from cython.cimports.rushlight._core.tensor import TensorBase, detached, new_empty, new_tensor
 
 from rushlight._core import hooks
@@ -31,6 +35,14 @@ TINY_PRODUCT = cython.declare(i64, tuning.TINY_PRODUCT)
 FEW_ROWS = cython.declare(i64, tuning.FEW_ROWS)
 SHORTEST_DOT = cython.declare(i64, tuning.SHORTEST_DOT)
 SERIAL_PART = cython.declare(i64, tuning.SERIAL_PART)
+TILE_ROWS = cython.declare(i64, tuning.TILE_ROWS)
+TASK_ROWS = cython.declare(i64, tuning.TASK_ROWS)
+BLOCK_ROW_BYTES = cython.declare(i64, tuning.BLOCK_ROW_BYTES)
+
+SEARCHED_FROM = cython.declare(i64, 32)  # uses of one shape
+SCRAMBLER = cython.declare(i64, 0x5851F42D4C957F2D)
+recent_shapes = cython.declare(i64[256])
+uses = cython.declare(i64[256])
 
 
 @cython.cfunc
@@ -182,32 +194,41 @@ def cut_columns(nest: NestPointer, matrices: i64, widest: i64, multiple: i64) ->
 
 
 @cython.cfunc
+@cython.exceptval(check=False)
+def rounded_up(size: i64) -> i64:
+    """To five significant bits."""
+    step: i64 = 1
+    while size > 32 * step:
+        step *= 2
+    return size + step - 1 & -step
+
+
+@cython.cfunc
+@cython.exceptval(check=False)
+def keeps_coming(columns: i64, rows: i64, matrices: i64) -> cython.bint:
+    """Counts shapes in a small table, where one may drive out another."""
+    shape = ((columns * SCRAMBLER + rows) * SCRAMBLER + matrices) * SCRAMBLER
+    slot = shape >> 56 & 255
+    uses[slot] = uses[slot] + 1 if recent_shapes[slot] == shape else 1
+    recent_shapes[slot] = shape
+    return uses[slot] >= SEARCHED_FROM or is_taping()
+
+
+@cython.cfunc
 @cython.exceptval(-1, check=False)
 def cut_blocks(nest: NestPointer, matrices: i64, itemsize: i64) -> cython.int:
-    """Finds the tasks that would end soonest: small ones share out evenly, but each packs its own factors."""
+    """A search takes tens of microseconds and is remembered. A new shape shares one with others near it."""
     columns, rows = nest.extents[0], nest.extents[1]
-    tile_rows: i64 = tuning.TILE_ROWS
-    panel: i64 = tuning.WIDEST_PANEL_BYTES
-    task_rows: i64 = tuning.TASK_ROWS
-    extra_rows: cython.double = tuning.EXTRA_ROWS
-    extra_columns: cython.double = tuning.EXTRA_COLUMNS
-    straggling: cython.double = tuning.STRAGGLING if thread_count > 1 else 0
-    soonest: cython.double = 0
-    row_bytes: i64 = tuning.BLOCK_ROW_BYTES
-    while row_bytes >= 64:
-        width = min(row_bytes // itemsize, columns)
-        cuts = pieces(rows, task_rows)
-        while True:
-            height = min(piece_of(rows, cuts, tile_rows), rows)
-            tasks = matrices * pieces(columns, width) * pieces(rows, height)
-            end = (pieces(tasks, thread_count) + straggling) * (height + extra_rows) * (width + extra_columns)
-            if end < soonest or not soonest:
-                soonest, nest.tile[0], nest.tile[1] = end, width, height
-            if height <= tile_rows or tasks >= 8 * thread_count - 7:
-                break
-            cuts += 1 + cuts // 8
-        while row_bytes >= width * itemsize and row_bytes >= 64:
-            row_bytes -= panel if row_bytes > panel else row_bytes // 2
+    width: i64 = BLOCK_ROW_BYTES // itemsize
+    cuts = pieces(rows, TASK_ROWS)
+    if cast(cython.double, columns) * rows * matrices * nest.weight >= 2 * GRAIN:  # or else one thread does it all
+        if keeps_coming(columns, rows, matrices):
+            width, cuts = hooks.cut_blocks(columns, rows, matrices, itemsize, thread_count)
+        else:
+            width, cuts = hooks.cut_blocks(
+                rounded_up(columns), rounded_up(rows), rounded_up(matrices), itemsize, thread_count
+            )
+    nest.tile[0], nest.tile[1] = min(width, columns), min(piece_of(rows, cuts, TILE_ROWS), rows)
     return 0
 
 
@@ -218,16 +239,16 @@ def plan_blocks(nest: NestPointer, matrices: i64, itemsize: i64, has_dense_rows:
     panel: i64 = tuning.WIDEST_PANEL_BYTES
     unpacked: cython.bint = has_dense_rows and nest.extents[1] <= tuning.UNPACKED_ROWS
     deepest: i64 = tuning.UNPACKED_DEPTH
+    part = sums.part
+    nest.weight = max(part >> 3, 1)
     if unpacked:
         cut_columns(nest, matrices, tuning.ROW_SUMS, 64 // itemsize)
     else:
         cut_blocks(nest, matrices, itemsize)
-        row_bytes: i64 = min(piece_of(nest.extents[0] * itemsize, 1, panel), tuning.BLOCK_ROW_BYTES)
+        row_bytes: i64 = min(piece_of(nest.extents[0] * itemsize, 1, panel), BLOCK_ROW_BYTES)
         deepest = min(tuning.BLOCK_BYTES // row_bytes, tuning.BLOCK_DEPTH_BYTES // max(itemsize, 4)) & -8
-    part = sums.part
     sums.block_depth = piece_of(part, pieces(part, deepest), 8)
     sums.unpacked = unpacked
-    nest.weight = max(part >> 3, 1)
     return 0
 
 

@@ -6,5 +6,5 @@ cpdef enum Picking:
     BY_OWNER = 32  # every thread reads all the indices, and updates the elements or the rows that it owns
     FAR = 64  # and prefetches them
 
-cdef bint cut_into_strips(Iterator iterator, int indices) noexcept
-cdef int plan_scatter(Iterator iterator, int indices, bint is_apart) noexcept
+cdef bint cut_into_strips(Iterator iterator, int indices) except -1
+cdef int plan_scatter(Iterator iterator, int indices, bint is_apart) except -1

@@ -1,4 +1,7 @@
-"""Chooses how a gather or a scatter walks its nest, and how threads share it. `indexed` lists the operands."""
+"""Cuts a gather or a scatter so that threads can share it. `indexed` lists the operands.
+
+What is here follows from the geometry. Whether a special loop pays is for `_loops/cpu/indexed_plans.py` to say.
+"""
 
 import cython
 from cython import address, cast
@@ -12,16 +15,12 @@ from cython.cimports.rushlight._core.pool import thread_count
 from cython.cimports.rushlight._core.schedule import GRAIN, choose_tile
 from cython.cimports.rushlight._core.storage import running_backend
 
-from rushlight._core import tuning
+from rushlight._core import hooks, tuning
 
 WIDE_FROM = cython.declare(i64, 32)  # bytes in a row that is worth prefetching, and giving an owner
 STRIP_BYTES = cython.declare(i64, tuning.STRIP_BYTES)
-# Single elements are shared among owners if the updates are many, and stray over a large table.
-OWNED_UPDATES = cython.declare(i64, 1 << 17)
-OWNED_TABLE_BYTES = cython.declare(i64, 256 << 10)
-FAR_TABLE_BYTES = cython.declare(i64, 4 << 20)  # beyond the second-level cache of any processor
+OWNED_UPDATES = cython.declare(i64, 1 << 17)  # fewer single elements are not worth owners
 SAMPLED = cython.declare(i64, 256)
-MOST_OWNERS = cython.declare(i64, 4)  # since each reads every index
 
 
 def cut_into_strips(iterator: Iterator, indices: cython.int) -> cython.bint:
@@ -30,13 +29,13 @@ def cut_into_strips(iterator: Iterator, indices: cython.int) -> cython.bint:
     size, itemsize = nest.parameters[0], iterator.operands[0].itemsize
     if indices != 1 or nest.strides[0][0] != itemsize or nest.strides[1][0] or not nest.strides[0][1]:
         return False
-    if not 0 < size // 8 <= nest.extents[1] or running_backend():  # few picks would not repay the copy
+    columns, rows = nest.extents[0], nest.extents[1]
+    if columns * rows < GRAIN or size <= STRIP_BYTES // (columns * itemsize) or running_backend():
         return False
-    width = STRIP_BYTES // itemsize // size & -8
-    if not 0 < 4 * width <= nest.extents[0]:
-        return False
-    nest.tile[0], nest.tile[1] = width, 64 * size
-    return True
+    tile = hooks.strip_tile(size, itemsize, columns, rows)
+    if tile is not None:
+        nest.tile[0], nest.tile[1] = tile
+    return tile is not None
 
 
 @cython.cfunc
@@ -70,7 +69,7 @@ def repeats_in_sample(iterator: Iterator, indices: cython.int, along: cython.int
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
+@cython.exceptval(-1, check=False)
 def share_elements(iterator: Iterator, indices: cython.int, along: cython.int) -> cython.int:
     """Gives owners to single elements or short rows, whose indices run `along` this dimension, if that pays."""
     nest = address(iterator.nest)
@@ -80,16 +79,16 @@ def share_elements(iterator: Iterator, indices: cython.int, along: cython.int) -
         itemsize = iterator.operands[n + 1].itemsize
         if itemsize < 4 or (along and nest.strides[1][n + 1] != itemsize):
             return 0
-    if span < OWNED_TABLE_BYTES or nest.extents[along] < OWNED_UPDATES:
+    if nest.extents[along] < OWNED_UPDATES:
         return 0
-    is_far: cython.bint = span >= FAR_TABLE_BYTES
-    if repeats_in_sample(iterator, indices, along) > SAMPLED // (4 if is_far else 12):  # one thread is as quick
-        return 0
-    return add_owners(iterator, indices, min(thread_count, MOST_OWNERS)) | Picking.FAR * is_far
+    plan = hooks.element_owners(
+        span, cast(cython.double, repeats_in_sample(iterator, indices, along)) / SAMPLED, thread_count
+    )
+    return 0 if plan is None else add_owners(iterator, indices, plan[0]) | plan[1]
 
 
 @cython.cfunc
-@cython.exceptval(check=False)
+@cython.exceptval(-1, check=False)
 def share_scatter(iterator: Iterator, indices: cython.int, wide: cython.bint, has_width: cython.bint) -> cython.int:
     """Cuts the nest so that no two threads write one element, or else gives them owners. Returns bits of the mode."""
     nest = address(iterator.nest)

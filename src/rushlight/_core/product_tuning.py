@@ -20,10 +20,6 @@ BLOCK_DEPTH_BYTES: Final = 2048  # a tile's rows of the left factor stay in the 
 UNPACKED_DEPTH: Final = 96  # rows of an unpacked right factor that are streamed side by side
 PACKED_ROWS: Final = 8 * TILE_ROWS  # rows of a strided left factor that are packed at a time
 TASK_ROWS: Final = 2048  # most rows in one task
-# For cutting a product into tasks: each costs as much as so many more rows and columns would.
-EXTRA_ROWS: Final = 6
-EXTRA_COLUMNS: Final = 4
-STRAGGLING: Final = 0.15  # and the last thread ends about this part of a task late
 
 # A longer sum is cut into parts that are tasks of their own, which also keeps its rounding error low.
 BLOCKED_PART: Final = 1024  # at least; more where the result is large

@@ -7,6 +7,7 @@ import pytest
 from oracle import DTYPES, LAYOUTS, expect, name_of, tensor_of, whole_numbers
 
 import rushlight as rl
+from rushlight._core import product_tuning
 from rushlight._ops.nn.linear import bilinear, linear
 
 pytestmark = pytest.mark.kernels
@@ -269,3 +270,25 @@ def test_out_may_be_both_factors():
 def test_matmul_in_every_dtype_and_layout(dtype, layout):
     a, b = whole_numbers((5, 150), dtype), whole_numbers((150, 133), dtype, seed=1)
     expect(rl.matmul(tensor_of(a, dtype), tensor_of(b, dtype, layout)), a.astype(int) @ b.astype(int), dtype)
+
+
+def test_a_search_for_tasks_is_spared_to_small_products_and_shared_by_new_shapes(monkeypatch):
+    asked, search = [], rl._core.hooks.cut_blocks
+    monkeypatch.setattr(rl._core.hooks, "cut_blocks", lambda *shape: asked.append(shape[:2]) or search(*shape))
+    rl.ones(41, 43) @ rl.ones(43, 47)
+    assert not asked
+    for rows in range(513, 545):
+        assert (rl.ones(rows, 16) @ rl.ones(16, 301)).eq(16).all()
+    assert set(asked) == {(304, 544)}
+    left, right = rl.rand(515, 16), rl.rand(16, 301)
+    first = left @ right
+    assert all(rl.equal(left @ right, first) for _ in range(40)) and asked[-1] == (301, 515)
+
+
+@pytest.mark.parametrize("threads", [1, 2, 7, 64])
+@pytest.mark.parametrize("itemsize", [1, 4, 8])
+def test_tasks_fit_the_blocked_loop_and_give_every_thread_work(threads, itemsize):
+    for columns, rows in [(1000, 1000), (5, 100_000), (100_000, 37), (777, 4097)]:
+        width, cuts = rl._core.hooks.cut_blocks(columns, rows, 1, itemsize, threads)
+        assert 0 < width * itemsize <= product_tuning.BLOCK_ROW_BYTES and rows <= cuts * product_tuning.TASK_ROWS
+        assert -(-columns // width) * cuts >= 0.75 * threads

@@ -16,6 +16,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import check_real
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.indexed import gather_elements, scatter_elements
+from rushlight._loops.cpu.indexed_plans import element_owners, strip_tile
 from rushlight._loops.cpu.map import map_elements
 from rushlight._loops.cpu.places import IndexRule
 from rushlight._ops.pointwise.arithmetic import floor_divide
@@ -23,6 +24,7 @@ from rushlight._tensor import Tensor
 
 REDUCTIONS = {"sum": SUM, "prod": PRODUCT, "mean": SUM, "amax": MAXIMUM, "amin": MINIMUM}
 _SMALL_TABLE, _STEPS_PER_ELEMENT = 1 << 15, 32  # in copies of one element
+_core.hooks.provide(strip_tile=strip_tile, element_owners=element_owners)
 
 
 def index_rule(argument: str, error: type[Exception] = IndexError, wraps: bool = False) -> IndexRule:

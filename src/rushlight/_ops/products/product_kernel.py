@@ -1,12 +1,13 @@
 """What the core's `multiply_matrices` is given to work with."""
 
 from rushlight._compiler.ir import check_computable
-from rushlight._core import bool_, dtype
+from rushlight._core import bool_, dtype, hooks
 from rushlight._core.errors import bad_argument
 from rushlight._core.multiplying import Product
 from rushlight._dispatch.promotion import check_real
 from rushlight._loops.cpu.blocked_product import multiply_blocked
 from rushlight._loops.cpu.frame import Frame, kernel
+from rushlight._loops.cpu.product_plans import cut_blocks
 from rushlight._loops.cpu.small_product import add_scaled_rows, multiply_small, take_dot_products
 from rushlight._tensor import Tensor
 
@@ -33,6 +34,7 @@ def _multiply(frame: Frame) -> int:
 
 
 PRODUCTS = kernel(_multiply, kind="multiply_matrices")
+hooks.provide(cut_blocks=cut_blocks)
 
 
 def add_parts(partials: Tensor, kind: dtype) -> Tensor:
