@@ -11,7 +11,8 @@ CORE := $(wildcard src/rushlight/_core/*.py src/rushlight/_core/*.pxd)
 GROUPS_TO_TIME := calls elementwise reduce scatter matmul nn backward order
 
 .PHONY: demo test test-guarded test-asan test-mpi test-cuda test-gpu lint stubs pin clean
-.PHONY: conformance compatibility opinfo opinfo-all autocast pitfalls iterator checkpoints fuzz misuse memory packages bench unchanged
+.PHONY: conformance compatibility opinfo opinfo-all replayed autocast pitfalls iterator checkpoints fuzz misuse memory packages
+.PHONY: bench call-cost chart unchanged
 .NOTPARALLEL:
 
 # Ranks a graph by PageRank: `make demo EDGES=links.txt`, or the standard library's imports.
@@ -72,17 +73,22 @@ stubs: $(VENV)/built
 pin: $(VENV)/built
 	$(BIN)/python tools/public_names.py
 
-conformance: opinfo opinfo-all autocast pitfalls iterator checkpoints fuzz misuse packages
+conformance: opinfo opinfo-all replayed autocast pitfalls iterator checkpoints fuzz misuse packages
 
 RUN_DATABASE = $(PEERS)/bin/python conformance/opinfo/opinfo.py
+EXPECTING = --expect conformance/opinfo/expected_failures.txt
 opinfo: $(VENV)/built $(PEERS)/has-conformance
-	$(RUN_DATABASE) --min-pass 1 --group core matmul --checks all --noncontiguous \
+	$(RUN_DATABASE) $(EXPECTING) --group core matmul --checks all --noncontiguous \
 		--dtypes bool,uint8,int32,int64,float16,bfloat16,float32,float64 $(ARGS)
 
-# A few samples of every other operator. docs/compatibility.md lists those that fail.
+# A few samples of every other operator.
 opinfo-all: $(VENV)/built $(PEERS)/has-conformance
-	$(RUN_DATABASE) --min-pass 0.99 --group math nn linalg fft special sparse rest \
+	$(RUN_DATABASE) $(EXPECTING) --group math nn linalg fft special sparse rest \
 		--checks values,grad,errors --dtypes float32 --max-samples 3 $(ARGS)
+
+# The same samples, replayed from a plan and not.
+replayed: $(VENV)/built $(PEERS)/has-conformance
+	$(PEERS)/bin/python conformance/opinfo/replayed.py $(ARGS)
 
 autocast: $(VENV)/built $(PEERS)/has-conformance
 	$(PEERS)/bin/python conformance/opinfo/under_autocast.py $(ARGS)
@@ -122,10 +128,22 @@ memory: $(VENV)/built $(VENV)/has-test
 packages: $(VENV)/built $(PEERS)/has-conformance $(PEERS)/has-packages
 	$(PEERS)/bin/python -m pytest -q conformance/packages $(ARGS)
 
+# One small call of every entry of the operator database, alone and with its gradient: `make call-cost ARGS="--seed 5"`.
+CALL_COST = $(PEERS)/bin/python benchmarks/call_cost.py
+call-cost: $(VENV)/built $(PEERS)/has-conformance
+	$(CALL_COST) $(ARGS)
+	$(CALL_COST) --backward $(ARGS)
+
+# Redraws the README's chart from the tables of docs/performance.md.
+chart: $(VENV)/built $(PEERS)/has-bench
+	$(PEERS)/bin/python benchmarks/draw_speedups.py
+
 # Run it on an idle machine. benchmarks/README.md says how to run one part, and the workloads.
 bench: $(VENV)/built $(PEERS)/has-conformance $(PEERS)/has-bench
 	for group in $(GROUPS_TO_TIME); do $(PEERS)/bin/python benchmarks/speed/speed.py $$group $(ARGS) || exit; done
 	$(PEERS)/bin/python benchmarks/speed/first_time.py
+	$(CALL_COST)
+	$(CALL_COST) --backward
 	$(PEERS)/bin/python benchmarks/every_operator/run.py
 	$(PEERS)/bin/python benchmarks/extending.py
 	$(PEERS)/bin/python benchmarks/graphs.py

@@ -13,7 +13,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "conformance" / "op
 
 import opinfo_compare as compare
 import torch
-from enlarging import enlarged, small_samples
+from enlarging import enlarged
 from opinfo import ENTRIES, GROUPS, group_of, lookup, matches
 from opinfo_bridge import Arguments, Call, Library, MismatchError, describe_call, describe_error, leaves
 from timing import best_times
@@ -87,7 +87,7 @@ def check_agreement(op: OpInfo, call: Call, ours: object, theirs: object) -> Non
 
 def measure(op: OpInfo, args: argparse.Namespace) -> Row:
     torch.manual_seed(args.seed)
-    call = small_samples(op)[0] if args.small else large_sample(op)
+    call = large_sample(op)
     functions, results = [], []
     for library in (OURS, TORCH):
         arguments = Arguments(library, call)
@@ -109,7 +109,6 @@ def parse_arguments() -> argparse.Namespace:
     add("--slowest", type=int, default=25, metavar="N", help="how many to list (default: %(default)s)")
     add("--rounds", type=int, default=4)
     add("--seed", type=int, default=0)
-    add("--small", action="store_true", help="time the database's samples as they are, for the cost of a call")
     add("--cpu-time", action="store_true", help="count processor time, which suits one thread on a busy machine")
     add("-v", "--verbose", action="store_true", help="print a line for every entry")
     args = parser.parse_args()

@@ -70,7 +70,7 @@ def init_process_group(
     if GroupMember.WORLD is not None:
         raise ValueError("init_process_group: the default process group is initialized already")
     if not is_available():
-        raise RuntimeError("init_process_group: needs mpi4py; install rushlight[mpi]")
+        raise RuntimeError("init_process_group: needs mpi4py; pip install mpi4py")
     seconds = timeout.total_seconds() if timeout else math.inf
     start_mpi(seconds if timeout else _TIME_TO_JOIN)
     number, world = _new_number(), mpi().COMM_WORLD
