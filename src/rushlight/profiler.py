@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from rushlight._core import Flag, call_handling
 from rushlight._dispatch.modes import add_observer, remove_observer
 from rushlight._dispatch.nested_arguments import tensors_in
+from rushlight._dispatch.traits import Trait
 from rushlight.amp._casting import settings
 
 __all__ = ["ProfilerActivity", "profile", "record_function"]
@@ -90,9 +91,9 @@ def _timed(name: str, shapes: tuple[tuple[int, ...], ...] = ()) -> Iterator[None
 def _profiled(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     tensors = list(tensors_in((args, kwargs)))
     # An operator made of others, such as `backward`, lets them show, unless autocast would then cast them.
-    is_open = op.ignored_flags and not op.takes_device and not any(each._flags & ~op.ignored_flags for each in tensors)
-    is_open = is_open and not settings.enabled
-    if is_open and op.ignored_flags & Flag.NOT_STRIDED:  # only another name for them, such as `nn.functional.relu`
+    is_open = Trait.COMPOSITE in op.traits and not op.takes_device and not settings.enabled
+    is_open = is_open and not any(each._flags & ~op.ignored_flags for each in tensors)
+    if is_open and Trait.FORWARDS in op.traits:
         return op.implementation(*args, **kwargs)
     wants_shapes = any(profiler._record_shapes for profiler in _running)
     with _timed(op.__name__, tuple(tuple(each.shape) for each in tensors) if wants_shapes else ()):

@@ -7,7 +7,7 @@ import pytest
 
 import rushlight as rl
 from rushlight import nn
-from rushlight.amp import _policies, custom_bwd, custom_fwd
+from rushlight.amp import custom_bwd, custom_fwd
 from rushlight.nn import functional as F
 from rushlight.overrides import TorchFunctionMode
 from rushlight.utils.checkpoint import checkpoint
@@ -81,12 +81,6 @@ def test_result_dtypes(call, wanted, is_profiled):
     profiler = rl.profiler.profile() if is_profiled else rl.enable_grad()
     with profiler, rl.autocast("cpu"):
         assert call(rl.eye(2)).dtype is wanted
-
-
-def test_each_policy_names_an_operator():
-    spaces = [rl, rl.Tensor, rl.linalg, rl.fft, F]
-    known = {getattr(getattr(space, name), "__name__", None) for space in spaces for name in dir(space)}
-    assert not _policies.NAMES_WITH_A_POLICY - known
 
 
 def cast_of(weight):

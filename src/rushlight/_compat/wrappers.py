@@ -15,16 +15,13 @@ from rushlight._compat.aten import aten_operator, was_asked_for
 from rushlight._core import Flag, call_handling, is_handled, set_handled
 from rushlight._dispatch.backends import plain_form
 from rushlight._dispatch.nested_arguments import map_tensors
+from rushlight._dispatch.registry import FUNCTIONS
+from rushlight._dispatch.traits import Trait
 from rushlight._tensor import instance_of
 
-# The operators whose arguments are ATen's, by the name of ATen's overload.
-_OVERLOADS = {
-    **dict.fromkeys(("clone", "cat", "index_select", "mm", "sort"), "default"),
-    **dict.fromkeys(("add", "add_", "sub", "sub_"), "Tensor"),
-    **dict.fromkeys(("select", "unbind"), "int"),
-}
-_CONVERSIONS = ("to", "cpu", "cuda", "int", "long", "contiguous")
-_OFFERED = {*_OVERLOADS, *_CONVERSIONS, "flip", "narrow", "matmul", "pin_memory"}
+
+def _converts(op: Any) -> bool:
+    return Trait.CASTS in getattr(op, "traits", ()) or getattr(op, "name", None) == "Tensor.cuda"
 
 
 def _offer(cls: Any, name: str, *args: Any, **kwargs: Any) -> Any:
@@ -66,10 +63,10 @@ def _in_atens_terms(cls: Any, op: Any, args: tuple[Any, ...], kwargs: dict[str, 
     if "out" in kwargs or not (is_first or name == "cat"):
         return None
     if name in ("matmul", "__matmul__") and args[0].ndim == args[1].ndim == 2:
-        name = "mm"
-    if name in _OVERLOADS:
+        op = FUNCTIONS["mm"]
+    if overload := getattr(op, "aten_overload", None):
         kwargs = {keyword: value for keyword, value in kwargs.items() if keyword != "stable"}
-        return _offer(cls, f"{name}.{_OVERLOADS[name]}", *args, **kwargs)
+        return _offer(cls, f"{op.__name__}.{overload}", *args, **kwargs)
     if name == "flip":
         dims = kwargs.get("dims", args[1:])
         return _offer(cls, "flip.default", args[0], dims[0] if isinstance(dims[0], Sequence) else dims)
@@ -77,15 +74,19 @@ def _in_atens_terms(cls: Any, op: Any, args: tuple[Any, ...], kwargs: dict[str, 
         return _offer(cls, "slice.Tensor", args[0], args[1], args[2], args[2] + args[3])
     if name == "__getitem__":
         return _subscript(cls, *args)
-    if name in _CONVERSIONS:
+    if _converts(op):
         return _converted(cls, op, *args, **kwargs)
     return None
 
 
 def _in_own_terms(cls: Any, op: Any, types: Sequence[type], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     """A class that looks for ATen's operator of the same name would not know ours, so that call is refused."""
-    name = plain_form(op, args)[0].__name__
-    if name not in _OFFERED and was_asked_for(name):
+    plain = plain_form(op, args)[0]
+    name = plain.__name__
+    is_offered = (
+        hasattr(plain, "aten_overload") or _converts(plain) or name in ("flip", "narrow", "matmul", "pin_memory")
+    )
+    if not is_offered and was_asked_for(name):
         raise refusal(f"{cls.__name__}.__torch_dispatch__ for torch.ops.aten.{name}")
     return cls.__torch_dispatch__(op, types, args, kwargs)
 

@@ -17,6 +17,7 @@ from rushlight._cuda.failures import Report, ticket_for
 from rushlight._cuda.memory import Block, Pool, make_wait
 from rushlight._cuda.runtime import Runtime
 from rushlight._dispatch.backends import Arguments, Backend, Keywords
+from rushlight._dispatch.traits import Trait
 from rushlight._loops.cuda.call import Buffer, Call, Dim, Gemm, Signature
 from rushlight._loops.cuda.map import plan_map
 from rushlight._loops.cuda.twins import planner_for, trace
@@ -25,8 +26,6 @@ from rushlight._tensor import Tensor
 _NOT_ON_CPU = int(Flag.NOT_ON_CPU)
 _MOST_WORDS = 512  # a kernel's parameters may take 4 kB
 _MOST_BLOCKS = 2**31 - 1
-# These go on to the program's own code or to the host's memory, so they run as on the CPU.
-_STAYS_ON_HOST = frozenset(("backward", "numpy", "__array__"))
 _call_numbers = count(1)
 
 
@@ -56,9 +55,9 @@ class Gpu(Backend):
             thread.call = outer
 
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
-        if op.__name__ not in _STAYS_ON_HOST:
+        if Trait.ON_HOST not in op.traits:
             return self._run(op, op, args, kwargs)
-        if op.__name__ == "numpy" and kwargs.get("force"):
+        if op.name == "Tensor.numpy" and kwargs.get("force"):
             return op(self.to_cpu(args[0]), *args[1:], **kwargs)
         return op.implementation(*args, **kwargs)
 

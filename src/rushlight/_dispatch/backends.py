@@ -10,7 +10,7 @@ from rushlight._core.errors import bad_call
 from rushlight._devices import device
 from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
 from rushlight._dispatch.registry import FUNCTIONS, METHODS
-from rushlight._dispatch.rules import writes_in_place
+from rushlight._dispatch.traits import Trait
 from rushlight._tensor import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,10 +18,6 @@ Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
 
 BY_DEVICE: dict[str, "Backend"] = {}
-
-
-def is_write(op: Any) -> bool:
-    return op.__name__ == "__setitem__" or writes_in_place(op)
 
 
 def plain_form(op: Any, args: Arguments) -> tuple[Any, Arguments]:
@@ -121,7 +117,8 @@ class Backend:
         What would be a view of an argument is a read-only copy.
         """
         # An operator made of others may write to its first argument, as with `inplace=True`.
-        written = list(tensors_in((kwargs.get("out"), args[:1] if is_write(op) or op.ignored_flags else ())))
+        may_write = not op.traits.isdisjoint((Trait.IN_PLACE, Trait.COMPOSITE))
+        written = list(tensors_in((kwargs.get("out"), args[:1] if may_write else ())))
         copies = {id(each): self.to_cpu(each).clone() for each in written if each._storage.backend is self}
         before = {key: copy._version for key, copy in copies.items()}
 
@@ -134,7 +131,7 @@ class Backend:
         result = op(*arguments[0], **arguments[1])
         originals = {id(copies[id(each)]): each for each in written if id(each) in copies}
         for tensor in originals.values():
-            if copies[id(tensor)]._version == before[id(tensor)] and not is_write(op):
+            if copies[id(tensor)]._version == before[id(tensor)] and Trait.IN_PLACE not in op.traits:
                 continue
             moved = self.from_cpu(copies[id(tensor)])
             if (moved.shape, moved.dtype) == (tensor.shape, tensor.dtype):
@@ -158,8 +155,9 @@ class Backend:
         result = function(*local, **map_tensors(Tensor.cpu, kwargs))
         if not isinstance(function, _core.Operator):
             return map_tensors(lambda each: each.to(self.device), result)
-        if is_write(function) or (local and result is local[0]):
-            if is_write(function) or result._version != versions[0]:  # as with `inplace=True`
+        is_write = Trait.IN_PLACE in function.traits  # type: ignore[attr-defined]
+        if is_write or (local and result is local[0]):
+            if is_write or result._version != versions[0]:  # as with `inplace=True`
                 if result is not None and result.shape != args[0].shape:
                     raise NotImplementedError(
                         f"{function.__name__}: cannot record a change of shape on '{self.device}'"
@@ -188,31 +186,17 @@ class Backend:
         op, args = plain_form(op, args)
         if (kernel := self._kernel_for(op)) is not None:
             return kernel(*args, **kwargs)
-        if op.__name__ in _NEEDS_NO_KERNEL or (op.ignored_flags and self._flags & Flag.NOT_STRIDED):
+        if Trait.NEEDS_NO_KERNEL in op.traits or (Trait.COMPOSITE in op.traits and self._flags & Flag.NOT_STRIDED):
             return op.implementation(*args, **kwargs)
         if (
-            op.ignored_flags
+            Trait.COMPOSITE in op.traits
             and _core.is_grad_enabled()
             and any(each.requires_grad for each in tensors_in((args, kwargs)))
         ):
             return self._recorded_on_cpu(op, args, kwargs)  # it has no derivative but those of its steps
-        if op.__name__ in _READS_ELEMENTS:
+        if Trait.READS_ELEMENTS in op.traits:
             return op(self._elements(args[0], op.__name__), *args[1:], **kwargs)
         return self.fallback(op, args, kwargs)
-
-
-_NEEDS_NO_KERNEL = {
-    "numel",
-    "is_tensor",
-    "is_floating_point",
-    "is_complex",
-    "element_size",
-    "result_type",
-    "untyped_storage",
-}
-_NEEDS_NO_KERNEL |= {"__bool__", "__int__", "__float__", "__complex__", "__index__", "__iter__", "detach_"}
-_NEEDS_NO_KERNEL |= {"detach", "requires_grad_", "backward", "register_hook", "retain_grad", "numpy", "__array__"}
-_READS_ELEMENTS = {"tolist"}
 
 
 class _Meta(Backend):
@@ -242,9 +226,9 @@ class _Meta(Backend):
         return _core.dry_run(call_handling, Flag.NOT_ON_CPU, op, args, kwargs)
 
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
-        if op.__name__ == "backward":  # which may go on to tensors on the CPU
+        if op.name == "Tensor.backward":  # which may go on to tensors on the CPU
             return op.implementation(*args, **kwargs)
-        if op.__name__ in _READS_ELEMENTS:
+        if Trait.READS_ELEMENTS in op.traits and Trait.NEEDS_NO_KERNEL not in op.traits:
             self._elements(args[0], op.__name__)
         return self.fallback(op, args, kwargs)
 

@@ -9,8 +9,7 @@ from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.modes import add_mode, remove_mode
 from rushlight._dispatch.nested_arguments import tensors_in
 from rushlight._dispatch.registry import export
-
-_FROM_DATA = ("tensor", "as_tensor", "asarray")  # which go by the default even when the data is a tensor
+from rushlight._dispatch.traits import Trait
 
 
 class _Thread(threading.local):
@@ -21,8 +20,8 @@ _thread = _Thread()
 
 
 def _on_default_device(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    if op.takes_device and kwargs.get("device") is None and not op.__name__.startswith("from"):
-        if len(args) < 3 if op.__name__ in _FROM_DATA else next(tensors_in((args, kwargs)), None) is None:
+    if op.takes_device and kwargs.get("device") is None and Trait.BORROWS not in op.traits:
+        if len(args) < 3 if Trait.FROM_DATA in op.traits else next(tensors_in((args, kwargs)), None) is None:
             kwargs = kwargs | {"device": _thread.devices[-1]}
     return op(*args, **kwargs)
 

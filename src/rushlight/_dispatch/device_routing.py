@@ -6,12 +6,11 @@ from rushlight import _core
 from rushlight._core import Flag, call_handling, hooks
 from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, device
-from rushlight._dispatch.backends import BY_DEVICE, Arguments, Backend, Keywords, is_write, plain_form
+from rushlight._dispatch.backends import BY_DEVICE, Arguments, Backend, Keywords
 from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
 from rushlight._dispatch.registry import METHODS
+from rushlight._dispatch.traits import Trait
 from rushlight._tensor import Tensor
-
-_INDEXING = ("__getitem__", "__setitem__", "index", "index_put", "index_put_")
 
 
 def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | None, Arguments, Keywords]:
@@ -20,7 +19,7 @@ def _named_device(op: Any, args: Arguments, kwargs: Keywords) -> tuple[device | 
         return (CPU if op is METHODS["cpu"] else None), args, kwargs
     if kwargs.get("device") is not None:
         return device(kwargs["device"]), args, kwargs | {"device": CPU}
-    for place, value in enumerate(args[1:] if op.__name__ in ("to", "as_tensor") else (), 1):
+    for place, value in enumerate(args[1:] if Trait.TRANSFERS in op.traits else (), 1):
         if isinstance(value, (str, device)) or (type(value) is int and place == 1 and op is METHODS["to"]):
             return device(value), (*args[:place], CPU, *args[place + 1 :]), kwargs
         if isinstance(value, Tensor) and op is METHODS["to"]:
@@ -46,7 +45,7 @@ def _moved(tensor: Tensor, target: Backend | None) -> Tensor:
 
 def _on_device(op: Any, target: Backend | None, args: Arguments, kwargs: Keywords) -> Any:
     """A call whose result belongs on `target`, wherever its arguments are."""
-    if op.__name__ in ("to", "cpu", "as_tensor") and isinstance(args[0], Tensor):
+    if Trait.TRANSFERS in op.traits and isinstance(args[0], Tensor):
         moved = _moved(args[0], target)
         rest = [each for each in args[1:] if each is not CPU]
         options = {name: value for name, value in kwargs.items() if name != "device"}
@@ -99,11 +98,11 @@ def _to_backend(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     backend = next((each._storage.backend for each in tensors if each._storage.backend is not None), None)
     if backend is None:  # the string was not a device after all
         return call_handling(Flag.NOT_ON_CPU, op, args, kwargs)
-    written = [*tensors_in(kwargs.get("out")), *(args[:1] if is_write(plain_form(op, args)[0]) else ())]
+    written = [*tensors_in(kwargs.get("out")), *(args[:1] if Trait.IN_PLACE in op.traits else ())]
     for tensor in tensors:
         # As in PyTorch, a number in a tensor on the CPU may go along, and so may an index.
         goes_along = tensor._storage.backend is None and (
-            not tensor.ndim or (op.__name__ in _INDEXING and tensor is not first)
+            not tensor.ndim or (Trait.INDEXES in op.traits and tensor is not first)
         )
         if tensor._storage.backend is not backend and (not goes_along or any(tensor is each for each in written)):
             raise RuntimeError(
@@ -116,7 +115,7 @@ def _record_elsewhere(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     """A number that goes along to a GPU is moved first if it needs a gradient, so that the gradient comes back."""
     if (kwargs or _only_gpu(args) is None) and not op.takes_device and op is not METHODS["copy_"]:
         there = next((each.device for each in tensors_in((args, kwargs)) if each._storage.on_device), None)
-        written = args[0] if args and is_write(plain_form(op, args)[0]) else None
+        written = args[0] if args and Trait.IN_PLACE in op.traits else None
 
         def along(tensor: Tensor) -> Tensor:
             moves = tensor._storage.backend is None and tensor.requires_grad and not tensor.ndim

@@ -14,6 +14,7 @@ from rushlight._dispatch.element_functions import Definition
 from rushlight._dispatch.elementwise_gradients import ElementwiseRecorder
 from rushlight._dispatch.promotion import Argument, argument_for, common_dtype
 from rushlight._dispatch.registry import FUNCTIONS, describe, publish
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 
@@ -170,7 +171,8 @@ def build_form(
     resolve = resolve or partial(definition.resolve, in_place=form == "in place")
     op = front(unusual_call, resolve, definition.names, options, positional, required, definition.choices, form)
     vars(op).update(definition=definition, record=ElementwiseRecorder(build_form))
-    return describe(op, name, function, form == "function")
+    describe(op, name, function, form == "function")
+    return traits(Trait.POINTWISE, *[Trait.IN_PLACE] * (form == "in place"))(op)
 
 
 def elementwise(

@@ -6,13 +6,7 @@ Overrides look for each in one place, since PyTorch always passes it there, howe
 from functools import cache
 from typing import Any
 
-# Built-in functions there, whose calls arrive as they were made.
-_AS_CALLED = (
-    "adaptive_avg_pool1d avg_pool1d avg_pool2d avg_pool3d bilinear celu_ channel_shuffle conv1d conv2d conv3d "
-    "conv_transpose1d conv_transpose2d conv_transpose3d cosine_similarity elu_ gelu hardshrink hardtanh_ leaky_relu_ "
-    "linear logsigmoid one_hot pairwise_distance pdist pixel_shuffle pixel_unshuffle prelu relu_ rrelu_ "
-    "scaled_dot_product_attention selu_ softplus softshrink threshold_"
-)
+from rushlight._dispatch.traits import Trait
 
 
 @cache
@@ -20,7 +14,7 @@ def _form(op: Any) -> tuple[Any, int] | None:
     """The signature, and how many arguments go by position: none for `nn.init`, and else the required ones."""
     import inspect
 
-    if op.__name__ in _AS_CALLED.split():
+    if Trait.BUILT_IN in op.traits:
         return None
     signature = inspect.signature(op)
     required = sum(each.default is each.empty for each in signature.parameters.values())

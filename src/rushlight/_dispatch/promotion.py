@@ -21,6 +21,7 @@ from rushlight._core import (
 )
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.registry import function
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 Number = bool | int | float
@@ -89,6 +90,7 @@ def floating(kind: dtype) -> dtype:
     return kind if kind._category >= Category.FLOATING else _core.get_default_dtype()
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ASKS_TYPE)
 @function()
 def result_type(tensor: Tensor | Number, other: Tensor | Number) -> dtype:
     """The dtype of arithmetic on the two."""

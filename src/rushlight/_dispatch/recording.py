@@ -13,8 +13,9 @@ from rushlight._autograd.savers import current_saver, saving_with
 from rushlight._autograd.writes import check_writable
 from rushlight._compiler.ir import is_inexact
 from rushlight._core import call_handling, hooks, is_grad_enabled
-from rushlight._dispatch.registry import METHODS, place_in, private
-from rushlight._dispatch.rules import Rule, RuleRecorder, refuse_out, writes_in_place
+from rushlight._dispatch.registry import place_in, private
+from rushlight._dispatch.rules import Rule, RuleRecorder, out_of_place, refuse_out
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +35,7 @@ def unrecorded(op: Any, args: Arguments, kwargs: Keywords) -> Any:
 def composite(op: Function) -> Function:
     """Declares that an operator only calls others, which record themselves. It must not hand a tensor to `_core`."""
     op.ignored_flags |= REQUIRES_GRAD  # type: ignore[attr-defined]
-    return op
+    return traits(Trait.COMPOSITE)(op)
 
 
 def composite_in(module: str) -> Callable[[Function], Function]:
@@ -171,7 +172,7 @@ def recorded(result: Tensor, input: Tensor, operator_name: str, gradient: Callab
 
 def _undeclared(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Allows what cannot have a gradient, and refuses to drop one silently."""
-    if writes_in_place(op) and args and isinstance(args[0], Tensor):
+    if Trait.IN_PLACE in op.traits and args and isinstance(args[0], Tensor):
         check_writable(args[0], op.__name__)
         result = args[0] if is_inexact(args[0].dtype) else unrecorded(op, args, kwargs)
     else:
@@ -184,8 +185,7 @@ def _undeclared(op: Any, args: Arguments, kwargs: Keywords) -> Any:
 
 def _record_first(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Reads an operator's rules when it is first recorded. From then on dispatch goes straight to `op.record`."""
-    twin = METHODS.get(op.__name__[:-1]) if writes_in_place(op) else None
-    rules = getattr(op, "rules", getattr(twin, "rules", None))
+    rules = getattr(op, "rules", getattr(out_of_place(op), "rules", None))
     op.record = _undeclared if rules is None else RuleRecorder(op, rules)
     return op.record(op, args, kwargs)
 

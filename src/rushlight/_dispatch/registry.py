@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeVar
 
 from rushlight._core import Operator
 from rushlight._dispatch.explanation import explained
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._late import table
 from rushlight._tensor import Tensor
 
@@ -62,6 +63,8 @@ def describe(op: Operator, name: str, definition: Callable[..., Any], is_functio
     vars(op).update(
         name=f"{str(definition.__module__).removeprefix('rushlight.')}.{name}",
         is_public=False,
+        traits=frozenset(),
+        autocast={},
         __name__=sys.intern(name),
         __qualname__=name if is_function else f"Tensor.{name}",
         __module__="rushlight",
@@ -102,7 +105,7 @@ private: _Naming = _decorator(function=False, method=False)
 def stateful(op: Definition) -> Definition:
     """Declares that an operator reads or changes more than its tensors' elements, so that no call of it is replayed."""
     op.is_pure = op.is_replayed = False  # type: ignore[attr-defined]
-    return op
+    return traits(Trait.STATEFUL)(op)
 
 
 def export(definition: Definition) -> Definition:

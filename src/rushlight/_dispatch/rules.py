@@ -17,6 +17,7 @@ from rushlight._autograd.writes import check_writable, record_write
 from rushlight._core.graph import saved_alias
 from rushlight._core.rule_nodes import RuleNode, RuleRecorderBase, saved_result, shape_of_argument
 from rushlight._dispatch.registry import METHODS
+from rushlight._dispatch.traits import Trait
 from rushlight._tensor import Tensor
 
 _NEVER = 1000
@@ -31,14 +32,14 @@ _ATTRIBUTES: dict[str, Callable[[Tensor], Any]] = {
 }
 
 
-def writes_in_place(op: Any) -> bool:
-    name: str = op.__name__
-    return name.endswith("_") and not name.endswith("__")
+def out_of_place(op: Any) -> Any:
+    """The method `name` for an in-place operator `name_`, or None if it has none. Any other operator is its own."""
+    return METHODS.get(op.__name__.removesuffix("_")) if Trait.IN_PLACE in op.traits else op
 
 
 def spares_from(op: Any) -> int:
     """The rank of an argument from which the operator, or its form that is not in place, `outlives_writes`."""
-    return getattr(METHODS.get(op.__name__[:-1]) if writes_in_place(op) else op, "spares_from", _NEVER)
+    return getattr(out_of_place(op), "spares_from", _NEVER)
 
 
 def refuse_out(op: Any) -> RuntimeError:
@@ -142,7 +143,7 @@ class RuleRecorder(RuleRecorderBase):
             for rule in rules
         ]
         node_class = named_node(_RuleNode, op.__name__)
-        super().__init__(node_class, sourced, positional, defaults, varargs, writes_in_place(op))
+        super().__init__(node_class, sourced, positional, defaults, varargs, Trait.IN_PLACE in op.traits)
         self.spares_from = spares_from(op)
 
     def prepare_write(self, op: Any, written: Tensor, values: list[Any], saved_slots: set[int]) -> Edge | None:

@@ -12,6 +12,7 @@ from rushlight._core.dlpack import CPU_DEVICE, CUDA_DEVICE, Loan, describe_capsu
 from rushlight._core.errors import bad_argument
 from rushlight._devices import CPU, DeviceLike, device
 from rushlight._dispatch.registry import function, method
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.arrays import flipped_problem
 from rushlight._tensor import Tensor
 
@@ -63,6 +64,7 @@ def _exported(input: Tensor, versioned: bool, copy: bool | None, stream: Any = -
     return to_capsule(source, _TYPE_CODES[input.dtype], versioned, bool(copy))
 
 
+@traits(Trait.SEES_FLIPS)
 @method()
 def __dlpack__(
     input: Tensor,
@@ -93,6 +95,7 @@ def __dlpack_device__(input: Tensor) -> tuple[int, int]:
     return _described(input.device)
 
 
+@traits(Trait.SEES_FLIPS)
 @function()
 def to_dlpack(data: Tensor) -> Any:
     """A DLPack capsule, for one use, that shares the tensor's memory. A read-only tensor is copied."""
@@ -115,6 +118,7 @@ def _capsule_of(producer: Any, to_cpu: bool, copy: bool | None) -> tuple[Any, bo
         return producer.__dlpack__(**waiting), False
 
 
+@traits(Trait.BORROWS)
 @function()
 def from_dlpack(ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool | None = None) -> Tensor:
     """A tensor that shares the memory of another library's array, or of a DLPack capsule, unless `copy` is set."""

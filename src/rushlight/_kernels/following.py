@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from rushlight import _core
 from rushlight._compiler.ir import Number, Value
-from rushlight._core import Elementwise, Operator, TensorBase, dtype
+from rushlight._core import Operator, TensorBase, dtype
 from rushlight._core.guarded import Guarded
 from rushlight._core.tuning import MAX_OPERANDS
 from rushlight._devices import device
@@ -46,7 +46,7 @@ def _known(value: Any) -> Iterable[Any] | None:
     if issubclass(kind, Operator):
         name, home = value.__name__, str(getattr(value.implementation, "__module__", ""))
         is_method = METHODS.get(name) is value
-        is_known = is_method or issubclass(kind, Elementwise) or name in ON_ELEMENTS or home.startswith(_LAYERS)
+        is_known = is_method or bool(value.traits & ON_ELEMENTS) or home.startswith(_LAYERS)
     elif kind is FunctionType:
         is_known = _home_of(value).startswith(_LAYERS)
     elif kind is property:

@@ -20,21 +20,16 @@ from rushlight._dispatch.backends import Backend
 from rushlight._dispatch.elementwise import by_name, checked_arguments, user_trace
 from rushlight._dispatch.promotion import Argument
 from rushlight._dispatch.registry import FUNCTIONS
+from rushlight._dispatch.traits import Trait
 from rushlight._kernels.graph import Graph, Node, merged_type
 from rushlight._tensor import Tensor
 
 MOST_PATHS = 256
 _REWORDED = (TypeError, ValueError, RuntimeError, NotImplementedError, AttributeError, IndexError)
 
-# The first three kinds of operator depend on dtypes alone, so they are tried on a real tensor.
-_CASTS = {"to", "type_as", "clone", "contiguous", "cpu", "bool", "byte", "char", "short", "int", "long"}
-_CASTS |= {"half", "bfloat16", "float", "double"}
-_FILLS = {"zeros_like", "ones_like", "full_like"}
-_QUESTIONS = {"is_tensor", "is_floating_point", "is_complex", "element_size", "result_type"}
-# These only call elementwise operators.
-_FRONTS = {"where", "masked_fill", "nan_to_num", "isclose", "positive", "polygamma", "frexp"}
-ON_ELEMENTS = _CASTS | _FILLS | _QUESTIONS | _FRONTS
-_TO_NUMBER = {"__int__", "__float__", "__complex__", "__index__", "tolist"}
+# These depend on dtypes alone, so they are tried on a real tensor.
+_SAMPLED = frozenset((Trait.CASTS, Trait.FILLS, Trait.ASKS_TYPE))
+ON_ELEMENTS = _SAMPLED | {Trait.POINTWISE}
 
 
 class Trace(NamedTuple):
@@ -124,16 +119,16 @@ class _Tracer(Backend):
                 raise
         if name == "__bool__":
             return self._branch(self.node_of(args[0]))
-        if name in _TO_NUMBER:
+        if Trait.READS_ELEMENTS in op.traits:
             self._elements(args[0], name)
         if name == "detach":
             return self.element(self.graph.detached(self.node_of(args[0])))
-        if name in _CASTS | _FILLS | _QUESTIONS and args:
+        if op.traits & _SAMPLED and args:
             return self._sampled(op, args, kwargs)
         operands = (*args, *kwargs.values())
-        if name in ("max", "min") and len(operands) == 2 and isinstance(operands[1], Tensor):
+        if op.name in ("max", "min") and len(operands) == 2 and isinstance(operands[1], Tensor):
             return FUNCTIONS[f"{name}imum"](*operands)
-        if name in _FRONTS:
+        if Trait.POINTWISE in op.traits:
             return op.implementation(*args, **kwargs)
         raise TypeError(f"'{name.strip('_')}' is not an elementwise operator, so a kernel cannot use it")
 
@@ -159,12 +154,12 @@ class _Tracer(Backend):
 
         node = self.node_of(args[0])
         result = op(*map(sample, args), **{name: sample(value) for name, value in kwargs.items()})
-        if op.__name__ in _QUESTIONS:
+        if Trait.ASKS_TYPE in op.traits:
             return result
         if result.device != CPU or result.dtype.is_complex:
             raise TypeError("an element can be neither complex nor moved to another device")
         type = Argument(min(node.type.kind, Kind.ZERO_DIM), result.dtype)
-        if op.__name__ in _FILLS:
+        if Trait.FILLS in op.traits:
             node = self.node_of(args[1] if len(args) > 1 else kwargs.get("fill_value", result.item()))
         return self.element(self.graph.converted(node, type))
 

@@ -23,8 +23,8 @@ from rushlight._core.graph import Saved, spared
 from rushlight._dispatch.modes import call_below_modes
 from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
 from rushlight._dispatch.registry import METHODS, describe
+from rushlight._dispatch.traits import Policy, Trait
 from rushlight._tensor import Tensor
-from rushlight.amp._policies import NAMES_WITH_A_POLICY, Policy, policy_for
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -89,6 +89,7 @@ def _with_steps_cast(op: Any) -> Operator:
 
     twin = describe(Operator(implementation), op.__name__, op.__wrapped__, True)
     twin.ignored_flags = op.ignored_flags
+    vars(twin).update(name=f"{op.name} with its steps cast", traits=op.traits)
     return twin
 
 
@@ -111,11 +112,23 @@ def _names_its_result(op: Any, args: Arguments, kwargs: Keywords) -> bool:
     return given.get("out") is not None or given.get("dtype") is not None
 
 
+def _policy_for(device_type: str, op: Any, args: Arguments, kwargs: Keywords) -> Policy | None:
+    def get(place: int, name: str, default: Any = None) -> Any:
+        return args[place] if place < len(args) else kwargs.get(name, default)
+
+    if not callable(choice := op.autocast.get(device_type)):
+        return choice
+    try:
+        return choice(get)
+    except (AttributeError, IndexError, TypeError):  # a 0-d factor, or a bad call that the operator will explain
+        return None
+
+
 def with_casts(op: Any, args: Arguments, kwargs: Keywords) -> Any:
-    if op.__name__ not in NAMES_WITH_A_POLICY or _names_its_result(op, args, kwargs):
+    if not op.autocast or _names_its_result(op, args, kwargs):
         return call_below_modes(op, args, kwargs)
     device_type = _device_type(args, kwargs)
-    policy = policy_for(device_type, op, args, kwargs) if device_type in settings.enabled else None
+    policy = _policy_for(device_type, op, args, kwargs) if device_type in settings.enabled else None
     lower = settings.dtypes.get(device_type, float16)
     if policy is Policy.LOWER:
         args, kwargs = _cast((args, kwargs), lower, device_type)
@@ -125,7 +138,7 @@ def with_casts(op: Any, args: Arguments, kwargs: Keywords) -> Any:
         args, kwargs = _cast((args, kwargs), float32, device_type)
     elif policy is Policy.REFUSE:
         raise bad_call(RuntimeError, f"has gradients beyond float16, so under autocast use {op.__name__}_with_logits")
-    if policy in (Policy.STEPS, Policy.FLOAT32_STEPS) and op.ignored_flags:
+    if policy in (Policy.STEPS, Policy.FLOAT32_STEPS) and Trait.COMPOSITE in op.traits:
         op = _with_steps_cast(op)
     result = call_below_modes(op, args, kwargs)
     return _cast(result, lower, device_type) if policy is Policy.LOWER_RESULT else result

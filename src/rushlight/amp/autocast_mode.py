@@ -13,20 +13,20 @@ from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.modes import set_casting
 from rushlight._dispatch.nested_arguments import map_tensors
 from rushlight._dispatch.registry import export
+from rushlight._dispatch.traits import AUTOCAST_DEVICE_TYPES
 from rushlight.amp._casting import is_eligible, settings, with_casts
-from rushlight.amp._policies import POLICIES
 
 __all__ = ["autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]
 
 
 def _type_of(device_type: str) -> str:
-    return device_type if device_type in POLICIES else device(device_type).type
+    return device_type if device_type in AUTOCAST_DEVICE_TYPES else device(device_type).type
 
 
 @explained
 def is_autocast_available(device_type: str) -> bool:
     """Whether `autocast` knows this type of device."""
-    return _type_of(device_type) in POLICIES
+    return _type_of(device_type) in AUTOCAST_DEVICE_TYPES
 
 
 @export

@@ -5,6 +5,7 @@ import math
 import rushlight
 from rushlight import Generator, Tensor, no_grad
 from rushlight._dispatch.explanation import explain_all, explained
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.nn.arguments import overridable
 
 __all__ = [
@@ -59,12 +60,14 @@ def _no_grad_fill_(tensor: Tensor, val: float) -> Tensor:
     return tensor.fill_(val)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @overridable
 def uniform_(tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None) -> Tensor:
     """Evenly from [`a`, `b`)."""
     return _no_grad_uniform_(tensor, a, b, generator)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @overridable
 def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None) -> Tensor:
     """From a normal distribution."""
@@ -101,6 +104,7 @@ def trunc_normal_(
     return tensor.copy_(result)
 
 
+@traits(Trait.IN_PLACE)
 @overridable
 def constant_(tensor: Tensor, val: float) -> Tensor:
     """With one number."""
@@ -167,6 +171,7 @@ def xavier_normal_(tensor: Tensor, gain: float = 1.0, generator: Generator | Non
     return _no_grad_normal_(tensor, 0, _xavier_std(tensor, gain), generator)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @overridable
 @explained
 def kaiming_uniform_(

@@ -6,6 +6,7 @@ from rushlight._dispatch.arguments import check_least_rank
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 
@@ -36,6 +37,7 @@ def diagflat(input: Tensor, offset: int = 0) -> Tensor:
     return diag_embed(input.reshape(-1), offset)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def fill_diagonal_(input: Tensor, fill_value: Number, wrap: bool = False) -> Tensor:

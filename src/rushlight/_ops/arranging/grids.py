@@ -10,6 +10,7 @@ from rushlight._dispatch.arguments import as_count, as_integer, check_choice, te
 from rushlight._dispatch.capacity import checked_count
 from rushlight._dispatch.recording import composite, without_gradient
 from rushlight._dispatch.registry import function
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._loops.cpu.counting import fill_runs
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.arranging.joins import cat, stack
@@ -18,6 +19,7 @@ from rushlight._ops.creation.sequences import arange
 from rushlight._tensor import Tensor
 
 
+@traits(Trait.VIEW)
 @composite
 @function()
 def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[Tensor, ...]:

@@ -15,6 +15,7 @@ from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.promotion import promote_types
 from rushlight._dispatch.recording import composite, derivative, standalone
 from rushlight._dispatch.registry import function, method, private
+from rushlight._dispatch.traits import Trait, aten_overload, traits
 from rushlight._ops.creation.copies import clone, zero_gradient
 from rushlight._ops.creation.factories import empty
 from rushlight._tensor import Tensor
@@ -34,6 +35,7 @@ def _joined_dtype(tensors: Sequence[Tensor], error: type[Exception]) -> dtype:
     return kind  # type: ignore[return-value]
 
 
+@aten_overload("default")
 @function("cat", "concat", "concatenate")
 def cat(tensors: Sequence[Tensor], dim: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Joins tensors along an existing dimension."""
@@ -113,6 +115,7 @@ def _each(raise_rank: Callable[[Tensor], Tensor], tensors: tuple[Any, ...]) -> A
     return tuple(map(raise_rank, tensor_list(tensors[0] if len(tensors) == 1 else tensors, may_be_empty=True)))
 
 
+@traits(Trait.VIEW)
 @composite
 @function()
 def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
@@ -120,6 +123,7 @@ def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     return _each(_as_1d, tensors)
 
 
+@traits(Trait.VIEW)
 @composite
 @function()
 def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
@@ -127,6 +131,7 @@ def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     return _each(_as_2d, tensors)
 
 
+@traits(Trait.VIEW)
 @composite
 @function()
 def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:

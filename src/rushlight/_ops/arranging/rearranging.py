@@ -13,6 +13,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.outputs import delivered, write_out
 from rushlight._dispatch.recording import composite, derivative, standalone
 from rushlight._dispatch.registry import function, method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.arranging.joins import cat, repeat
 from rushlight._ops.creation.sequences import sequence
 from rushlight._ops.views.reshaping import Sizes
@@ -87,7 +88,7 @@ def _define_triangle(name: str, side: str) -> Callable[..., Tensor]:
     triangle.__doc__ = f"The elements of each matrix that are on or {side} a diagonal, and zeros for the rest."
     in_place.__doc__ = f"`{name}` in place."
     op = operator(name)(triangle)
-    method(f"{name}_")(in_place)
+    traits(Trait.IN_PLACE)(method(f"{name}_")(in_place))
     derivative(op, "input")(lambda grad, diagonal: op(grad, diagonal))
     return op
 

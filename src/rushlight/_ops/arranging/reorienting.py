@@ -8,10 +8,12 @@ from rushlight._core.memory_formats import contiguous_format
 from rushlight._dispatch.arguments import as_integer, check_least_rank
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.arranging.rearranging import flip
 from rushlight._tensor import Tensor
 
 
+@traits(Trait.VIEW)
 @composite
 @operator()
 def ravel(input: Tensor) -> Tensor:
@@ -19,6 +21,7 @@ def ravel(input: Tensor) -> Tensor:
     return input.contiguous().view(-1)
 
 
+@traits(Trait.VIEW)
 @composite
 @operator()
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
@@ -26,6 +29,7 @@ def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     return input.transpose(axis0, axis1)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def swapaxes_(input: Tensor, axis0: int, axis1: int) -> Tensor:
@@ -33,6 +37,7 @@ def swapaxes_(input: Tensor, axis0: int, axis1: int) -> Tensor:
     return input.transpose_(axis0, axis1)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def swapdims_(input: Tensor, dim0: int, dim1: int) -> Tensor:

@@ -12,6 +12,7 @@ from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import composite, without_gradient
 from rushlight._dispatch.registry import function, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.factories import empty_like
 from rushlight._ops.views.reshaping import Sizes
 from rushlight._tensor import Tensor
@@ -55,6 +56,7 @@ def view_copy(
     return _copy(input.view(*filter(None, (size, dtype))), out)
 
 
+@traits(Trait.MOVES_ELEMENTS)
 @composite
 @function()
 def as_strided_copy(

@@ -12,6 +12,7 @@ from rushlight._core.borrowing import over_array
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, method
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.factories import made
 from rushlight._tensor import Tensor
 
@@ -131,6 +132,7 @@ def flipped_problem(input: Tensor) -> str:
     return f"has the {bit} bit set, so its memory does not hold its values; call {method}() first"
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ON_HOST, Trait.SEES_FLIPS)
 @composite
 @method("numpy")
 def to_numpy(input: Tensor, *, force: bool = False) -> Any:
@@ -156,6 +158,7 @@ def to_numpy(input: Tensor, *, force: bool = False) -> Any:
     return numpy.ndarray(input.shape, _numpy_dtype(kind), memory, in_bytes(input.storage_offset()), strides)
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ON_HOST, Trait.SEES_FLIPS)
 @composite
 @method()
 def __array__(input: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:

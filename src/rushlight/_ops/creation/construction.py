@@ -13,6 +13,7 @@ from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.promotion import category_of, default_for, promote_types
 from rushlight._dispatch.recording import composite, without_gradient
 from rushlight._dispatch.registry import FUNCTIONS, export, function, method
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.arrays import array_dtype, copy_of_array, frombuffer, shared
 from rushlight._ops.creation.factories import made
 from rushlight._storage import UntypedStorage
@@ -70,6 +71,7 @@ def _from_data(data: Any, wanted: dtype | None) -> Tensor:
     return _core.from_nested(data, wanted, _simplify, _common_dtype)
 
 
+@traits(Trait.FROM_DATA)
 @without_gradient
 @function()
 def tensor(
@@ -100,6 +102,7 @@ def new_tensor(
     return made(_from_data(data, dtype or input.dtype), None, layout, device, requires_grad, pin_memory)
 
 
+@traits(Trait.FROM_DATA, Trait.TRANSFERS)
 @composite
 @function()
 def as_tensor(data: Any, dtype: dtype | None = None, device: DeviceLike | None = None) -> Tensor:

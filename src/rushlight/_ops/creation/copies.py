@@ -21,6 +21,7 @@ from rushlight._dispatch.arguments import as_number
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import method, operator, publish
+from rushlight._dispatch.traits import Trait, aten_overload, traits
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.map import map_elements
 from rushlight._tensor import Tensor
@@ -42,6 +43,8 @@ def allocate_like(input: Tensor, kind: dtype, wanted: memory_format | None) -> T
     )
 
 
+@traits(Trait.CASTS)
+@aten_overload("default")
 @operator()
 def clone(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     """A copy, with its dimensions in the same order in memory unless `memory_format` says otherwise."""
@@ -50,6 +53,7 @@ def clone(input: Tensor, *, memory_format: memory_format | None = None) -> Tenso
     return _core.copy_into(allocate_like(input, input.dtype, memory_format), input)
 
 
+@traits(Trait.CASTS)
 @method()
 def contiguous(input: Tensor, *, memory_format: memory_format = contiguous_format) -> Tensor:
     """The input if it is contiguous in this format, else a copy that is."""
@@ -60,6 +64,7 @@ def contiguous(input: Tensor, *, memory_format: memory_format = contiguous_forma
     return clone(input, memory_format=memory_format)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def copy_(input: Tensor, src: Tensor | Number, non_blocking: bool = False) -> Tensor:
     """Copies `src`, broadcast and converted, into this tensor. A copy to or from the CPU always blocks."""
@@ -84,6 +89,7 @@ def overwritten_gradient(grad: Tensor) -> Tensor:
     return zero_gradient(grad, grad.shape)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
     """Sets every element to `value`. A number must fit the dtype, and a tensor is converted to it."""
@@ -92,6 +98,7 @@ def fill_(input: Tensor, value: Tensor | Number) -> Tensor:
     return _core.fill(input, as_number(value, "value"))
 
 
+@traits(Trait.IN_PLACE)
 @operator()
 def zero_(input: Tensor) -> Tensor:
     """Sets every element to 0."""
@@ -109,6 +116,7 @@ def converted(input: Tensor, kind: dtype, wanted: memory_format | None = None, c
     return _core.converted(input, kind) if keeps_format else _core.copy_into(allocate(input.shape, kind, wanted), input)
 
 
+@traits(Trait.TRANSFERS, Trait.CASTS)
 @method()
 def to(
     input: Tensor,
@@ -148,6 +156,7 @@ def to(
 _core.add_shortcut(to, "unconverted", type(CPU))
 
 
+@traits(Trait.CASTS)
 @composite
 @method()
 def type_as(input: Tensor, other: Tensor) -> Tensor:
@@ -158,6 +167,7 @@ def type_as(input: Tensor, other: Tensor) -> Tensor:
 type_as.ignored_flags |= _core.Flag.NOT_ON_CPU  # type: ignore[attr-defined]
 
 
+@traits(Trait.TRANSFERS, Trait.CASTS)
 @method()
 def cpu(input: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     """The input on the CPU."""
@@ -179,7 +189,7 @@ def _define_cast(name: str, kind: dtype) -> None:
         return converted(input, kind, memory_format)
 
     cast.__doc__ = f"The input as {kind._name}; itself if it already is."
-    derivative(method(name)(cast), "input")(unchanged_gradient)
+    derivative(traits(Trait.CASTS)(method(name)(cast)), "input")(unchanged_gradient)
 
 
 for _name, _kind in {

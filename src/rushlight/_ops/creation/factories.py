@@ -12,6 +12,7 @@ from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.promotion import Number, category_of, default_for
 from rushlight._dispatch.recording import without_gradient
 from rushlight._dispatch.registry import function, method
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.copies import allocate, allocate_like
 from rushlight._ops.views.reshaping import Sizes
 from rushlight._tensor import Tensor
@@ -148,6 +149,7 @@ def empty_like(
     )
 
 
+@traits(Trait.FILLS)
 @function()
 def full_like(
     input: Tensor,
@@ -273,7 +275,7 @@ def _define_constant(name: str, number: int) -> tuple[Callable[..., Tensor], ...
     sized.__doc__ = f"A tensor of {name}."
     like.__doc__ = f"`empty_like`, filled with {name}."
     new.__doc__ = f"`{name}`, by default in this tensor's dtype."
-    return function(name)(sized), function(f"{name}_like")(like), method(f"new_{name}")(new)
+    return function(name)(sized), traits(Trait.FILLS)(function(f"{name}_like")(like)), method(f"new_{name}")(new)
 
 
 zeros, zeros_like, new_zeros = _define_constant("zeros", 0)

@@ -24,6 +24,7 @@ from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import derivative, holomorphic, only_when, standalone
 from rushlight._dispatch.registry import method, operator
+from rushlight._dispatch.traits import Policy, Trait, aten_overload, traits, under_autocast
 from rushlight._ops.creation.copies import unchanged_gradient, zero_gradient
 from rushlight._ops.indexing.indexed_loops import REDUCTIONS, Indexing, Places, are_few, scatter_to
 from rushlight._ops.indexing.scatter import ALONG, Pair, linear_gradients, nonlinear_gradients
@@ -44,6 +45,7 @@ def _with_a_dim(tensor: Tensor) -> Tensor:
     return tensor if tensor.ndim else tensor.unsqueeze(0)
 
 
+@aten_overload("default")
 @operator()
 def index_select(input: Tensor, dim: int, index: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The slices along `dim` that `index` names."""
@@ -116,6 +118,7 @@ def index_add(
     return _write_slices(input, _slices(input, dim, index, source, adds=True), _scaled(source, alpha), SUM, False, out)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: Number = 1) -> Tensor:
     """`index_add` in place."""
@@ -143,12 +146,14 @@ def _alpha_gradient(grad: Tensor, dim: int, index: Tensor, source: Tensor) -> Te
     return _source_gradient(grad, dim, index, source.shape) * source
 
 
+@under_autocast(cpu=Policy.WIDEST)
 @operator()
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor, *, out: Tensor | None = None) -> Tensor:
     """A copy of the input with each slice of `source` in the place that `index` names."""
     return _write_slices(input, _slices(input, dim, index, source, IndexError), source, None, False, out)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """`index_copy` in place."""
@@ -173,6 +178,7 @@ def index_reduce(
     )
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def index_reduce_(
     input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
@@ -227,6 +233,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -
     return index_fill_(input.clone(), dim, index, value)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def index_fill_(input: Tensor, dim: int, index: Tensor, value: Tensor | Number) -> Tensor:
     """`index_fill` in place."""
@@ -290,6 +297,7 @@ def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) 
     return _put(input, index, source, accumulate, False)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
     """`put` in place."""

@@ -12,6 +12,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.recording import derivative
 from rushlight._dispatch.registry import method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._loops.cpu.compact import CHUNK, compact_chunks, count_chunks
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.indexing.index import put_
@@ -82,6 +83,7 @@ def _selected_gradient(grad: Tensor, input_shape: _core.Size, mask: Tensor) -> T
     return masked_scatter_(grad.new_zeros(broadcast_shapes(input_shape, mask.shape)), mask, grad)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     """`masked_scatter` in place."""

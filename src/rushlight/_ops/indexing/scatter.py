@@ -14,6 +14,7 @@ from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import derivative, holomorphic, only_when, without_gradient
 from rushlight._dispatch.registry import method, operator, private
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.creation.copies import unchanged_gradient, zero_gradient
 from rushlight._ops.indexing.indexed_loops import REDUCTIONS, Indexing, Places, scatter_to
 from rushlight._ops.reductions.sums import attains, has_no_zero_factor
@@ -97,6 +98,7 @@ def scatter(
     return _scatter(input, dim, index, _source(src, value), reduction, False, out)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def scatter_(
     input: Tensor,
@@ -112,12 +114,14 @@ def scatter_(
     return _scatter(input, dim, index, _source(src, value), reduction, True)
 
 
+@under_autocast(cuda=Policy.WIDEST)
 @operator()
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor, *, out: Tensor | None = None) -> Tensor:
     """A copy of the input in which, for `dim=0`, `out[index[i][j]][j] += src[i][j]`."""
     return _scatter(input, dim, index, _check_tensor(src), SUM, False, out)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """`scatter_add` in place."""
@@ -143,6 +147,7 @@ def scatter_reduce(
     return _scatter(input, dim, index, _check_tensor(src), reduction, False, out, include_self, reduce == "mean")
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def scatter_reduce_(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True

@@ -22,6 +22,7 @@ from rushlight._dispatch.arguments import as_number
 from rushlight._dispatch.combiners import SUM
 from rushlight._dispatch.recording import composite, derivative, recorded, recorder
 from rushlight._dispatch.registry import METHODS, method, operator, private
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.creation.construction import as_tensor
 from rushlight._ops.creation.sequences import sequence
 from rushlight._ops.indexing.index import WRAPPING
@@ -151,7 +152,8 @@ def _fill_shared(input: Tensor, mask: Tensor, value: Any) -> Tensor:
 
 
 hooks.provide(fill_shared=_fill_shared)
-_recorded_read, _recorded_put = private("index")(_read), private("index_put_")(_put)
+_recorded_read = traits(Trait.INDEXES)(private("index")(_read))
+_recorded_put = traits(Trait.INDEXES, Trait.IN_PLACE)(private("index_put_")(_put))
 
 
 @derivative(_recorded_read, "table")
@@ -204,6 +206,7 @@ def _index_put(input: Tensor, indices: Sequence[Any], values: Tensor, accumulate
     return input
 
 
+@traits(Trait.IN_PLACE, Trait.INDEXES)
 @composite
 @operator()
 def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
@@ -211,6 +214,8 @@ def index_put_(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, 
     return _index_put(input, indices, values, accumulate, False)
 
 
+@traits(Trait.INDEXES)
+@under_autocast(cuda=Policy.WIDEST)
 @composite
 @operator()
 def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: bool = False) -> Tensor:
@@ -224,8 +229,8 @@ def __delitem__(input: Tensor, index: Any) -> None:
 
 
 hooks.provide(read_indexed=_read, write_indexed=_write, assign=_assign)
-for _name, _implementation in (("__getitem__", _core.get_item), ("__setitem__", _core.set_item)):
-    method(_name)(_implementation)
+traits(Trait.INDEXES, Trait.VIEW, Trait.MOVES_ELEMENTS)(method("__getitem__")(_core.get_item))
+traits(Trait.INDEXES, Trait.IN_PLACE)(method("__setitem__")(_core.set_item))
 
 
 def _split_recorded(tensor: Tensor, index: Any) -> tuple[Tensor, Dims, Indices]:

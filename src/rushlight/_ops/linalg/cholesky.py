@@ -9,6 +9,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._ops.linalg.bridge import column_major, has_elements, lapack
@@ -61,12 +62,14 @@ def _factor_and_info(input: Tensor, upper: bool, check_errors: bool) -> tuple[Te
     return factor, info
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @linalg_operator
 def cholesky(input: Tensor, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
     """The lower triangular L with `L @ L.mH == input`, or its adjoint if `upper`. Only that triangle is read."""
     return delivered(_factor_and_info(input, upper, True)[0], out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @outlives_writes
 @linalg_operator
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False, out: Outs = None) -> CholeskyAndInfo:
@@ -89,6 +92,7 @@ def _cholesky_gradient(grad: Tensor, result: Tensor | CholeskyAndInfo, upper: bo
     return solve_triangular(lower, solve_triangular(lower.mH, middle, upper=True), upper=False, left=False)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator("cholesky")
 def _older_cholesky(input: Tensor, upper: bool = False, *, out: Tensor | None = None) -> Tensor:
@@ -111,6 +115,7 @@ def _factor_gradient(for_product: Tensor, factor: Tensor, upper: bool) -> Tensor
     return factor @ symmetric if upper else symmetric @ factor
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @operator()
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False, *, out: Tensor | None = None) -> Tensor:
     """X in `A @ X = input`, where `input2` is the Cholesky factor of A."""
@@ -128,6 +133,7 @@ def _solve_gradients(
     ] else None
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @operator()
 def cholesky_inverse(input: Tensor, upper: bool = False, *, out: Tensor | None = None) -> Tensor:
     """The inverse of the matrix whose Cholesky factor is `input`."""

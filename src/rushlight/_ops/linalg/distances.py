@@ -15,6 +15,7 @@ from rushlight._dispatch.arguments import check_choice
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import function, private
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.lines import each_line
 from rushlight._ops.arranging.joins import cat
@@ -98,6 +99,7 @@ def _by_product(x1: Tensor, x2: Tensor) -> Tensor:
     return _root_of_positive(left @ right.mT)
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = _MODES[0]) -> Tensor:

@@ -11,6 +11,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.linalg.arguments import check_matrices, linalg_operator, solution_shape
 from rushlight._ops.linalg.bridge import column_major, has_elements, lapack, lapack_succeeds
 from rushlight._ops.linalg.failures import LinAlgError, check_info, info_of
@@ -52,6 +53,7 @@ def _inverse(A: Tensor) -> tuple[Tensor, bool]:
     return result, not has_elements(A) or lapack_succeeds("inv", A, result)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @linalg_operator
 def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     """The inverse of each matrix. A singular one raises `LinAlgError`."""
@@ -61,6 +63,7 @@ def inv(A: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(result, out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @outlives_writes
 @linalg_operator
 def inv_ex(A: Tensor, *, check_errors: bool = False, out: Outs = None) -> InverseAndInfo:
@@ -77,6 +80,7 @@ def _inverse_gradient(grad: Tensor, result: Tensor | InverseAndInfo) -> Tensor:
     return -(adjoint @ grad @ adjoint)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator()
 def inverse(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -106,6 +110,7 @@ def _solve_into(A: Tensor, B: Tensor, result: Tensor) -> bool:
     return lapack_succeeds("solve", A, B, result)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @linalg_operator
 def solve(A: Tensor, B: Tensor, *, left: bool = True, out: Tensor | None = None) -> Tensor:
     """X in `A @ X = B`, or unless `left` in `X @ A = B`. A singular matrix raises `LinAlgError`.
@@ -153,6 +158,7 @@ def _as_square(input: Tensor, row_dims: int) -> Tensor:
     return input.reshape(math.prod(rows), math.prod(columns))
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @linalg_operator
 def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> Tensor:
@@ -161,6 +167,7 @@ def tensorinv(input: Tensor, ind: int = 2, *, out: Tensor | None = None) -> Tens
     return delivered(inv(_as_square(input, ind)).reshape(*input.shape[ind:], *input.shape[:ind]), out, casts=True)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @linalg_operator
 def tensorsolve(

@@ -12,6 +12,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative, outlives_writes, without_gradient
 from rushlight._dispatch.registry import operator, private
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.creation.copies import converted
 from rushlight._ops.creation.dtype_info import finfo
@@ -63,6 +64,7 @@ def _check_one_form(older: Tolerance, name: str, atol: Tolerance, rtol: Toleranc
         raise bad_call(TypeError, f"takes either '{name}', or 'atol' and 'rtol'")
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @without_gradient
 @linalg_operator
 def matrix_rank(
@@ -85,6 +87,7 @@ def matrix_rank(
     return delivered(_significant(input, magnitudes, atol, rtol).sum(-1), out, casts=True)
 
 
+@under_autocast(cpu=Policy.LOWER_RESULT)
 @linalg_operator
 def pinv(
     input: Tensor,
@@ -118,6 +121,7 @@ def _pinv_gradient(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
     return outside + adjoint @ (square - square @ (result @ input) - square.mH)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator()
 def pinverse(input: Tensor, rcond: float = 1e-15) -> Tensor:
@@ -187,6 +191,7 @@ def _of_full_rank(input: Tensor, b: Tensor) -> Tensor:
     return column_major_copy(Q @ solve_triangular(R.mH, b.to(kind), upper=False), input.dtype)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @linalg_operator
 def lstsq(

@@ -9,6 +9,7 @@ from rushlight._devices import strided
 from rushlight._dispatch.arguments import as_count
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.creation.factories import ones
 from rushlight._ops.linalg.arguments import check_matrices, check_matrix_shape
 from rushlight._ops.linalg.qr import qr
@@ -27,6 +28,8 @@ def _multiplier(A: Tensor, M: Tensor | None) -> Callable[[Tensor], Tensor]:
     return lambda columns: A @ columns - M @ columns
 
 
+@traits(Trait.RANDOM)
+@under_autocast(cpu=Policy.FLOAT32_STEPS)
 @composite
 @function()
 def svd_lowrank(
@@ -52,6 +55,8 @@ def svd_lowrank(
     return (short, S, long) if wide else (long, S, short)
 
 
+@traits(Trait.RANDOM)
+@under_autocast(cpu=Policy.FLOAT32_STEPS)
 @composite
 @function()
 def pca_lowrank(A: Tensor, q: int | None = None, center: bool = True, niter: int = 2) -> tuple[Tensor, Tensor, Tensor]:

@@ -8,6 +8,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import function, operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.elimination import eliminate
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.substitution import exchange_rows
@@ -120,6 +121,7 @@ def lu_factor(A: Tensor, *, pivot: bool = True, out: Outs = None) -> PackedLU:
     return all_delivered(named("linalg_lu_factor", PackedLU)(*lu_factor_ex(A, pivot=pivot, check_errors=True)[:2]), out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator("lu")
 def _older_lu(A: Tensor, pivot: bool = True, get_infos: bool = False, out: Outs = None) -> tuple[Tensor, ...]:
@@ -174,6 +176,7 @@ def lu_solve(
     return delivered(result if left else result.mT, out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator("lu_solve")
 def _older_lu_solve(input: Tensor, LU_data: Tensor, LU_pivots: Tensor, *, out: Tensor | None = None) -> Tensor:

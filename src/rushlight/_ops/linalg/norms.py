@@ -11,6 +11,7 @@ from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import check_inexact, promote_types
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.linalg.arguments import check_matrices, check_matrix_shape, linalg_operator
 from rushlight._ops.linalg.inverses import inv_ex
 from rushlight._ops.linalg.svd import svdvals
@@ -28,6 +29,7 @@ def _check_dtypes(input: Tensor, name: str, wanted: dtype | None) -> None:
         raise bad_argument(RuntimeError, "dtype", problem)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @linalg_operator
 def vector_norm(
@@ -46,6 +48,7 @@ def vector_norm(
     return delivered(x.norm(ord, dim, keepdim, dtype=dtype), out)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @linalg_operator
 def matrix_norm(
@@ -85,6 +88,7 @@ def matrix_norm(
     return delivered(result, out)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @linalg_operator
 def norm(
@@ -117,6 +121,7 @@ def nuclear_norm(input: Tensor, dim: Dims = None, keepdim: bool = False, *, out:
     return matrix_norm(input, "nuc", integers(dims, "dim"), keepdim, out=out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @linalg_operator
 def cond(input: Tensor, p: float | str | None = None, *, out: Tensor | None = None) -> Tensor:

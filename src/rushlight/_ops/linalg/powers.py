@@ -9,12 +9,18 @@ from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import check_inexact
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Getter, Policy, under_autocast
 from rushlight._ops.linalg.arguments import check_matrices, check_matrix_shape, linalg_operator, precise
 from rushlight._ops.linalg.inverses import inv
 from rushlight._ops.linalg.matrices import identity_like
 from rushlight._tensor import Tensor
 
 
+def _power_policy(get: Getter) -> Policy:
+    return Policy.FLOAT32_STEPS if get(1, "n") < 0 else Policy.STEPS
+
+
+@under_autocast(cpu=_power_policy, cuda=Policy.STEPS)
 @composite
 @linalg_operator
 def matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:
@@ -65,6 +71,7 @@ def matrix_exp(input: Tensor) -> Tensor:
     return result.to(input.dtype).contiguous()
 
 
+@under_autocast(cpu=_power_policy, cuda=Policy.STEPS)
 @composite
 @operator("matrix_power")
 def _matrix_power(input: Tensor, n: int, *, out: Tensor | None = None) -> Tensor:

@@ -13,11 +13,13 @@ from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import check_inexact
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import function, operator
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.linalg.arguments import linalg_operator
 from rushlight._tensor import Tensor
 
 
+@under_autocast(Policy.LOWER)
 @composite
 @linalg_operator
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -25,6 +27,7 @@ def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor
     return delivered(input.matmul(other), out)
 
 
+@traits(Trait.VIEW)
 @composite
 @linalg_operator
 def diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> Tensor:
@@ -62,6 +65,7 @@ def _right_gradient(grad: Tensor, input: Tensor, dim: int) -> Tensor:
     return cross(grad, input.conj(), dim=dim)
 
 
+@under_autocast(cuda=Policy.WIDEST)
 @composite
 @operator("cross")
 def _cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Tensor | None = None) -> Tensor:
@@ -71,6 +75,7 @@ def _cross(input: Tensor, other: Tensor, dim: int | None = None, *, out: Tensor 
     return cross(input, other, dim=input.shape.index(3) if dim is None else dim, out=out)
 
 
+@under_autocast(Policy.LOWER)
 @composite
 @linalg_operator
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1, out: Tensor | None = None) -> Tensor:
@@ -111,6 +116,7 @@ def _bracketed(
     return _bracketed(matrices, best, start, split) @ _bracketed(matrices, best, split, stop)
 
 
+@under_autocast(cpu=Policy.STEPS, cuda=Policy.LOWER)
 @composite
 @linalg_operator
 def multi_dot(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor:
@@ -122,6 +128,7 @@ def multi_dot(tensors: Sequence[Tensor], *, out: Tensor | None = None) -> Tensor
     return delivered(_chained(matrices, "tensors").view((*first.shape[:-1], *last.shape[1:])), out)
 
 
+@under_autocast(cpu=Policy.STEPS, cuda=Policy.LOWER)
 @composite
 @function()
 def chain_matmul(*matrices: Tensor, out: Tensor | None = None) -> Tensor:

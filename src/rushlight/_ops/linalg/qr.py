@@ -10,6 +10,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.creation.copies import converted
 from rushlight._ops.linalg.arguments import DOUBLE, check_matrices, check_matrix_shape, linalg_operator, precise
@@ -30,6 +31,7 @@ def _reflectors(matrices: Tensor) -> tuple[Tensor, Tensor]:
     return packed, tau
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @operator()
 def geqrf(input: Tensor, *, out: Outs = None) -> Reflectors:
     """QR as LAPACK packs it: R on and above the diagonal, and Q as reflectors below it with their scales `tau`."""
@@ -43,6 +45,7 @@ def _no_gradient(grads: Sequence[Tensor | None]) -> Tensor:
     raise NotImplementedError("geqrf: has no derivative; use linalg.qr")
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @linalg_operator
 def qr(A: Tensor, mode: str = "reduced", *, out: Outs = None) -> QR:
     """Q with orthonormal columns and upper triangular R, with `Q @ R == A`.
@@ -84,6 +87,7 @@ def _qr_gradient(grads: Sequence[Tensor | None], result: QR, mode: str) -> Tenso
     return cat([leading, Q @ for_rest], -1) if columns > count else leading
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator("qr")
 def _older_qr(input: Tensor, some: bool = True, *, out: Outs = None) -> QR:
@@ -113,6 +117,7 @@ def _reflected(packed: Tensor, tau: Tensor, matrices: Tensor, adjoint: bool) -> 
     return matrices - vectors @ solve_triangular(overlaps, projections, upper=not adjoint, unitriangular=True)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @linalg_operator
 def householder_product(input: Tensor, tau: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -124,6 +129,7 @@ def householder_product(input: Tensor, tau: Tensor, *, out: Tensor | None = None
     return delivered(column_major_copy(product, input.dtype), out, casts=True)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator()
 def orgqr(input: Tensor, input2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -131,6 +137,7 @@ def orgqr(input: Tensor, input2: Tensor, *, out: Tensor | None = None) -> Tensor
     return householder_product(input, input2, out=out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator()
 def ormqr(

@@ -9,6 +9,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative, recorder
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.linalg.arguments import check_matrices, linalg_operator, precise
 from rushlight._ops.linalg.bridge import column_major, has_elements
 from rushlight._ops.linalg.failures import iterate
@@ -31,6 +32,7 @@ def _checked(A: Tensor, driver: str | None) -> Tensor:
     return precise(A)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @linalg_operator
 def svd(A: Tensor, full_matrices: bool = True, *, driver: str | None = None, out: Outs = None) -> USVh:
     """U, S and Vh with `A == U @ diag(S) @ Vh`. S descends. U and Vh are square if `full_matrices`."""
@@ -73,6 +75,7 @@ def _svd_gradient(grads: Sequence[Tensor | None], result: USVh) -> Tensor:
     return (U @ middle + (for_U - U @ left) / across if U.size(-2) > count else U @ middle) @ Vh
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @linalg_operator
 def svdvals(A: Tensor, *, driver: str | None = None, out: Tensor | None = None) -> Tensor:
     """The singular values of each matrix, in descending order."""
@@ -88,6 +91,7 @@ def _recorded_values(A: Tensor, *, driver: str | None = None, out: Tensor | None
     return delivered(svd(A, False, driver=driver).S, out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator("svd")
 def _older_svd(input: Tensor, some: bool = True, compute_uv: bool = True, *, out: Outs = None) -> USV:

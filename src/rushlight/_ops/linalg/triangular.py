@@ -7,6 +7,7 @@ from rushlight._dispatch.named_results import named
 from rushlight._dispatch.outputs import Outs, all_delivered, delivered
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.substitution import MOST_ROWS, TASK_COLUMNS, substitute
 from rushlight._ops.linalg.arguments import check_matrices, linalg_operator, solution_shape
@@ -70,6 +71,7 @@ def _triangular_gradients(
     return whole.triu(int(unitriangular)) if upper else whole.tril(-int(unitriangular)), for_sides
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator()
 def triangular_solve(

@@ -8,6 +8,7 @@ from rushlight._core import Category, TensorBase, hooks
 from rushlight._devices import CPU, device, sparse_coo, sparse_csr
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import attribute, export, function, method, operator, publish
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._storage import UntypedStorage, wrapper_of
 from rushlight._tensor import Tensor
 
@@ -61,6 +62,7 @@ def _is_cuda(input: Tensor) -> bool:
 
 
 @attribute("itemsize")
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ASKS_TYPE, Trait.SEES_FLIPS)
 @method()
 def element_size(input: Tensor) -> int:
     """The bytes in one element."""
@@ -73,42 +75,49 @@ def _nbytes(input: Tensor) -> int:
     return input.numel() * input.dtype.itemsize
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.SEES_FLIPS)
 @function()
 def numel(input: Tensor) -> int:
     """The number of elements."""
     return input.numel()
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ASKS_TYPE)
 @function()
 def is_tensor(obj: object) -> bool:
     """Whether `obj` is a tensor."""
     return isinstance(obj, Tensor)
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ASKS_TYPE, Trait.SEES_FLIPS)
 @operator()
 def is_floating_point(input: Tensor) -> bool:
     """Whether the dtype is a floating one."""
     return input.dtype.is_floating_point
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ASKS_TYPE, Trait.SEES_FLIPS)
 @operator()
 def is_complex(input: Tensor) -> bool:
     """Whether the dtype is a complex one."""
     return input.dtype.is_complex
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.SEES_FLIPS)
 @method()
 def untyped_storage(input: Tensor) -> UntypedStorage:
     """The bytes that this tensor and its views share."""
     return wrapper_of(input._storage)
 
 
+@traits(Trait.READS_ELEMENTS)
 @method()
 def tolist(input: Tensor) -> Any:
     """The elements as nested lists of Python numbers."""
     return _core.to_nested(input)
 
 
+@traits(Trait.NEEDS_NO_KERNEL)
 @method()
 def __bool__(input: Tensor) -> bool:
     if input.numel() != 1:
@@ -128,21 +137,25 @@ def _only_real_element(input: Tensor) -> Any:
     return number.real
 
 
+@traits(Trait.READS_ELEMENTS, Trait.NEEDS_NO_KERNEL)
 @method()
 def __int__(input: Tensor) -> int:
     return int(_only_element(input) if not input.dtype.is_complex else _only_real_element(input))
 
 
+@traits(Trait.READS_ELEMENTS, Trait.NEEDS_NO_KERNEL)
 @method()
 def __float__(input: Tensor) -> float:
     return float(_only_element(input) if not input.dtype.is_complex else _only_real_element(input))
 
 
+@traits(Trait.READS_ELEMENTS, Trait.NEEDS_NO_KERNEL)
 @method()
 def __complex__(input: Tensor) -> complex:
     return complex(_only_element(input))
 
 
+@traits(Trait.READS_ELEMENTS, Trait.NEEDS_NO_KERNEL)
 @method()
 def __index__(input: Tensor) -> int:
     if input.numel() != 1 or input.dtype._category > Category.INTEGER:
@@ -150,6 +163,7 @@ def __index__(input: Tensor) -> int:
     return int(input.item())
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.SEES_FLIPS)
 @composite
 @method()
 def __iter__(input: Tensor) -> Iterator[Tensor]:

@@ -14,6 +14,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.recording import composite, without_gradient
 from rushlight._dispatch.registry import attribute, export, method, operator, plain_method, publish, stateful
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 for _each in (
@@ -101,6 +102,7 @@ def _stop_requiring_grad(input: Tensor) -> None:
         input._leaf.is_of_a_leaf = False
 
 
+@traits(Trait.IN_PLACE, Trait.NEEDS_NO_KERNEL, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -128,6 +130,7 @@ def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
     return input
 
 
+@traits(Trait.VIEW, Trait.NEEDS_NO_KERNEL, Trait.SEES_FLIPS)
 @composite
 @operator()
 def detach(input: Tensor) -> Tensor:
@@ -135,6 +138,7 @@ def detach(input: Tensor) -> Tensor:
     return _core.detached(input)
 
 
+@traits(Trait.IN_PLACE, Trait.NEEDS_NO_KERNEL, Trait.KEEPS_FLIPS)
 @stateful
 @without_gradient
 @operator()
@@ -147,6 +151,7 @@ def detach_(input: Tensor) -> Tensor:
     return input
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.ON_HOST, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -176,6 +181,7 @@ def _registered(node: Node, key: int, hook: Any) -> RemovableHandle:
     return add_hook(hooks_of(node, key), hook)
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -217,6 +223,7 @@ _define_table("_backward_hooks", None)
 _define_table("_post_accumulate_grad_hooks", Moment.ACCUMULATED)
 
 
+@traits(Trait.NEEDS_NO_KERNEL, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()

@@ -13,6 +13,7 @@ from rushlight._core.memory_formats import contiguous_format, format_strides, me
 from rushlight._dispatch.arguments import either
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import method, operator, publish, stateful
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.copies import unchanged_gradient
 from rushlight._ops.views import reshaping as views
 from rushlight._ops.views import strided as strided_views
@@ -41,6 +42,7 @@ def become(input: Tensor, source: Tensor) -> Tensor:
     return _described(_core.take_place(input, source))
 
 
+@traits(Trait.IN_PLACE, Trait.KEEPS_FLIPS)
 @stateful
 @method()
 def set_(
@@ -82,6 +84,7 @@ def _pointed_at(
     return _described(_core.place(input, source._storage, input.dtype, size, stride or None, storage_offset or 0, True))
 
 
+@traits(Trait.IN_PLACE, Trait.KEEPS_FLIPS)
 @stateful
 @method()
 def resize_(
@@ -97,6 +100,7 @@ def resize_(
     return _described(_core.place(input, input._storage, input.dtype, shape, strides, input.storage_offset(), True))
 
 
+@traits(Trait.IN_PLACE, Trait.SEES_FLIPS)
 @stateful
 @composite
 @operator()
@@ -127,6 +131,7 @@ def _become_view(input: Tensor, name: str, take_view: Callable[..., Tensor], *ar
     return become(input, view)
 
 
+@traits(Trait.IN_PLACE, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -135,6 +140,7 @@ def squeeze_(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     return _become_view(input, "squeeze_", views.squeeze, dim, *more)
 
 
+@traits(Trait.IN_PLACE, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -143,6 +149,7 @@ def unsqueeze_(input: Tensor, dim: int) -> Tensor:
     return _become_view(input, "unsqueeze_", views.unsqueeze, dim)
 
 
+@traits(Trait.IN_PLACE, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -151,6 +158,7 @@ def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return _become_view(input, "transpose_", views.transpose, dim0, dim1)
 
 
+@traits(Trait.IN_PLACE, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -159,6 +167,7 @@ def t_(input: Tensor) -> Tensor:
     return _become_view(input, "t_", views.t)
 
 
+@traits(Trait.IN_PLACE, Trait.SEES_FLIPS)
 @stateful
 @composite
 @method()
@@ -167,6 +176,7 @@ def as_strided_(input: Tensor, size: Sequence[int], stride: Sequence[int], stora
     return _become_view(input, "as_strided_", strided_views.as_strided, size, stride, storage_offset)
 
 
+@traits(Trait.VIEW, Trait.KEEPS_FLIPS)
 @method()
 def as_subclass(input: Tensor, cls: type[Tensor]) -> Tensor:
     """A view of the whole input that is an instance of `cls`."""

@@ -14,6 +14,7 @@ from rushlight._dispatch.element_functions import Arguments, to_float, to_number
 from rushlight._dispatch.elementwise import build_form, private_elementwise
 from rushlight._dispatch.recording import outlives_writes
 from rushlight._dispatch.registry import public
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.nn.arguments import floating_dtype
 
 
@@ -88,6 +89,7 @@ def selu(input: Value) -> Value:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @_activation(choices=("none", "tanh"))
 def gelu(input: Value, approximate: str = "none") -> Value:
     """The input times the chance that a standard normal number is below it, or the "tanh" approximation of that."""

@@ -4,9 +4,10 @@ from rushlight._core import check_rank, check_same_dtype, dtype, float64, warn
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import operator, private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.nn import activation_formulas as formulas
 from rushlight._ops.nn.activation_formulas import in_place
-from rushlight._ops.nn.arguments import floating_dtype, overridable, per_channel
+from rushlight._ops.nn.arguments import floating_dtype, overridable, per_channel, transparent
 from rushlight._ops.pointwise import activations, trigonometry
 from rushlight._ops.random.generator import Generator
 from rushlight._ops.reductions import softmax as rowwise
@@ -14,6 +15,7 @@ from rushlight._tensor import Tensor
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def relu(input: Tensor, inplace: bool = False) -> Tensor:
     """The input where it is positive, else 0."""
@@ -21,6 +23,7 @@ def relu(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def relu6(input: Tensor, inplace: bool = False) -> Tensor:
     """The input, held between 0 and 6."""
@@ -28,6 +31,7 @@ def relu6(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace: bool = False) -> Tensor:
     """The input, held between `min_val` and `max_val`."""
@@ -37,6 +41,7 @@ def hardtanh(input: Tensor, min_val: float = -1.0, max_val: float = 1.0, inplace
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def threshold(input: Tensor, threshold: float, value: float, inplace: bool = False) -> Tensor:
     """The input where it is above `threshold`, else `value`."""
@@ -44,6 +49,7 @@ def threshold(input: Tensor, threshold: float, value: float, inplace: bool = Fal
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = False) -> Tensor:
     """The input where it is positive, else the input times `negative_slope`."""
@@ -51,6 +57,7 @@ def leaky_relu(input: Tensor, negative_slope: float = 0.01, inplace: bool = Fals
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, else alpha * (exp(input) - 1)."""
@@ -58,6 +65,7 @@ def elu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
     """The input where it is positive, else alpha * (exp(input / alpha) - 1)."""
@@ -67,6 +75,7 @@ def celu(input: Tensor, alpha: float = 1.0, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def selu(input: Tensor, inplace: bool = False) -> Tensor:
     """`elu`, scaled so that inputs of mean 0 and variance 1 give the same."""
@@ -74,6 +83,7 @@ def selu(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def silu(input: Tensor, inplace: bool = False) -> Tensor:
     """input * sigmoid(input)."""
@@ -81,6 +91,7 @@ def silu(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def mish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * tanh(softplus(input))."""
@@ -88,6 +99,7 @@ def mish(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
     """input / 6 + 1 / 2, held between 0 and 1."""
@@ -95,6 +107,7 @@ def hardsigmoid(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @overridable
 def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
     """input * hardsigmoid(input)."""
@@ -102,6 +115,7 @@ def hardswish(input: Tensor, inplace: bool = False) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @overridable
 def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     """log(sigmoid(input)), without its underflow."""
@@ -109,6 +123,8 @@ def logsigmoid(input: Tensor, *, out: Tensor | None = None) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(cuda=Policy.FLOAT32)
 @overridable
 def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: Tensor | None = None) -> Tensor:
     """log(1 + exp(beta * input)) / beta, or the input itself where beta * input is above `threshold`."""
@@ -116,18 +132,21 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0, *, out: 
 
 
 @public("nn.functional")
+@transparent
 def tanh(input: Tensor) -> Tensor:
     """The hyperbolic tangent."""
     return trigonometry.tanh(input)
 
 
 @public("nn.functional")
+@transparent
 def sigmoid(input: Tensor) -> Tensor:
     """The logistic function, 1 / (1 + exp(-input))."""
     return activations.sigmoid(input)
 
 
 @public("nn.functional")
+@under_autocast(Policy.LOWER)
 @composite
 @operator()
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
@@ -164,6 +183,7 @@ def hardshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) 
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @composite
 @private()
 def softshrink(input: Tensor, lambd: float = 0.5, *, out: Tensor | None = None) -> Tensor:
@@ -188,6 +208,7 @@ def randomly_rectified(
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM, Trait.MAY_WRITE)
 @composite
 @private()
 def rrelu(
@@ -198,6 +219,8 @@ def rrelu(
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM)
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @private()
 def gumbel_softmax(logits: Tensor, tau: float = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1) -> Tensor:
@@ -219,6 +242,7 @@ def _implicit_dim(name: str, input: Tensor, stacklevel: int) -> int:
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @overridable
 def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`."""
@@ -226,6 +250,7 @@ def softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: 
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @overridable
 def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """softmax(-input)."""
@@ -233,6 +258,7 @@ def softmin(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: 
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @overridable
 def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dtype: dtype | None = None) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""
@@ -240,6 +266,7 @@ def log_softmax(input: Tensor, dim: int | None = None, _stacklevel: int = 3, dty
 
 
 @public("nn.functional")
+@traits(Trait.IN_PLACE, Trait.BUILT_IN)
 @overridable
 def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1, input_scale: float = 1) -> Tensor:
     """`elu` in place, times `scale`. `input_scale` multiplies the exponent."""
@@ -249,6 +276,7 @@ def elu_(input: Tensor, alpha: float = 1.0, scale: float = 1, input_scale: float
 
 
 @public("nn.functional")
+@traits(Trait.IN_PLACE, Trait.BUILT_IN)
 @overridable
 def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Tensor:
     """`hardtanh` in place."""
@@ -256,6 +284,7 @@ def hardtanh_(input: Tensor, min_val: float = -1.0, max_val: float = 1.0) -> Ten
 
 
 @public("nn.functional")
+@traits(Trait.IN_PLACE, Trait.BUILT_IN)
 @overridable
 def leaky_relu_(input: Tensor, negative_slope: float = 0.01) -> Tensor:
     """`leaky_relu` in place."""

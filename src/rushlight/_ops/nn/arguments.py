@@ -11,6 +11,7 @@ from rushlight._core.memory_formats import channels_last, channels_last_3d, cont
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import standalone
 from rushlight._dispatch.registry import private
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,6 +25,13 @@ def overridable(definition: Function) -> Function:
     op: Any = private()(definition)
     op.ignored_flags |= Flag.REQUIRES_GRAD | Flag.NOT_ON_CPU | Flag.NOT_STRIDED
     vars(op).update(__module__=definition.__module__, __qualname__=definition.__qualname__)
+    return traits(Trait.COMPOSITE, Trait.FORWARDS)(op)
+
+
+def transparent(definition: Function) -> Function:
+    """The same, but overrides, modes and autocast too see only the operator that it calls, as in PyTorch."""
+    op: Any = overridable(definition)
+    op.ignored_flags |= Flag.SUBCLASS | Flag.MODE
     return op
 
 

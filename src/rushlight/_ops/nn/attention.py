@@ -14,6 +14,7 @@ from rushlight._dispatch.arguments import check_broadcasts_to
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._loops.cpu.layer_tuning import FEW_QUERIES, MANY_KEYS, WIDEST_HEAD_BYTES
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn import attention_plans as plans
@@ -125,6 +126,8 @@ def _suits_fused_loops(query: Tensor, value: Tensor) -> bool:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN, Trait.RANDOM)
+@under_autocast(Policy.LOWER)
 @composite
 @private("scaled_dot_product_attention")
 def scaled_dot_product_attention(

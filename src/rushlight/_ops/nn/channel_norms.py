@@ -17,6 +17,7 @@ from rushlight._dispatch.element_functions import Arguments, to_common
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite, derivative, steps_outlive_writes
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.nn.arguments import floating_dtype, in_standard_format, per_channel
 from rushlight._ops.nn.standardising import check_parameter, gradient_sums, moments, recorded_gradients
 from rushlight._tensor import Tensor
@@ -182,6 +183,7 @@ def _too_few(input: Tensor) -> ValueError:
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @composite
 @private()
 def batch_norm(
@@ -232,6 +234,7 @@ def standardised_batch(
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @composite
 @private()
 @steps_outlive_writes
@@ -266,6 +269,7 @@ def instance_norm(
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @private()
 def group_norm(

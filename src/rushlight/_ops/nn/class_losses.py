@@ -9,6 +9,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import promote_types
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.nn.arguments import floating_dtype, per_channel
 from rushlight._ops.nn.losses import chosen_reduction, reduced
 from rushlight._tensor import Tensor
@@ -84,6 +85,7 @@ def _loss_at_indices(
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def nll_loss(
@@ -105,6 +107,7 @@ def nll_loss(
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def cross_entropy(

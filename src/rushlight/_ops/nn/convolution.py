@@ -13,6 +13,7 @@ from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite, derivative, steps_outlive_writes
 from rushlight._dispatch.registry import FUNCTIONS, function, private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.arranging.joins import stack
 from rushlight._ops.nn import convolution_plans as plans
 from rushlight._ops.nn import small_convolution as small
@@ -209,6 +210,8 @@ def _transposed_convolution(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(Policy.LOWER)
 @composite
 @function()
 def conv1d(
@@ -225,6 +228,8 @@ def conv1d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(Policy.LOWER)
 @composite
 @function()
 def conv2d(
@@ -241,6 +246,8 @@ def conv2d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(Policy.LOWER)
 @composite
 @function()
 def conv3d(
@@ -257,6 +264,8 @@ def conv3d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(Policy.LOWER)
 @composite
 @function()
 def conv_transpose1d(
@@ -274,6 +283,8 @@ def conv_transpose1d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(Policy.LOWER)
 @composite
 @function()
 def conv_transpose2d(
@@ -291,6 +302,8 @@ def conv_transpose2d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(Policy.LOWER)
 @composite
 @function()
 def conv_transpose3d(
@@ -307,6 +320,7 @@ def conv_transpose3d(
     return _transposed_convolution(input, weight, bias, stride, padding, output_padding, groups, dilation, 3)
 
 
+@under_autocast(cuda=Policy.LOWER)
 @composite
 @function()
 def convolution(

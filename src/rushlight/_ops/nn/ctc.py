@@ -16,6 +16,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.alignments import MARGIN, WIDEST, sum_paths
 from rushlight._loops.cpu.frame import kernel
 from rushlight._ops.arranging.joins import stack
@@ -135,6 +136,7 @@ def _state_labels(targets: Tensor, lengths: Tensor, blank: int) -> Tensor:
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def ctc_loss(

@@ -3,6 +3,7 @@
 from rushlight._core import check_rank
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import FUNCTIONS, function, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.creation.sequences import arange
 from rushlight._tensor import Tensor
@@ -11,6 +12,8 @@ _FEWEST_ROWS = 64
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-06, keepdim: bool = False) -> Tensor:
@@ -19,6 +22,8 @@ def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-06
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def pdist(input: Tensor, p: float = 2.0) -> Tensor:

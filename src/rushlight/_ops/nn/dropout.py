@@ -10,6 +10,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, private, public
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 _SATURATED = -1.7580993408473766  # what `selu` tends to
@@ -35,6 +36,7 @@ def check_chance(p: float, error: type[Exception]) -> None:
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM, Trait.MAY_WRITE)
 @composite
 @private()
 def dropout(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -56,6 +58,7 @@ def _drop_channels(input: Tensor, p: float, training: bool, inplace: bool, leadi
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM, Trait.MAY_WRITE)
 @composite
 @private()
 def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -65,6 +68,7 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM, Trait.MAY_WRITE)
 @composite
 @private()
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -75,6 +79,7 @@ def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM, Trait.MAY_WRITE)
 @composite
 @private()
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
@@ -97,6 +102,7 @@ def _saturate(input: Value, kept: Value, scale: Value, shift: Value) -> Value:
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM, Trait.MAY_WRITE)
 @composite
 @private()
 def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
@@ -106,6 +112,7 @@ def alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM, Trait.MAY_WRITE)
 @composite
 @private()
 def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False, inplace: bool = False) -> Tensor:
@@ -117,6 +124,7 @@ def feature_alpha_dropout(input: Tensor, p: float = 0.5, training: bool = False,
 # The package itself has these, with other arguments than `nn.functional`.
 
 
+@traits(Trait.RANDOM)
 @composite
 @function("dropout")
 def _top_level_dropout(input: Tensor, p: float, train: bool) -> Tensor:
@@ -125,6 +133,7 @@ def _top_level_dropout(input: Tensor, p: float, train: bool) -> Tensor:
     return dropped(input, p, train, False)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @composite
 @function()
 def dropout_(input: Tensor, p: float, train: bool) -> Tensor:
@@ -133,6 +142,7 @@ def dropout_(input: Tensor, p: float, train: bool) -> Tensor:
     return dropped(input, p, train, True)
 
 
+@traits(Trait.RANDOM)
 @composite
 @function()
 def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
@@ -141,6 +151,7 @@ def feature_dropout(input: Tensor, p: float, train: bool) -> Tensor:
     return dropped(input, p, train, False, one_per_channel(input))
 
 
+@traits(Trait.RANDOM)
 @composite
 @function("alpha_dropout")
 def _top_level_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
@@ -149,6 +160,7 @@ def _top_level_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:
     return saturated(input, p, train, False, False)
 
 
+@traits(Trait.RANDOM)
 @composite
 @function("feature_alpha_dropout")
 def _top_level_feature_alpha_dropout(input: Tensor, p: float, train: bool) -> Tensor:

@@ -7,6 +7,7 @@ from rushlight._core import Size, check_dtype, check_index_dtype, check_rank, in
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite, derivative, is_recorded, recorded
 from rushlight._dispatch.registry import FUNCTIONS, private, public
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.indexing.indexed_loops import Indexing
 from rushlight._tensor import Tensor
 
@@ -81,6 +82,7 @@ def prepare_table(
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @composite
 @private()
 def embedding(
@@ -104,6 +106,7 @@ def embedding(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @private()
 def one_hot(tensor: Tensor, num_classes: int = -1) -> Tensor:
     """Adds a last dimension that is 1 at each class index and 0 elsewhere. By default the largest index ends it."""

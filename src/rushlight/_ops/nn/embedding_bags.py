@@ -7,6 +7,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.arguments import check_choice
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.indexing.indexed_loops import Indexing
@@ -63,6 +64,7 @@ def _check_mode(input: Tensor, weight: Tensor, mode: str, scale_grad_by_freq: bo
 
 
 @public("nn.functional")
+@traits(Trait.MAY_WRITE)
 @composite
 @private()
 def embedding_bag(

@@ -7,6 +7,7 @@ from rushlight._core import check_same_dtype, int32
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.arranging.joins import stack
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import Sizes, floating_dtype, for_each_axis
@@ -66,6 +67,8 @@ def _pool(
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM)
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def fractional_max_pool2d(
@@ -81,6 +84,8 @@ def fractional_max_pool2d(
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM)
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def fractional_max_pool3d(

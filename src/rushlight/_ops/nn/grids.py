@@ -19,6 +19,7 @@ from rushlight._dispatch.arguments import check_choice
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import function, private, public
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.points import BLOCK, CHANNEL_GROUP, Tap, read_points, spread_points
 from rushlight._ops.arranging.joins import stack
@@ -154,6 +155,7 @@ def _chosen_alignment(align_corners: bool | None) -> bool:
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32, cuda=Policy.WIDEST)
 @composite
 @private()
 def grid_sample(
@@ -176,6 +178,7 @@ def grid_sample(
     return _read(input.to(kind), grid.to(kind), filter).to(input.dtype)
 
 
+@under_autocast(cpu=Policy.FLOAT32, cuda=Policy.WIDEST)
 @composite
 @function("grid_sampler", "grid_sampler_2d", "grid_sampler_3d")
 def grid_sampler(
@@ -212,6 +215,7 @@ def _mapped_grid_gradient(grad: Tensor, sizes: Sequence[int], aligned: bool) -> 
 
 
 @public("nn.functional")
+@under_autocast(Policy.LOWER_RESULT)
 @composite
 @private()
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:

@@ -9,11 +9,18 @@ from rushlight._core import check_rank, dtype, float32, float64, uint8, warn
 from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format
-from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import float32_if, under_autocast
 from rushlight._ops.nn import pooling
-from rushlight._ops.nn.arguments import CHANNELS_LAST, Sizes, floating_dtype, for_each_axis, has_channels_last
+from rushlight._ops.nn.arguments import (
+    CHANNELS_LAST,
+    Sizes,
+    floating_dtype,
+    for_each_axis,
+    has_channels_last,
+    transparent,
+)
 from rushlight._ops.nn.resampling import Resizing, resized
 from rushlight._tensor import Tensor
 
@@ -99,6 +106,10 @@ def _passes(
 
 
 @public("nn.functional")
+@under_autocast(
+    cpu=lambda get: float32_if(get(3, "mode") == "area" and get(0, "input").ndim == 5),
+    cuda=lambda get: float32_if(get(3, "mode") != "area"),
+)
 @composite
 @private()
 def interpolate(
@@ -145,11 +156,11 @@ def interpolate(
 
 
 def _deprecated(name: str) -> None:
-    warn(f"{name} is deprecated; use interpolate", UserWarning, 4)
+    warn(f"{name} is deprecated; use interpolate", UserWarning, 3)
 
 
 @public("nn.functional")
-@explained
+@transparent
 def upsample(
     input: Tensor,
     size: Sizes | None = None,
@@ -163,7 +174,7 @@ def upsample(
 
 
 @public("nn.functional")
-@explained
+@transparent
 def upsample_nearest(input: Tensor, size: Sizes | None = None, scale_factor: Factors | None = None) -> Tensor:
     """An older name for `interpolate` in mode "nearest"."""
     _deprecated("upsample_nearest")
@@ -171,7 +182,7 @@ def upsample_nearest(input: Tensor, size: Sizes | None = None, scale_factor: Fac
 
 
 @public("nn.functional")
-@explained
+@transparent
 def upsample_bilinear(input: Tensor, size: Sizes | None = None, scale_factor: Factors | None = None) -> Tensor:
     """An older name for `interpolate` in mode "bilinear", with `align_corners`."""
     _deprecated("upsample_bilinear")

@@ -14,6 +14,7 @@ from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import result_type
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import function, private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._loops.cpu.frame import Frame, Operand, kernel
 from rushlight._loops.cpu.lines import Line, each_line
 from rushlight._ops.nn.arguments import floating_dtype, in_format_of
@@ -104,6 +105,7 @@ def _gradients(
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @private()
 def layer_norm(
     input: Tensor,
@@ -142,6 +144,7 @@ def _rms_norm_gradients(
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def rms_norm(
@@ -162,6 +165,7 @@ def rms_norm(
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @private()
 def normalize(
@@ -173,6 +177,8 @@ def normalize(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-08) -> Tensor:

@@ -9,12 +9,15 @@ from rushlight._dispatch.arguments import check_broadcasts_to, check_shape
 from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.recording import composite, derivative, holomorphic
 from rushlight._dispatch.registry import function, private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.products.matrices import as_rows
 from rushlight._ops.products.product_kernel import PRODUCTS, add_parts
 from rushlight._tensor import Tensor
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(Policy.LOWER)
 @private("linear")
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None, *, out: Tensor | None = None) -> Tensor:
     """input @ weight.T + bias."""
@@ -50,6 +53,8 @@ def _bias_gradient(grad: Tensor) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(cuda=Policy.WIDEST)
 @composite
 @function()
 def bilinear(input1: Tensor, input2: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

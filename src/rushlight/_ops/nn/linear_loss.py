@@ -14,6 +14,7 @@ from rushlight._dispatch.arguments import check_shape
 from rushlight._dispatch.promotion import promote_types
 from rushlight._dispatch.recording import composite, derivative, steps_outlive_writes
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Getter, Policy, float32_if, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.nn.arguments import floating_dtype
 from rushlight._ops.nn.class_losses import cross_entropy
@@ -81,7 +82,16 @@ def _check_layer(input: Tensor, weight: Tensor, bias: Tensor | None) -> None:
         check_shape(bias, "linear_bias", weight.shape[:-1])
 
 
+def _loss_policy(get: Getter) -> Policy | None:
+    """Only the calls that PyTorch takes in chunks keep their dtype."""
+    if get(3, "options") is None:
+        return Policy.STEPS
+    is_plain = get(1, "linear_weight").ndim == 2 and not get(2, "target").dtype.is_floating_point
+    return float32_if(not is_plain or get(3, "label_smoothing"))
+
+
 @public("nn.functional")
+@under_autocast(cpu=_loss_policy, cuda=Policy.STEPS)
 @composite
 @private()
 @steps_outlive_writes

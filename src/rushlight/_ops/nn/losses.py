@@ -19,6 +19,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import composite, outlives_writes, steps_outlive_writes
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.nn.arguments import floating_dtype
 from rushlight._tensor import Tensor
 
@@ -78,6 +79,7 @@ def _squared_error(input: Value, target: Value) -> Value:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def mse_loss(
@@ -100,6 +102,7 @@ def _absolute_error(input: Value, target: Value) -> Value:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def l1_loss(
@@ -123,6 +126,7 @@ def _rounded_error(input: Value, target: Value, width: Value, slope: Value) -> V
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def smooth_l1_loss(
@@ -142,6 +146,7 @@ def smooth_l1_loss(
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def huber_loss(
@@ -180,6 +185,7 @@ def _surprise(input: Value, target: Value, weight: Value | None = None) -> Value
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32, cuda=Policy.REFUSE)
 @composite
 @private()
 def binary_cross_entropy(
@@ -211,6 +217,7 @@ def _check_floating(input: Tensor, target: Tensor) -> None:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def binary_cross_entropy_with_logits(
@@ -240,6 +247,7 @@ def _divergence(target: Value, input: Value) -> Value:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def kl_div(
@@ -262,6 +270,7 @@ def kl_div(
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @private()
 @steps_outlive_writes
@@ -284,6 +293,7 @@ def _soft_margin(input: Value, target: Value) -> Value:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def soft_margin_loss(
@@ -313,6 +323,7 @@ def _poisson_surprise(input: Value, target: Value, eps: Value, form: str = "log"
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def poisson_nll_loss(
@@ -342,6 +353,7 @@ def _gaussian_surprise(input: Value, target: Value, var: Value, eps: Value, cons
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @private()
 def gaussian_nll_loss(

@@ -14,6 +14,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import floating, result_type
 from rushlight._dispatch.recording import composite, derivative, outlives_writes, steps_outlive_writes
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.label_margins import sum_label_margins
 from rushlight._ops.indexing.indexed_loops import Indexing
@@ -41,6 +42,7 @@ def _past_margin(input: Value, margin: Value) -> Value:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 @steps_outlive_writes
@@ -66,6 +68,7 @@ def _misplacement(target: Value, input: Value, margin: Value) -> Value:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def hinge_embedding_loss(
@@ -89,6 +92,7 @@ def _misalignment(input: Value, first: Value, second: Value, target: Value, marg
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def cosine_embedding_loss(
@@ -111,6 +115,7 @@ def cosine_embedding_loss(
 
 
 @public("nn.functional")
+@under_autocast(Policy.STEPS)
 @composite
 @private()
 def triplet_margin_with_distance_loss(
@@ -138,6 +143,7 @@ def triplet_margin_with_distance_loss(
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def triplet_margin_loss(
@@ -180,6 +186,7 @@ def _rivalry(input: Value, wanted: Value, margin: Value, form: str = "plain") ->
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def multi_margin_loss(
@@ -228,6 +235,7 @@ def _label_margins_gradient(grad: Tensor, slopes: Tensor) -> Tensor:
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def multilabel_margin_loss(

@@ -7,6 +7,7 @@ from rushlight._core import bool_, dtype, full
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.nn.attention import scaled_dot_product_attention, softmax_of_masked
 from rushlight._ops.nn.dropout import dropout
@@ -47,6 +48,8 @@ def _merged_mask(
 
 
 @public("nn.functional")
+@traits(Trait.RANDOM)
+@under_autocast(Policy.STEPS)
 @composite
 @private("multi_head_attention_forward")
 def multi_head_attention_forward(

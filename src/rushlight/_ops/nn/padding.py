@@ -9,6 +9,7 @@ from rushlight._core.memory_formats import memory_format, suggested_format
 from rushlight._dispatch.arguments import as_number
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Getter, Policy, float32_if, under_autocast
 from rushlight._ops.creation.copies import allocate
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.nn.arguments import CHANNELS_LAST, has_channels_last
@@ -103,7 +104,13 @@ def _check_margins(input: Tensor, margins: Margins, mode: str) -> None:
             raise bad_argument(RuntimeError, "pad", problem)
 
 
+def _padding_policy(get: Getter) -> Policy | None:
+    mode = get(2, "mode")
+    return float32_if(mode == "replicate" or (mode == "reflect" and len(get(1, "pad")) < 6))
+
+
 @public("nn.functional")
+@under_autocast(cpu=_padding_policy)
 @composite
 @private()
 def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float | None = None) -> Tensor:

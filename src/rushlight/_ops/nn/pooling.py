@@ -14,6 +14,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, private, public
+from rushlight._dispatch.traits import Policy, Trait, float32_if, traits, under_autocast
 from rushlight._ops.nn.arguments import Sizes, floating_dtype, for_each_axis, pooled_like
 from rushlight._ops.nn.windows import Axis, Spans, spans_of, window_maxima, window_sums
 from rushlight._tensor import Tensor
@@ -171,6 +172,7 @@ def max_pool2d(
 
 
 @public("nn.functional")
+@under_autocast(cpu=lambda get: float32_if(not get(6, "return_indices")))
 @composite
 @function()
 def max_pool3d(
@@ -187,6 +189,7 @@ def max_pool3d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @composite
 @function()
 def avg_pool1d(
@@ -202,6 +205,7 @@ def avg_pool1d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @composite
 @private()
 def avg_pool2d(
@@ -221,6 +225,8 @@ def avg_pool2d(
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def avg_pool3d(
@@ -256,6 +262,7 @@ def adaptive_max_pool2d(input: Tensor, output_size: OutputSize, return_indices: 
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def adaptive_max_pool3d(input: Tensor, output_size: OutputSize, return_indices: bool = False) -> Any:
@@ -264,6 +271,7 @@ def adaptive_max_pool3d(input: Tensor, output_size: OutputSize, return_indices: 
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @composite
 @function()
 def adaptive_avg_pool1d(input: Tensor, output_size: OutputSize) -> Tensor:
@@ -280,6 +288,7 @@ def adaptive_avg_pool2d(input: Tensor, output_size: OutputSize) -> Tensor:
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def adaptive_avg_pool3d(input: Tensor, output_size: OutputSize) -> Tensor:
@@ -305,6 +314,7 @@ def _root(input: Value, count: Value, exponent: Value) -> Value:
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @private()
 def lp_pool1d(
@@ -315,6 +325,7 @@ def lp_pool1d(
 
 
 @public("nn.functional")
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @private()
 def lp_pool2d(
@@ -325,6 +336,7 @@ def lp_pool2d(
 
 
 @public("nn.functional")
+@under_autocast(Policy.FLOAT32)
 @composite
 @private()
 def lp_pool3d(

@@ -10,6 +10,7 @@ from rushlight._dispatch.elementwise import private_elementwise
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, float32_if, under_autocast
 from rushlight._ops.nn.arguments import floating_dtype, for_each_axis
 from rushlight._ops.nn.windows import Axis, window_sums
 from rushlight._tensor import Tensor
@@ -21,6 +22,7 @@ def _damped(input: Value, energy: Value, alpha: Value, beta: Value, k: Value) ->
 
 
 @public("nn.functional")
+@under_autocast(cpu=lambda get: float32_if(get(0, "input").ndim > 3), cuda=Policy.FLOAT32)
 @composite
 @private()
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:

@@ -5,6 +5,7 @@ from rushlight._core.memory_formats import contiguous_format
 from rushlight._dispatch.arguments import check_least_rank
 from rushlight._dispatch.recording import composite, standalone
 from rushlight._dispatch.registry import function, public
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.nn.arguments import for_each_axis, in_format_of
 from rushlight._tensor import Tensor
 
@@ -20,6 +21,7 @@ def _indivisible(input: Tensor, name: str, factor: int) -> Exception:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @composite
 @function()
 def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
@@ -33,6 +35,7 @@ def pixel_shuffle(input: Tensor, upscale_factor: int) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @composite
 @function()
 def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
@@ -46,6 +49,7 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.BUILT_IN)
 @composite
 @function("channel_shuffle", "native_channel_shuffle")
 def channel_shuffle(input: Tensor, groups: int) -> Tensor:

@@ -11,6 +11,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.outputs import all_delivered
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, public
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.nn import activations, channel_norms, layer_norms, padding, pooling
 from rushlight._ops.nn.arguments import Sizes
 from rushlight._ops.nn.embedding import embedding as look_up
@@ -42,6 +43,7 @@ def threshold(input: Tensor, threshold: float, value: float) -> Tensor:
     return activations.threshold(input, threshold, value, False)
 
 
+@traits(Trait.RANDOM)
 @composite
 @function()
 def rrelu(
@@ -56,6 +58,7 @@ def rrelu(
 
 
 @public("nn.functional")
+@traits(Trait.IN_PLACE, Trait.BUILT_IN)
 @composite
 @function()
 def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
@@ -64,6 +67,7 @@ def celu_(input: Tensor, alpha: float = 1.0) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.IN_PLACE, Trait.BUILT_IN)
 @composite
 @function()
 def selu_(input: Tensor) -> Tensor:
@@ -72,6 +76,7 @@ def selu_(input: Tensor) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.IN_PLACE, Trait.BUILT_IN)
 @composite
 @function()
 def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
@@ -80,6 +85,7 @@ def threshold_(input: Tensor, threshold: float, value: float) -> Tensor:
 
 
 @public("nn.functional")
+@traits(Trait.IN_PLACE, Trait.RANDOM, Trait.BUILT_IN)
 @composite
 @function()
 def rrelu_(
@@ -131,6 +137,7 @@ def adaptive_max_pool1d(input: Tensor, output_size: Sizes) -> tuple[Tensor, Tens
     return pooling.adaptive_max_pool1d(input, output_size, True)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def layer_norm(
@@ -145,6 +152,7 @@ def layer_norm(
     return layer_norms.layer_norm(input, normalized_shape, weight, bias, eps)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def group_norm(
@@ -159,6 +167,7 @@ def group_norm(
     return channel_norms.group_norm(input, num_groups, weight, bias, eps)
 
 
+@traits(Trait.MAY_WRITE)
 @composite
 @function()
 def batch_norm(
@@ -176,6 +185,7 @@ def batch_norm(
     return channel_norms.standardised_batch(input, running_mean, running_var, weight, bias, training, momentum, eps)[0]
 
 
+@traits(Trait.MAY_WRITE)
 @composite
 @function()
 def instance_norm(
@@ -201,6 +211,7 @@ def _with_statistics(
     return result, mean.to(kind).view(shape), (variance + eps).rsqrt().to(kind).view(shape)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def native_layer_norm(
@@ -230,6 +241,7 @@ def native_group_norm(
     return _with_statistics(result, mean, variance, eps, (N, group), weight, bias)
 
 
+@traits(Trait.MAY_WRITE)
 @composite
 @function()
 def native_batch_norm(

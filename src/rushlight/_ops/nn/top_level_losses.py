@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rushlight._dispatch.arguments import check_choice
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.nn import ctc, losses, margin_losses
 from rushlight._tensor import Tensor
 
@@ -14,6 +15,7 @@ def _named(reduction: int) -> str:
     return ("none", "mean", "sum")[reduction]
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def binary_cross_entropy_with_logits(
@@ -23,6 +25,7 @@ def binary_cross_entropy_with_logits(
     return losses.binary_cross_entropy_with_logits(input, target, weight, None, None, _named(reduction), pos_weight)
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def cosine_embedding_loss(
@@ -32,6 +35,7 @@ def cosine_embedding_loss(
     return margin_losses.cosine_embedding_loss(input1, input2, target, margin, reduction=_named(reduction))
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @function()
 def ctc_loss(
@@ -47,6 +51,7 @@ def ctc_loss(
     return ctc.ctc_loss(log_probs, targets, input_lengths, target_lengths, blank, _named(reduction), zero_infinity)
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def hinge_embedding_loss(input: Tensor, target: Tensor, margin: float = 1.0, reduction: int = 1) -> Tensor:
@@ -54,6 +59,7 @@ def hinge_embedding_loss(input: Tensor, target: Tensor, margin: float = 1.0, red
     return margin_losses.hinge_embedding_loss(input, target, margin, reduction=_named(reduction))
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def kl_div(input: Tensor, target: Tensor, reduction: int = 1, *, log_target: bool = False) -> Tensor:
@@ -61,6 +67,7 @@ def kl_div(input: Tensor, target: Tensor, reduction: int = 1, *, log_target: boo
     return losses.kl_div(input, target, reduction=_named(reduction), log_target=log_target)
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def margin_ranking_loss(
@@ -70,6 +77,7 @@ def margin_ranking_loss(
     return margin_losses.margin_ranking_loss(input1, input2, target, margin, reduction=_named(reduction))
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def poisson_nll_loss(input: Tensor, target: Tensor, log_input: bool, full: bool, eps: float, reduction: int) -> Tensor:
@@ -77,6 +85,7 @@ def poisson_nll_loss(input: Tensor, target: Tensor, log_input: bool, full: bool,
     return losses.poisson_nll_loss(input, target, log_input, full, eps=eps, reduction=_named(reduction))
 
 
+@under_autocast(Policy.FLOAT32)
 @composite
 @function()
 def triplet_margin_loss(

@@ -7,6 +7,7 @@ from rushlight._core import check_dtype, check_rank, check_same_shape, int64
 from rushlight._core.errors import bad_argument
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import private, public
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.indexing.indexed_loops import Indexing
 from rushlight._ops.nn.arguments import Sizes, for_each_axis, pooled_like
 from rushlight._tensor import Tensor
@@ -45,6 +46,7 @@ def _unpool(
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def max_unpool1d(
@@ -60,6 +62,7 @@ def max_unpool1d(
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def max_unpool2d(
@@ -75,6 +78,7 @@ def max_unpool2d(
 
 
 @public("nn.functional")
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @private()
 def max_unpool3d(

@@ -13,6 +13,7 @@ from rushlight._dispatch.outputs import delivered, delivered_pair
 from rushlight._dispatch.promotion import check_real
 from rushlight._dispatch.recording import composite, derivative, standalone
 from rushlight._dispatch.registry import operator, private
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.order.positions import as_lines, first_positions, positions_at
@@ -147,7 +148,7 @@ def _define_quantile(name: str, skips_nan: bool, remark: str) -> Callable[..., T
 
     Between two elements, `interpolation` is "linear", "lower", "higher", "nearest" or "midpoint".
     """
-    return composite(operator(name)(at_fractions))
+    return under_autocast(cpu=Policy.FLOAT32)(composite(operator(name)(at_fractions)))
 
 
 quantile = _define_quantile("quantile", False, "NaN if any is.")

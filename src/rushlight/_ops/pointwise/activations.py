@@ -8,6 +8,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.element_functions import Arguments, to_float, to_number
 from rushlight._dispatch.elementwise import elementwise
 from rushlight._dispatch.registry import METHODS, public
+from rushlight._dispatch.traits import Trait, traits
 
 
 def _rectifiable(arguments: Arguments) -> dtype:
@@ -23,7 +24,7 @@ def relu(input: Value) -> Value:
     return with_derivative(select(input < 0, 0, input), (input, lambda change, y: select(y <= 0, 0, change)))
 
 
-relu_ = public("nn.functional")(METHODS["relu_"])
+relu_ = public("nn.functional")(traits(Trait.BUILT_IN)(METHODS["relu_"]))
 
 
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)

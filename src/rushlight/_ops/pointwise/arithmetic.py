@@ -17,6 +17,7 @@ from rushlight._dispatch.elementwise import elementwise
 from rushlight._dispatch.promotion import check_real
 from rushlight._dispatch.recording import composite, outlives_writes
 from rushlight._dispatch.registry import METHODS, alias, operator, publish
+from rushlight._dispatch.traits import Policy, Trait, aten_overload, traits, under_autocast
 from rushlight._tensor import Tensor
 
 _ARITHMETIC: dict[str, Any] = {"tensors": (), "takes_only_numbers": True, "wide_numbers": True}
@@ -32,6 +33,7 @@ def _no_bools(arguments: Arguments) -> dtype:
     return to_common(arguments)
 
 
+@aten_overload("Tensor")
 @elementwise(symbol="add", coefficients=("alpha",), checked=("alpha",), **_RING)
 def add(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     """input + alpha * other."""
@@ -40,6 +42,7 @@ def add(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     return input + other if alpha is None else native.multiply_add(alpha, other, input)
 
 
+@aten_overload("Tensor")
 @elementwise(symbol="sub", promote=_no_bools, coefficients=("alpha",), checked=("alpha",), **_RING)
 def sub(input: Value, other: Value, *, alpha: Value | None = None) -> Value:
     """input - alpha * other."""
@@ -75,6 +78,7 @@ _THREE: dict[str, Any] = {
 }
 
 
+@under_autocast(cuda=Policy.WIDEST)
 @elementwise(promote=to_number, **_THREE)
 def addcmul(input: Value, tensor1: Value, tensor2: Value, *, value: Value | None = None) -> Value:
     """input + value * tensor1 * tensor2."""
@@ -87,6 +91,7 @@ def _floating_quotient(arguments: Arguments) -> dtype:
     return to_common(arguments)
 
 
+@under_autocast(cuda=Policy.WIDEST)
 @elementwise(promote=_floating_quotient, **_THREE)
 def addcdiv(input: Value, tensor1: Value, tensor2: Value, *, value: Value | None = None) -> Value:
     """input + value * tensor1 / tensor2."""
@@ -124,6 +129,7 @@ def neg(input: Value) -> Value:
     return -input
 
 
+@traits(Trait.POINTWISE)
 @composite
 @operator()
 def positive(input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -255,6 +261,7 @@ def _powers(arguments: Arguments) -> dtype:
     return to_common(arguments) if arguments["exponent"].kind == Kind.NUMBER else to_number(arguments)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(symbol="pow", promote=_powers, tensors=(), exponents=("exponent",), wide_numbers=True, takes_complex=True)
 def pow(input: Value, exponent: Value) -> Value:
     """input ** exponent."""
@@ -265,6 +272,7 @@ def pow(input: Value, exponent: Value) -> Value:
     return functions.power(input, exponent)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(
     promote=lambda arguments: int64 if (common := to_common(arguments)) is bool_ else common,
     takes_complex=True,
@@ -275,6 +283,7 @@ def square(input: Value) -> Value:
     return input * input
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def reciprocal(input: Value) -> Value:
     """1 / input."""
@@ -384,3 +393,9 @@ alias(neg, "negative")
 publish(abs, "absolute", function=True, method=True)
 publish(METHODS["abs_"], "absolute_", function=False, method=True)
 alias(trunc, "fix")
+
+
+for _name in ("__pow__", "__rpow__", "__rtruediv__"):
+    under_autocast(cuda=Policy.FLOAT32)(METHODS[_name])
+for _name in ("add_", "sub_"):
+    aten_overload("Tensor")(METHODS[_name])

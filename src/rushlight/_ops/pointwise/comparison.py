@@ -15,6 +15,7 @@ from rushlight._dispatch.pointwise_forms import BOTH
 from rushlight._dispatch.promotion import Argument, Number, common_dtype
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import FUNCTIONS, METHODS, alias, method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.dtype_info import finfo
 from rushlight._tensor import Tensor
 
@@ -213,6 +214,7 @@ def where(condition: Value, input: Value, other: Value) -> Value:
     return select(condition, input, other)
 
 
+@traits(Trait.POINTWISE)
 @composite
 @method("where")
 def _where_method(input: Tensor, condition: Tensor, other: Tensor | Number) -> Tensor:
@@ -242,9 +244,11 @@ def masked_fill(input: Value, mask: Value, value: Value) -> Value:
     return select(mask, value, input)
 
 
+vars(masked_fill).update(name="_ops.pointwise.comparison.masked_fill")  # the public one is below
 vars(METHODS["masked_fill_"]).update(shared=lambda input, mask, value: hooks.fill_shared(input, mask, value))
 
 
+@traits(Trait.POINTWISE)
 @composite
 @operator("masked_fill")
 def _masked_fill_row_major(input: Tensor, mask: Tensor, value: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
@@ -264,6 +268,7 @@ def _replace_unusual(input: Value, nan: Value, posinf: Value, neginf: Value) -> 
     )
 
 
+@traits(Trait.POINTWISE)
 @composite
 @operator()
 def nan_to_num(
@@ -287,6 +292,7 @@ def nan_to_num(
     return _replace_unusual(input, 0.0 if nan is None else float(nan), high, low, out=out)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @operator()
 def nan_to_num_(
@@ -305,6 +311,7 @@ def _isclose(input: Value, other: Value, rtol: Value, atol: Value, equal_nan: Va
     return near | (input == other) | (equal_nan & native.isnan(input) & native.isnan(other))
 
 
+@traits(Trait.POINTWISE)
 @operator()
 def isclose(input: Tensor, other: Tensor, rtol: float = 1e-05, atol: float = 1e-08, equal_nan: bool = False) -> Tensor:
     """Whether |input - other| <= atol + rtol * |other|."""

@@ -18,6 +18,7 @@ from rushlight._dispatch.elementwise import elementwise, private_elementwise
 from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import function, method, operator, publish
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.pointwise.arithmetic import sign
 from rushlight._tensor import Tensor
 
@@ -36,6 +37,7 @@ def _check_complex(input: Tensor) -> None:
         raise bad_argument(RuntimeError, "input", f"must be complex, but has dtype {input.dtype._name}")
 
 
+@traits(Trait.VIEW)
 @function()
 def view_as_real(input: Tensor) -> Tensor:
     """The memory of a complex tensor as a real one, with the two parts along a new last dimension."""
@@ -55,6 +57,8 @@ def _pairs_problem(input: Tensor) -> str | None:
     return None
 
 
+@traits(Trait.VIEW)
+@under_autocast(cpu=Policy.FLOAT32)
 @function()
 def view_as_complex(input: Tensor) -> Tensor:
     """The memory of a real tensor, whose last dimension holds the two parts, as a complex one."""
@@ -82,6 +86,7 @@ def _part(input: Tensor, place: int) -> Tensor:
     return flipped(part, Flag.NEGATED) if is_negated else part
 
 
+@traits(Trait.VIEW, Trait.SEES_FLIPS)
 @composite
 @function()
 def real(input: Tensor) -> Tensor:
@@ -89,6 +94,7 @@ def real(input: Tensor) -> Tensor:
     return _part(input, 0) if input.dtype.is_complex else input
 
 
+@traits(Trait.VIEW, Trait.SEES_FLIPS)
 @composite
 @function()
 def imag(input: Tensor) -> Tensor:
@@ -119,6 +125,7 @@ def conj_physical(input: Tensor, *, out: Tensor | None = None) -> Tensor:
     return _conjugate(input, out=out) if input.dtype.is_complex or out is not None else input
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @operator()
 def conj_physical_(input: Tensor) -> Tensor:
@@ -163,6 +170,7 @@ def complex_from(real: Tensor, imag: Tensor, *, out: Tensor | None = None) -> Te
     return delivered(result, out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @function()
 def polar(abs: Tensor, angle: Tensor, *, out: Tensor | None = None) -> Tensor:

@@ -15,6 +15,7 @@ from rushlight._dispatch.pointwise_forms import BOTH, already_floating, overwrit
 from rushlight._dispatch.promotion import Number, result_type
 from rushlight._dispatch.recording import composite, outlives_writes
 from rushlight._dispatch.registry import method
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.pointwise.numerics import scaled, scaled_near_one
 from rushlight._tensor import Tensor
 
@@ -27,42 +28,49 @@ def sqrt(input: Value) -> Value:
     return native.sqrt(input)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def rsqrt(input: Value) -> Value:
     """1 / sqrt(input)."""
     return with_derivative(1 / native.sqrt(input), (input, lambda change, y: -0.5 * change * (y * y * y)))
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def exp(input: Value) -> Value:
     """e ** input."""
     return functions.exp(input)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def log(input: Value) -> Value:
     """The natural logarithm."""
     return functions.log(input)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def log2(input: Value) -> Value:
     """The logarithm to base 2."""
     return functions.log2(input)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def log10(input: Value) -> Value:
     """The logarithm to base 10."""
     return functions.log10(input)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def log1p(input: Value) -> Value:
     """log(1 + input), accurate near zero."""
     return special.log1p(input)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @outlives_writes
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def expm1(input: Value) -> Value:
@@ -101,6 +109,7 @@ def float_power(input: Value, exponent: Value) -> Value:
     return functions.power(input, exponent)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def float_power_(input: Tensor, exponent: Tensor | Number) -> Tensor:

@@ -18,6 +18,7 @@ from rushlight._dispatch.pointwise_forms import already_floating, overwrite
 from rushlight._dispatch.promotion import argument_for, check_floating
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.pointwise.exponentials import ldexp
 from rushlight._ops.pointwise.numerics import has_sign_bit, mantissa_and_exponent
 from rushlight._tensor import Tensor
@@ -82,6 +83,7 @@ def _(grad: Tensor, other_shape: Sequence[int]) -> Tensor:
     return grad.new_zeros(other_shape)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def nextafter_(input: Tensor, other: Tensor) -> Tensor:
@@ -106,6 +108,7 @@ def _exponent(input: Value) -> Value:
     return cast(mantissa_and_exponent(cast(input, computed_in(input.dtype)))[1], int32)
 
 
+@traits(Trait.POINTWISE)
 @composite
 @operator()
 def frexp(input: Tensor, *, out: Sequence[Tensor] | None = None) -> MantissaAndExponent:

@@ -12,6 +12,7 @@ from rushlight._dispatch.elementwise import elementwise
 from rushlight._dispatch.pointwise_forms import BOTH
 from rushlight._dispatch.recording import outlives_writes
 from rushlight._dispatch.registry import alias
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.pointwise import fits
 from rushlight._ops.pointwise.numerics import cos_pi, has_sign_bit, piecewise, sin_pi
 
@@ -31,6 +32,7 @@ def cos(input: Value) -> Value:
     return functions.cos(input)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def tan(input: Value) -> Value:
     """The tangent of an angle in radians."""
@@ -45,6 +47,7 @@ def _folded_arcsine(x: Value) -> tuple[Value, Value]:
     return is_steep, multiply_add(sine * squared, piecewise(squared, fits.ASIN), sine)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def asin(input: Value) -> Value:
     """The angle between -pi / 2 and pi / 2 that has this sine."""
@@ -53,6 +56,7 @@ def asin(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change / sqrt((1 - input) * (1 + input))))
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def acos(input: Value) -> Value:
     """The angle between 0 and pi that has this cosine."""
@@ -76,6 +80,7 @@ def atan(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change / (1 + input * input)))
 
 
+@under_autocast(cuda=Policy.WIDEST)
 @elementwise(promote=to_float, tensors=BOTH)
 def atan2(input: Value, other: Value) -> Value:
     """The angle, between -pi and pi, of the point whose y is `input` and whose x is `other`."""
@@ -101,6 +106,7 @@ def _or_half_exp(usual: Value, size: Value) -> Value:
     return patched(usual, size > (maths.FORMATS[size.dtype].bias - 2) * math.log(2), far)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def sinh(input: Value) -> Value:
     """The hyperbolic sine."""
@@ -109,6 +115,7 @@ def sinh(input: Value) -> Value:
     return with_derivative(result, (input, lambda change, _: change * cosh(input)))
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
 def cosh(input: Value) -> Value:
     """The hyperbolic cosine."""

@@ -10,6 +10,7 @@ from rushlight._core.caches import bounded_cache
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._tensor import Tensor
 
 _LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
@@ -208,6 +209,8 @@ def _plan(inputs: str, output: str | None, *shapes: Sequence[int]) -> list[_Step
     return steps
 
 
+@traits(Trait.VIEW)
+@under_autocast(cpu=Policy.STEPS, cuda=Policy.LOWER)
 @composite
 @function()
 def einsum(*args: Any) -> Tensor:

@@ -16,10 +16,12 @@ from rushlight._dispatch.outputs import delivered, write_out
 from rushlight._dispatch.promotion import Number, check_castable, promote_types
 from rushlight._dispatch.recording import composite, derivative, holomorphic, outlives_writes_if_batched
 from rushlight._dispatch.registry import METHODS, function, method, operator, private, publish
+from rushlight._dispatch.traits import Policy, Trait, aten_overload, traits, under_autocast
 from rushlight._ops.products.product_kernel import PRODUCTS, add_parts
 from rushlight._tensor import Tensor
 
 
+@under_autocast(Policy.LOWER)
 @outlives_writes_if_batched
 @operator()
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -29,6 +31,7 @@ def matmul(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor
     return result if out is None else write_out(result, out)
 
 
+@under_autocast(Policy.LOWER)
 @outlives_writes_if_batched
 @method()
 def __matmul__(input: Tensor, other: Tensor) -> Tensor:
@@ -40,6 +43,7 @@ def __matmul__(input: Tensor, other: Tensor) -> Tensor:
     return multiply_matrices(PRODUCTS, add_parts, input, other)
 
 
+@under_autocast(Policy.LOWER)
 @composite
 @method()
 def __rmatmul__(input: Tensor, other: Tensor) -> Tensor:
@@ -118,6 +122,8 @@ def check_factors(left: Tensor, left_name: str, right: Tensor, right_name: str, 
         raise bad_argument(RuntimeError, right_name, problem)
 
 
+@under_autocast(Policy.LOWER)
+@aten_overload("default")
 @composite
 @operator()
 def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -126,6 +132,7 @@ def mm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(input @ mat2, out)
 
 
+@under_autocast(Policy.LOWER)
 @composite
 @operator()
 def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -134,6 +141,7 @@ def bmm(input: Tensor, mat2: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(input @ mat2, out)
 
 
+@under_autocast(cuda=Policy.LOWER)
 @composite
 @operator()
 def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -142,6 +150,7 @@ def mv(input: Tensor, vec: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(input @ vec, out)
 
 
+@under_autocast(cuda=Policy.WIDEST)
 @composite
 @operator()
 def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -150,6 +159,7 @@ def dot(input: Tensor, tensor: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(input @ tensor, out)
 
 
+@under_autocast(cuda=Policy.WIDEST)
 @composite
 @operator()
 def vdot(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -190,6 +200,7 @@ def _added(input: Tensor, left: Tensor, right: Tensor, shape: Sequence[int], bet
     return _weighted_sum(input.to(wide), beta, left.to(wide) @ right.to(wide), alpha).to(kind)
 
 
+@under_autocast(Policy.LOWER)
 @composite
 @operator()
 def addmm(
@@ -200,6 +211,7 @@ def addmm(
     return delivered(_added(input, mat1, mat2, (len(mat1), mat2.size(1)), beta, alpha), out)
 
 
+@under_autocast(cuda=Policy.LOWER)
 @composite
 @operator()
 def addmv(
@@ -210,6 +222,7 @@ def addmv(
     return delivered(_added(input, mat, vec, (len(mat),), beta, alpha), out)
 
 
+@under_autocast(Policy.LOWER)
 @composite
 @operator()
 def baddbmm(
@@ -220,6 +233,7 @@ def baddbmm(
     return delivered(_added(input, batch1, batch2, (len(batch1), batch1.size(1), batch2.size(2)), beta, alpha), out)
 
 
+@under_autocast(Policy.LOWER)
 @composite
 @operator()
 def addbmm(
@@ -245,6 +259,7 @@ def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(result, out, casts=True)
 
 
+@under_autocast(cuda=Policy.LOWER)
 @composite
 @operator()
 def addr(
@@ -279,7 +294,7 @@ def _define_in_place(op: Callable[..., Tensor]) -> None:
         return input.copy_(result)
 
     in_place.__doc__ = f"`{op.__name__}`, in place."
-    composite(method(f"{op.__name__}_")(in_place))
+    traits(Trait.IN_PLACE)(composite(method(f"{op.__name__}_")(in_place)))
 
 
 for _op in (addmm, addmv, baddbmm, addbmm, addr):
@@ -313,6 +328,15 @@ def _contracted(left: Tensor, right: Tensor, left_dims: list[int], right_dims: l
     return (left @ right).view(row_sizes + column_sizes)
 
 
+def _contraction_policy(a: Tensor, b: Tensor, dims: Any) -> Policy | None:
+    """One that leaves a single number is a dot product, which is not lowered."""
+    dims = (dims.item() if dims.numel() == 1 else dims.tolist()) if isinstance(dims, Tensor) else dims
+    summed = (range(-dims, 0), range(dims)) if isinstance(dims, int) else dims
+    leaves_several = [each.numel() != math.prod(map(each.size, own)) for each, own in zip((a, b), summed, strict=False)]
+    return Policy.LOWER if any(leaves_several) else None
+
+
+@under_autocast(cpu=lambda get: _contraction_policy(get(0, "input"), get(1, "other"), ([-1], [-1])))
 @composite
 @operator()
 def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -326,6 +350,7 @@ def inner(input: Tensor, other: Tensor, *, out: Tensor | None = None) -> Tensor:
     return delivered(_contracted(input, other, [input.ndim - 1], [other.ndim - 1]), out)
 
 
+@under_autocast(cpu=lambda get: _contraction_policy(get(0, "a"), get(1, "b"), get(2, "dims", 2)), cuda=Policy.WIDEST)
 @composite
 @function()
 def tensordot(

@@ -17,6 +17,7 @@ from rushlight._dispatch.arguments import check_least_rank
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import derivative
 from rushlight._dispatch.registry import function, private
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._loops.cpu.frame import Frame, Skeleton
 from rushlight._loops.cpu.sampling import Stream, fill_by_rejection
 from rushlight._ops.creation.copies import overwritten_gradient
@@ -174,6 +175,7 @@ def _drawn(sampler: Skeleton, kind: dtype, generator: Generator | None, first: T
     return result
 
 
+@traits(Trait.RANDOM)
 @function()
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Counts of events, of which each element of the input is the mean."""
@@ -183,6 +185,7 @@ def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     return _drawn(_POISSON, input.dtype, generator, input)
 
 
+@traits(Trait.RANDOM)
 @function()
 def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) -> Tensor:
     """Counts of successes in `count` trials, each of which succeeds with probability `prob`."""
@@ -197,6 +200,7 @@ derivative(poisson, "input")(overwritten_gradient)
 derivative(binomial, "count", "prob")(lambda grad: (overwritten_gradient(grad),) * 2)
 
 
+@traits(Trait.RANDOM)
 @private()
 def standard_gamma(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Gamma numbers of rate 1, whose shapes are the input. None is 0, so each has a logarithm."""
@@ -209,6 +213,7 @@ def _(grad: Tensor, input: Tensor, result: Tensor) -> Tensor:
     return grad * gamma_drift(input, result)
 
 
+@traits(Trait.RANDOM)
 @private()
 def sample_dirichlet(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Points inside the simplex, along the last dimension. The input holds their concentrations."""

@@ -16,6 +16,7 @@ from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.promotion import check_floating
 from rushlight._dispatch.recording import derivative, without_gradient
 from rushlight._dispatch.registry import method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._loops.cpu.frame import Frame, Skeleton
 from rushlight._loops.cpu.random import fill_in_pairs, fill_singly
 from rushlight._loops.cpu.sampling import running_shares
@@ -69,6 +70,7 @@ def _filled(input: Tensor, sampler: Skeleton, generator: Generator | None, *para
     return input
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor from the exponential distribution of rate `lambd`."""
@@ -76,6 +78,7 @@ def exponential_(input: Tensor, lambd: float = 1, *, generator: Generator | None
     return _filled(input, _exponential, generator, -1 / _positive(lambd, "lambd"))
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor from the Cauchy distribution, half of which lies within `sigma` of `median`."""
@@ -83,6 +86,7 @@ def cauchy_(input: Tensor, median: float = 0, sigma: float = 1, *, generator: Ge
     return _filled(input, _cauchy, generator, as_real(median, "median"), _positive(sigma, "sigma"))
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor with numbers whose logarithms are normal, with this `mean` and `std`."""
@@ -90,6 +94,7 @@ def log_normal_(input: Tensor, mean: float = 1, std: float = 2, *, generator: Ge
     return _filled(input, _log_normal, generator, as_real(mean, "mean"), _positive(std, "std"))
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor with counts of trials up to the first success, each of which succeeds with probability `p`."""
@@ -132,6 +137,7 @@ def _with_replacement(weights: Tensor, count: int, generator: Generator | None) 
     return searchsorted(shares, fractions.clamp_min_(1e-300))  # 0 would find a first category of no weight
 
 
+@traits(Trait.RANDOM)
 @without_gradient
 @operator()
 def multinomial(

@@ -12,6 +12,7 @@ from rushlight._dispatch.arguments import as_integer, as_real, either
 from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.recording import derivative, without_gradient
 from rushlight._dispatch.registry import function, method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.copies import allocate_like, overwritten_gradient
 from rushlight._ops.creation.factories import dtype_for, made
 from rushlight._ops.creation.sequences import sequence
@@ -61,6 +62,7 @@ def _blank(size: Sizes, kind: dtype, out: Tensor | None) -> Tensor:
     return _core.place(None, result._storage, kind, out.shape, strides, 0, True)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def uniform_(input: Tensor, *bounds: float, generator: Generator | None = None, **from_and_to: float) -> Tensor:
     """Fills this tensor with numbers drawn evenly from [`from`, `to`), by default [0, 1)."""
@@ -68,6 +70,7 @@ def uniform_(input: Tensor, *bounds: float, generator: Generator | None = None, 
     return fill_uniform(input, as_real(given.get("from", 0), "from"), as_real(given.get("to", 1), "to"), generator)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def random_(
     input: Tensor, *bounds: int | None, generator: Generator | None = None, **from_and_to: int | None
@@ -82,12 +85,14 @@ def random_(
     return fill_integers(input, low, high, generator)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def normal_(input: Tensor, mean: float = 0, std: float = 1, *, generator: Generator | None = None) -> Tensor:
     """Fills this tensor with normally distributed numbers."""
     return fill_normal(input, as_real(mean, "mean"), as_real(std, "std"), generator)
 
 
+@traits(Trait.IN_PLACE, Trait.RANDOM)
 @method()
 def bernoulli_(input: Tensor, p: Tensor | float = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Sets each element to 1 with probability `p`, and else to 0."""
@@ -127,13 +132,14 @@ def _define_standard(name: str, fill: Callable[..., Tensor], numbers: str) -> tu
 
     sized.__doc__ = f"A tensor of {numbers}."
     like.__doc__ = f"`empty_like`, filled with {numbers}."
-    return function(name)(sized), function(f"{name}_like")(like)
+    return tuple(map(traits(Trait.RANDOM), (function(name)(sized), function(f"{name}_like")(like))))
 
 
 rand, rand_like = _define_standard("rand", fill_uniform, "numbers drawn evenly from [0, 1)")
 randn, randn_like = _define_standard("randn", fill_normal, "normal numbers of mean 0 and variance 1")
 
 
+@traits(Trait.RANDOM)
 @function()
 def randint(
     low: int | None = None,
@@ -157,6 +163,7 @@ def randint(
     return made(result, out, layout, device, requires_grad, pin_memory)
 
 
+@traits(Trait.RANDOM)
 @function()
 def randint_like(
     input: Tensor,
@@ -176,6 +183,7 @@ def randint_like(
     return made(result, None, layout, device, requires_grad, pin_memory)
 
 
+@traits(Trait.RANDOM)
 @function()
 def randperm(
     n: int,
@@ -213,6 +221,7 @@ def _normal_around(
     return fill_normal(result, 0, 1, generator).mul_(std).add_(mean)
 
 
+@traits(Trait.RANDOM)
 @function()
 def normal(
     mean: Tensor | float,
@@ -238,6 +247,7 @@ def normal(
     return made(result, out, layout, device, requires_grad, pin_memory)
 
 
+@traits(Trait.RANDOM)
 @operator()
 def bernoulli(
     input: Tensor, p: float | None = None, *, generator: Generator | None = None, out: Tensor | None = None

@@ -10,6 +10,7 @@ from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import floating, result_type
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.arranging.joins import cat
 from rushlight._tensor import Tensor
 
@@ -132,6 +133,7 @@ def _doubled_areas(y: Tensor, x: Tensor | None, dim: int) -> tuple[Tensor, int]:
     return (left + right) * diff(x, dim=along), along
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function("trapezoid", "trapz")
 def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:
@@ -143,6 +145,7 @@ def trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, di
     return areas.sum(along) * (step / 2) if size else areas.sum(along, dtype=y.dtype)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @function()
 def cumulative_trapezoid(y: Tensor, x: Tensor | None = None, *, dx: float | None = None, dim: int = -1) -> Tensor:

@@ -7,6 +7,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import FUNCTIONS, operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._tensor import Tensor
 
 
@@ -21,6 +22,7 @@ def _check_weights(weights: Tensor, name: str, category: int, count: int) -> Non
         raise bad_argument(RuntimeError, name, "must not be negative")
 
 
+@under_autocast(Policy.STEPS)
 @composite
 @operator()
 def cov(
@@ -52,6 +54,7 @@ def cov(
     return (centred @ (centred if weights is None else centred * weights).mH / freedom.clamp(min=0)).squeeze()
 
 
+@under_autocast(Policy.STEPS)
 @composite
 @operator()
 def corrcoef(input: Tensor) -> Tensor:

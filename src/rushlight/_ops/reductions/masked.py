@@ -9,6 +9,7 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.combiners import highest, lowest
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite_in, is_recorded
+from rushlight._dispatch.traits import float32_if, under_autocast
 from rushlight._ops.order.positions import as_lines, positions_at
 from rushlight._ops.reductions.sums import Dims
 from rushlight._tensor import Tensor
@@ -42,6 +43,7 @@ def sum(
     return _filled(input, mask, 0).sum(dim, bool(keepdim), dtype=dtype)
 
 
+@under_autocast(cpu=lambda get: float32_if(get(0, "input").ndim or get(1, "dim") not in (None, ())))
 @_masked
 def prod(
     input: Tensor, dim: Dims = None, *, keepdim: bool = False, dtype: dtype | None = None, mask: Mask = None

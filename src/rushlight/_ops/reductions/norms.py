@@ -19,6 +19,7 @@ from rushlight._dispatch.pointwise_forms import overwrite
 from rushlight._dispatch.promotion import promote_types
 from rushlight._dispatch.recording import composite, derivative, outlives_writes
 from rushlight._dispatch.registry import FUNCTIONS, method, operator
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._ops.reductions.sums import (
     Dims,
     fold_of,
@@ -65,6 +66,7 @@ def _order(p: Any) -> float:
     return 2 if p is None or isinstance(p, str) else as_number(p, "p")
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @outlives_writes
 @operator()
 def norm(
@@ -127,6 +129,7 @@ def norm_gradient(grad: Tensor, input: Tensor, result: Tensor, p: Any, dim: Dims
     return _norm_slope(input, with_reduced_dims(result, input.shape, dim), grad, order)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @operator()
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
@@ -134,6 +137,7 @@ def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     return (input - other).norm(as_number(p, "p"))
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @composite
 @operator()
 def renorm(input: Tensor, p: float, dim: int, maxnorm: float, *, out: Tensor | None = None) -> Tensor:
@@ -150,6 +154,7 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float, *, out: Tensor | N
     return delivered((input * scale).to(input.dtype).contiguous(), out)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def renorm_(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:

@@ -18,6 +18,7 @@ from rushlight._dispatch.outputs import delivered, delivered_pair, write_out
 from rushlight._dispatch.promotion import check_floating, check_real, promote_types
 from rushlight._dispatch.recording import composite, derivative, holomorphic, is_recorded
 from rushlight._dispatch.registry import method, operator, private
+from rushlight._dispatch.traits import Policy, Trait, traits, under_autocast
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import scan_elements
 from rushlight._loops.fold import Fold, State
@@ -41,6 +42,7 @@ def scan_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> Ke
     return kernel(lambda frame: scan_elements(frame, fold), results=(result,))
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @operator()
 def cumsum(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
     """The running sum along `dim`."""
@@ -54,6 +56,7 @@ def _running_sum_gradient(grad: Tensor, dim: int) -> Tensor:
     return cumsum(grad.flip(dim), dim).flip(dim)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def cumsum_(input: Tensor, dim: int, *, dtype: dtype | None = None) -> Tensor:
     """`cumsum` in place."""
@@ -65,6 +68,7 @@ def _scanning(fold: Fold, result: dtype) -> Kernel:
     return kernel(lambda frame: scan_elements(frame, fold), results=(result,))
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @operator()
 def cumprod(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor | None = None) -> Tensor:
     """The running product along `dim`."""
@@ -73,6 +77,7 @@ def cumprod(input: Tensor, dim: int, *, dtype: dtype | None = None, out: Tensor 
     return _core.scan(scan_kernel(PRODUCT, input.dtype, dtype), input, dim)
 
 
+@traits(Trait.IN_PLACE)
 @method()
 def cumprod_(input: Tensor, dim: int, *, dtype: dtype | None = None) -> Tensor:
     """`cumprod` in place."""

@@ -13,6 +13,7 @@ from rushlight._core.rowwise import map_lines
 from rushlight._dispatch.outputs import write_out
 from rushlight._dispatch.recording import derivative
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.frame import Frame, kernel
 from rushlight._loops.cpu.lines import each_line
 from rushlight._tensor import Tensor
@@ -62,6 +63,7 @@ def _kernel(skeleton: Callable[[Frame], int], kind: dtype) -> Kernel:
     return kernel(skeleton, results=(kind,))
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @operator()
 def softmax(input: Tensor, dim: int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
     """exp(input), scaled to sum to 1 along `dim`. The input is first converted to `dtype`."""
@@ -70,6 +72,7 @@ def softmax(input: Tensor, dim: int, dtype: dtype | None = None, *, out: Tensor 
     return result if out is None else write_out(result, out)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @operator()
 def log_softmax(input: Tensor, dim: int, dtype: dtype | None = None, *, out: Tensor | None = None) -> Tensor:
     """The logarithm of `softmax`, without its underflow."""

@@ -19,6 +19,7 @@ from rushlight._dispatch.outputs import delivered, write_out
 from rushlight._dispatch.promotion import check_inexact, floating
 from rushlight._dispatch.recording import composite, derivative, holomorphic
 from rushlight._dispatch.registry import function, operator, private
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.reductions.sums import Dims, total_kernel, with_reduced_dims
 from rushlight._tensor import Tensor
 
@@ -123,6 +124,7 @@ def _share_of(input: Value, total: Value, grad: Value) -> Value:
     return grad * functions.exp(input - total)
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @operator()
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False, *, out: Tensor | None = None) -> Tensor:
     """log(sum(exp(input))) over `dim`, without overflow."""

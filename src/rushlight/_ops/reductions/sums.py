@@ -17,6 +17,7 @@ from rushlight._dispatch.outputs import delivered, write_out
 from rushlight._dispatch.promotion import check_inexact
 from rushlight._dispatch.recording import composite, derivative, holomorphic, without_gradient
 from rushlight._dispatch.registry import method, operator, private
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.reduce import reduce_elements
 from rushlight._loops.fold import Fold
@@ -64,6 +65,7 @@ def total_kernel(reduction: Reduction, source: dtype, wanted: dtype | None) -> K
     )
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @operator()
 def sum(
     input: Tensor, dim: Dims = None, keepdim: bool = False, *, dtype: dtype | None = None, out: Tensor | None = None
@@ -102,6 +104,7 @@ def sum_to_size(input: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tens
     return sum(input, dims, True).view(shape) if dims or not shape else input
 
 
+@under_autocast(Policy.FLOAT32)
 @operator()
 def prod(
     input: Tensor,
@@ -222,6 +225,7 @@ def nanmean(
     return delivered((total / count_numbers(input, dim, keepdim)).to(kind), out)
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator()
 def trace(input: Tensor) -> Tensor:

@@ -12,6 +12,7 @@ from rushlight._dispatch.arguments import as_count, as_positive_count, check_cho
 from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.creation.factories import dtype_for, made
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.linalg.arguments import DOUBLE, member_of
@@ -139,6 +140,8 @@ hfft, hfft2, hfftn = _define(
     "hfft", _Kind(True, "The real `fft` of a Hermitian signal, given its half.", from_half=True)
 )
 ihfft, ihfft2, ihfftn = _define("ihfft", _Kind(False, "The inverse of `hfft`.", to_half=True))
+for _op in (fft, fft2, fftn, ifft, ifft2, ifftn, rfft, rfft2, rfftn, irfft, irfft2, irfftn, hfft, ihfft):
+    under_autocast(cpu=Policy.FLOAT32)(_op)
 
 
 def _define_frequencies(name: str, half: bool) -> Transform:

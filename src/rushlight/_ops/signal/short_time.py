@@ -7,6 +7,7 @@ from rushlight._dispatch.arguments import as_positive_count, check_shape
 from rushlight._dispatch.promotion import check_inexact
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import operator
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.linalg.bridge import holds_any
 from rushlight._ops.nn.padding import pad
 from rushlight._ops.pointwise.complex_parts import view_as_real
@@ -36,6 +37,7 @@ def _margins(total: int) -> tuple[int, int]:
     return total // 2, total - total // 2
 
 
+@under_autocast(cpu=Policy.FLOAT32)
 @composite
 @operator()
 def stft(

@@ -19,6 +19,7 @@ from rushlight._dispatch.outputs import delivered
 from rushlight._dispatch.promotion import check_castable
 from rushlight._dispatch.recording import is_recorded, recorded
 from rushlight._dispatch.registry import FUNCTIONS, METHODS
+from rushlight._dispatch.traits import Trait
 from rushlight._late import table
 from rushlight._ops.sparse.entries import Coo, Csc, Csr, Entries, distinct, share_positions, values_at
 from rushlight._tensor import Tensor
@@ -44,7 +45,7 @@ class _Sparse(Backend):
 
     def _call(self, op: Any, args: Arguments, kwargs: Keywords) -> Any:
         # A composite operator was written for strided tensors, so it runs only if it is vouched for.
-        if op.ignored_flags and op.name not in _KERNELS:
+        if Trait.COMPOSITE in op.traits and op.name not in _KERNELS:
             return self.fallback(op, args, kwargs)
         if "out" in kwargs and (out := (kwargs := dict(kwargs)).pop("out")) is not None:
             return written_to(out, op(*args, **kwargs))

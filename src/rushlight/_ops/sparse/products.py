@@ -9,6 +9,7 @@ from rushlight._dispatch.arguments import as_number, check_broadcasts_to, chosen
 from rushlight._dispatch.combiners import MAXIMUM, MINIMUM, SUM, Reduction
 from rushlight._dispatch.promotion import Number
 from rushlight._dispatch.recording import composite_in
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.nn.linear import linear
 from rushlight._ops.products.matrices import as_rows, check_factors
 from rushlight._ops.segments.checks import rows_for, widened
@@ -111,6 +112,7 @@ def _linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
     return product + bias
 
 
+@under_autocast(cpu=lambda get: None if get(2, "reduce") else Policy.LOWER)
 @composite_in("rushlight.sparse")
 def mm(mat1: Tensor, mat2: Tensor, reduce: str = "sum") -> Tensor:
     """The product of a sparse matrix and another, which is sparse only if both are. Its gradient is sparse too.
@@ -128,6 +130,7 @@ def mm(mat1: Tensor, mat2: Tensor, reduce: str = "sum") -> Tensor:
     return _times(unpack(mat1).coalesced(), mat2, reduction, reduce == "mean")
 
 
+@under_autocast(cpu=Policy.LOWER)
 @composite_in("rushlight.sparse")
 def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: Number = 1, alpha: Number = 1) -> Tensor:
     """`beta * input + alpha * (mat1 @ mat2)`, for a sparse `mat1`, whose gradient is sparse too."""

@@ -11,6 +11,7 @@ from rushlight._compiler.ir import Value, select
 from rushlight._dispatch.element_functions import to_float
 from rushlight._dispatch.elementwise import elementwise, private_elementwise
 from rushlight._dispatch.recording import outlives_writes
+from rushlight._dispatch.traits import Policy, under_autocast
 from rushlight._ops.pointwise import fits
 from rushlight._ops.pointwise.numerics import piecewise
 
@@ -104,6 +105,7 @@ def _inverse_erf(x: Value, gap: Value) -> Value:
     return x * ratio
 
 
+@under_autocast(cuda=Policy.FLOAT32)
 @outlives_writes
 @elementwise(promote=to_float)
 def erfinv(input: Value) -> Value:

@@ -20,6 +20,7 @@ from rushlight._dispatch.pointwise_forms import overwrite
 from rushlight._dispatch.promotion import floating
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import function, method, operator
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._ops.creation.sequences import arange
 from rushlight._ops.pointwise import fits
 from rushlight._ops.pointwise.numerics import cos_pi, no_derivative, piecewise, sin_pi
@@ -139,6 +140,7 @@ def _polygamma(input: Value, n: Value) -> Value:
 _polygamma_kernel = private_elementwise(promote=to_float, coefficients=("n",))(_polygamma)
 
 
+@traits(Trait.POINTWISE)
 @composite
 @function()
 def polygamma(n: int, input: Tensor, *, out: Tensor | None = None) -> Tensor:
@@ -148,6 +150,7 @@ def polygamma(n: int, input: Tensor, *, out: Tensor | None = None) -> Tensor:
     return _polygamma_kernel(input, index(n), out=out) if n else digamma(input, out=out)
 
 
+@traits(Trait.POINTWISE)
 @composite
 @method("polygamma")
 def _polygamma_method(input: Tensor, n: int) -> Tensor:
@@ -155,6 +158,7 @@ def _polygamma_method(input: Tensor, n: int) -> Tensor:
     return polygamma(n, input)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def polygamma_(input: Tensor, n: int) -> Tensor:
@@ -193,6 +197,7 @@ def mvlgamma(input: Tensor, p: int, *, out: Tensor | None = None) -> Tensor:
     return delivered(result, out, casts=True)
 
 
+@traits(Trait.IN_PLACE)
 @composite
 @method()
 def mvlgamma_(input: Tensor, p: int) -> Tensor:

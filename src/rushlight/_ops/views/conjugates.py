@@ -10,24 +10,11 @@ from rushlight._core.errors import bad_argument
 from rushlight._dispatch.nested_arguments import map_tensors, tensors_in
 from rushlight._dispatch.recording import composite
 from rushlight._dispatch.registry import attribute, operator, private
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._tensor import Tensor
 
 Arguments = tuple[Any, ...]
 Keywords = dict[str, Any]
-
-# Operators that look at the flags themselves, or never at the elements. The first kind only calls others.
-_PASS_ON = set(
-    "__array__ __deepcopy__ __dlpack__ __iter__ __reduce__ __reduce_ex__ __repr__ _neg_view adjoint as_strided_ "
-    "backward conj detach element_size H imag is_complex is_conj is_floating_point is_neg numel numpy real "
-    "register_hook requires_grad_ resize_as_ resolve_conj resolve_neg retain_grad squeeze_ t_ to_dlpack transpose_ "
-    "unsqueeze_ untyped_storage".split()
-)
-_TAKE_AS_IT_IS = {"as_subclass", "detach_", "resize_", "set_"}
-# Common operators that only pick or move elements. Any other view is found out by trying, at the cost of a copy.
-_MOVE_ELEMENTS = set(
-    "__getitem__ as_strided as_strided_copy broadcast_to chunk diagonal expand flatten movedim mT narrow permute "
-    "reshape select split split_with_sizes squeeze t T transpose unbind unfold unsqueeze view".split()
-)
 
 
 def _through_plain_view(op: Any, args: Arguments, kwargs: Keywords) -> Any:
@@ -38,7 +25,7 @@ def _through_plain_view(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     def flipped_again(result: Tensor) -> Tensor:
         source = next((each for each in given if each._storage is result._storage), None)
         if source is None:
-            return applied(result, given[0]._flags) if op.__name__ in _MOVE_ELEMENTS else result
+            return applied(result, given[0]._flags) if Trait.MOVES_ELEMENTS in op.traits else result
         if result._base is None or (source._flags & Flag.CONJUGATED and not result.is_complex()):
             raise bad_argument(RuntimeError, "input", "is a conjugate view; call resolve_conj() or resolve_neg() first")
         return source if result is plain[id(source)] else flipped(result, source._flags)
@@ -71,15 +58,14 @@ def _through_copies(op: Any, args: Arguments, kwargs: Keywords) -> Any:
 
 def _to_flipped(op: Any, args: Arguments, kwargs: Keywords) -> Any:
     """Lies above autograd, so that no operator and no derivative ever sees a flag."""
-    name = op.__name__
-    if name in _PASS_ON:
+    if Trait.SEES_FLIPS in op.traits:
         return op.implementation(*args, **kwargs)
-    if name in _TAKE_AS_IT_IS:
+    if Trait.KEEPS_FLIPS in op.traits:
         return call_handling(FLIPPED, op, args, kwargs)
     if args and getattr(args[0], "_flags", 0) & FLIPPED:
-        if name in _MOVE_ELEMENTS:
+        if Trait.MOVES_ELEMENTS in op.traits:  # any other view is found out by trying, at the cost of a copy
             return _through_plain_view(op, args, kwargs)
-        if name == "__setitem__":  # which must not cost the whole tensor
+        if op.name == "Tensor.__setitem__":  # which must not cost the whole tensor
             target, index, value = args
             values = resolved(value) if isinstance(value, Tensor) else target.detach().new_tensor(value)
             return op(flipped(target, target._flags), index, applied(values.to(target.dtype), target._flags))
@@ -95,6 +81,7 @@ def _has(input: Tensor, flag: int) -> bool:
     return bool(input._flags & flag)
 
 
+@traits(Trait.VIEW, Trait.SEES_FLIPS)
 @composite
 @operator()
 def conj(input: Tensor) -> Tensor:
@@ -104,6 +91,7 @@ def conj(input: Tensor) -> Tensor:
     return input.conj_physical() if input._flags & NOT_STRIDED else flipped(input, Flag.CONJUGATED)
 
 
+@traits(Trait.VIEW, Trait.SEES_FLIPS)
 @composite
 @operator()
 def _neg_view(input: Tensor) -> Tensor:
@@ -113,6 +101,7 @@ def _neg_view(input: Tensor) -> Tensor:
     return flipped(input, Flag.NEGATED)
 
 
+@traits(Trait.SEES_FLIPS)
 @composite
 @operator()
 def is_conj(input: Tensor) -> bool:
@@ -120,6 +109,7 @@ def is_conj(input: Tensor) -> bool:
     return _has(input, Flag.CONJUGATED)
 
 
+@traits(Trait.SEES_FLIPS)
 @composite
 @operator()
 def is_neg(input: Tensor) -> bool:
@@ -127,6 +117,7 @@ def is_neg(input: Tensor) -> bool:
     return _has(input, Flag.NEGATED)
 
 
+@traits(Trait.SEES_FLIPS)
 @composite
 @operator()
 def resolve_conj(input: Tensor) -> Tensor:
@@ -134,6 +125,7 @@ def resolve_conj(input: Tensor) -> Tensor:
     return resolved(input) if _has(input, Flag.CONJUGATED) else input
 
 
+@traits(Trait.SEES_FLIPS)
 @composite
 @operator()
 def resolve_neg(input: Tensor) -> Tensor:
@@ -141,6 +133,7 @@ def resolve_neg(input: Tensor) -> Tensor:
     return resolved(input) if _has(input, Flag.NEGATED) else input
 
 
+@traits(Trait.VIEW, Trait.SEES_FLIPS)
 @composite
 @operator()
 def adjoint(input: Tensor) -> Tensor:
@@ -152,6 +145,7 @@ attribute("mH")(adjoint)
 
 
 @attribute("H")
+@traits(Trait.VIEW, Trait.SEES_FLIPS)
 @composite
 @private("H")
 def _hermitian(input: Tensor) -> Tensor:

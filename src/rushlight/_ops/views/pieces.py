@@ -12,6 +12,7 @@ from rushlight._dispatch.arguments import as_positive_count, check_least_rank
 from rushlight._dispatch.capacity import checked_count
 from rushlight._dispatch.recording import composite, derivative
 from rushlight._dispatch.registry import function, method, operator
+from rushlight._dispatch.traits import Trait, aten_overload, traits
 from rushlight._ops.arranging.joins import cat, stack
 from rushlight._ops.creation.copies import zero_gradient
 from rushlight._ops.views.reshaping import Sizes
@@ -25,6 +26,7 @@ def _split_dim(input: Tensor, dim: int) -> tuple[int, int]:
     return along, input.size(along)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """Pieces of these sizes along `dim`."""
@@ -46,6 +48,7 @@ def _in_pieces_of(input: Tensor, size: int, length: int, dim: int) -> tuple[Tens
     return split_with_sizes(input, [size] * checked_count(whole) + [length - whole * size], dim)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @composite
 @method("split")
 def _split_method(input: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
@@ -59,6 +62,7 @@ def _split_method(input: Tensor, split_size: Sizes, dim: int = 0) -> tuple[Tenso
     return _in_pieces_of(input, size, length, along)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @composite
 @function()
 def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[Tensor, ...]:
@@ -66,6 +70,7 @@ def split(tensor: Tensor, split_size_or_sections: Sizes, dim: int = 0) -> tuple[
     return _split_method(tensor, split_size_or_sections, dim)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @composite
 @operator()
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
@@ -78,6 +83,8 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     return _in_pieces_of(input, -(-length // integers(chunks, "chunks")[0]), length, along)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
+@aten_overload("int")
 @operator()
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """Every slice along `dim`."""
@@ -107,6 +114,7 @@ def _given_once(*spellings: Any) -> Any:
     return given[0]
 
 
+@traits(Trait.VIEW)
 @composite
 @operator()
 def tensor_split(
@@ -158,7 +166,7 @@ def _define_split(name: str, dim: int, least_rank: int, direction: str) -> None:
         return tensor_split(input, cuts, along)
 
     split.__doc__ = f"`tensor_split` along {direction}. A number of sections must divide the size."
-    composite(operator(name)(split))
+    traits(Trait.VIEW)(composite(operator(name)(split)))
 
 
 _define_split("vsplit", 0, 2, "the first dimension")
@@ -166,6 +174,7 @@ _define_split("hsplit", 1, 1, "the second dimension, or the only one")
 _define_split("dsplit", 2, 3, "the third dimension")
 
 
+@traits(Trait.VIEW)
 @composite
 @operator()
 def unsafe_chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
@@ -173,6 +182,7 @@ def unsafe_chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]
     return tuple(map(count_writes_apart, input.chunk(chunks, dim)))
 
 
+@traits(Trait.VIEW)
 @composite
 @operator()
 def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ...]:
@@ -180,6 +190,7 @@ def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, 
     return tuple(map(count_writes_apart, input.split(split_size, dim)))
 
 
+@traits(Trait.VIEW)
 @composite
 @operator()
 def unsafe_split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:

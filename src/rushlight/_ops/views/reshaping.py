@@ -11,6 +11,7 @@ from rushlight._core.errors import bad_argument, bad_call
 from rushlight._dispatch.arguments import either
 from rushlight._dispatch.recording import composite, derivative, recorded, recorder, standalone, unrecorded
 from rushlight._dispatch.registry import attribute, function, method, operator, private
+from rushlight._dispatch.traits import Trait, aten_overload, traits
 from rushlight._tensor import Tensor
 
 Sizes = int | Sequence[int]
@@ -37,6 +38,7 @@ def _reinterpreted(input: Tensor, kind: dtype) -> Tensor:
     return result
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @method()
 def view(input: Tensor, *shape: Sizes | dtype, size: Sizes | None = None, dtype: dtype | None = None) -> Tensor:
     """The same memory in a new shape, in which one size may be -1; or the same bytes as another dtype."""
@@ -64,6 +66,7 @@ def _record_view(*args: Any, **kwargs: Any) -> Tensor:
     return recorded(result, args[0], "view", lambda grad: reshape(grad, shape))
 
 
+@traits(Trait.VIEW)
 @composite
 @method()
 def view_as(input: Tensor, other: Tensor) -> Tensor:
@@ -71,6 +74,7 @@ def view_as(input: Tensor, other: Tensor) -> Tensor:
     return view(input, other.shape)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @function()
 def reshape(input: Tensor, shape: Sizes) -> Tensor:
     """The same elements in a new shape: a view if strides allow, else a copy."""
@@ -78,6 +82,7 @@ def reshape(input: Tensor, shape: Sizes) -> Tensor:
     return standalone(_core.contiguous_copy(input).view(shape)) if result is None else result
 
 
+@traits(Trait.MOVES_ELEMENTS, Trait.VIEW)
 @composite
 @method("reshape")
 def _reshape_method(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) -> Tensor:
@@ -86,6 +91,7 @@ def _reshape_method(input: Tensor, *sizes: Sizes, shape: Sizes | None = None) ->
     return reshape(input, wanted)
 
 
+@traits(Trait.VIEW)
 @composite
 @method()
 def reshape_as(input: Tensor, other: Tensor) -> Tensor:
@@ -93,6 +99,7 @@ def reshape_as(input: Tensor, other: Tensor) -> Tensor:
     return reshape(input, other.shape)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @composite
 @operator()
 def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
@@ -106,6 +113,7 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
     return reshape(input, (*shape[:first], math.prod(shape[first : last + 1]), *shape[last + 1 :]))
 
 
+@traits(Trait.VIEW)
 @composite
 @operator()
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
@@ -119,12 +127,14 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     return view(input, (*shape[:along], *sizes, *shape[along + 1 :]))
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def broadcast_to(input: Tensor, size: Sizes) -> Tensor:
     """Repeats dimensions of size 1, and adds leading ones, without a copy. -1 keeps a size."""
     return _core.expand(input, size)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @method()
 def expand(input: Tensor, *sizes: Sizes, size: Sizes | None = None) -> Tensor:
     """Repeats dimensions of size 1, and adds leading ones, without a copy. -1 keeps a size."""
@@ -136,6 +146,7 @@ def _expanded_gradient(grad: Tensor) -> Tensor:
     return grad  # the engine sums it down to the input's shape
 
 
+@traits(Trait.VIEW)
 @composite
 @method()
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
@@ -156,6 +167,7 @@ def broadcast_shapes(*shapes: Sizes) -> _core.Size:
     return _core.Size(reversed(result))
 
 
+@traits(Trait.VIEW)
 @composite
 @function()
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
@@ -167,6 +179,7 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     return tuple(tensor if tensor.shape == shape else broadcast_to(tensor, shape) for tensor in tensors)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @function()
 def permute(input: Tensor, dims: Sequence[int]) -> Tensor:
     """The dimensions in a new order."""
@@ -179,6 +192,7 @@ def _permuted_gradient(grad: Tensor, dims: Any) -> Tensor:
     return permute(grad, sorted(range(grad.ndim), key=lambda place: order[place] % grad.ndim))
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @composite
 @method("permute")
 def _permute_method(input: Tensor, *order: Sizes, dims: Sequence[int] | None = None) -> Tensor:
@@ -186,6 +200,7 @@ def _permute_method(input: Tensor, *order: Sizes, dims: Sequence[int] | None = N
     return permute(input, either(order, dims, "dims"))
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator("movedim", "moveaxis")
 def movedim(input: Tensor, source: Sizes, destination: Sizes) -> Tensor:
     """Moves the dimensions `source` to the places `destination`. The others keep their order."""
@@ -200,6 +215,7 @@ def _moved_gradient(grad: Tensor, source: Sizes, destination: Sizes) -> Tensor:
     return movedim(grad, destination, source)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator("transpose", "swapdims")
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """Exchanges two dimensions."""
@@ -212,6 +228,7 @@ def _transposed_gradient(grad: Tensor, dim0: int, dim1: int) -> Tensor:
 
 
 @attribute("T")
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @private("T")
 def _reversed_dims(input: Tensor) -> Tensor:
     """The dimensions in reverse order."""
@@ -219,6 +236,7 @@ def _reversed_dims(input: Tensor) -> Tensor:
 
 
 @attribute("mT")
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @composite
 @private("mT")
 def _matrix_transpose(input: Tensor) -> Tensor:
@@ -228,6 +246,7 @@ def _matrix_transpose(input: Tensor) -> Tensor:
     return transpose(input, -2, -1) if input.ndim else input
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def t(input: Tensor) -> Tensor:
     """The transpose of a tensor of at most two dimensions."""
@@ -240,6 +259,7 @@ def _reversed_gradient(grad: Tensor) -> Tensor:
     return _reversed_dims(grad)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def narrow(input: Tensor, dim: int, start: int | Tensor, length: int) -> Tensor:
     """`length` slices along `dim`, from `start`."""
@@ -255,6 +275,8 @@ def _record_narrow(input: Tensor, dim: int, start: Any, length: int) -> Tensor:
     return recorded(result, input, "narrow", lambda grad: in_window(grad, lambda total: narrow(total, *place)))
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
+@aten_overload("int")
 @operator()
 def select(input: Tensor, dim: int, index: int) -> Tensor:
     """The slice at `index` along `dim`, without that dimension."""
@@ -268,6 +290,7 @@ def _record_select(input: Tensor, dim: int, index: int) -> Tensor:
     return recorded(result, input, "select", lambda grad: in_window(grad, lambda total: select(total, *place)))
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def squeeze(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     """Drops the dimensions of size 1, or those among `dim`."""
@@ -278,6 +301,7 @@ def squeeze(input: Tensor, dim: Sizes | None = None, *more: int) -> Tensor:
     return _core.squeeze(input, distinct_dims(input, (dim, *more) if more else dim, "dim"))
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     """Adds a dimension of size 1 at `dim`."""

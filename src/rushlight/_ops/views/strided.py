@@ -11,6 +11,7 @@ from rushlight._core.errors import bad_argument
 from rushlight._core.memory_formats import contiguous_format, has_format
 from rushlight._dispatch.recording import derivative
 from rushlight._dispatch.registry import method, operator, private
+from rushlight._dispatch.traits import Trait, traits
 from rushlight._loops.cpu.frame import kernel
 from rushlight._loops.cpu.overlap_add import Along, add_windows
 from rushlight._ops.creation.sequences import arange
@@ -20,6 +21,7 @@ _VECTOR = 16  # elements that fill the widest vector
 _TERMS_PER_TASK = 1 << 15
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
     """A view of any geometry that fits the input's storage."""
@@ -68,6 +70,7 @@ def _as_strided_gradient(
     return result
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @method()
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     """Windows of `size` elements, `step` apart along `dimension`, as a new last dimension."""
@@ -128,6 +131,7 @@ def _unfolded_gradient(grad: Tensor, input_shape: _core.Size, dimension: int, si
     return added_windows(grad, input_shape, dimension % len(input_shape), size, step)
 
 
+@traits(Trait.VIEW, Trait.MOVES_ELEMENTS)
 @operator()
 def diagonal(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) -> Tensor:
     """The diagonal of two dimensions, `offset` above the main one, as a new last dimension."""
