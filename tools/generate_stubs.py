@@ -263,7 +263,7 @@ def reexports(name):
     lines = [f"from rushlight.{home} import {each} as {each}" for each, home in entries.homes.items()]
     lines += [f"from {module.__name__} import {each} as {each}" for each in _late.submodules(module.__name__)]
     listed = "".join(f'    "{each}",\n' for each in module.__all__)
-    return HEADER + "\n\n".join([docstring(module.__doc__), "\n".join(lines), f"__all__ = [\n{listed}]\n"])
+    return HEADER + "\n\n".join([docstring(module.__doc__), "\n".join(lines), f"__all__: list[str] = [\n{listed}]\n"])
 
 
 if __name__ == "__main__":

@@ -907,9 +907,9 @@ HOMES: dict[str, dict[str, str]] = {
         ),
         "_ops.sparse.functions": (
             "Tensor.erfinv_ Tensor.sgn_ Tensor.sign_ adjoint asin asin_ asinh asinh_ atan atan_ atanh atanh_ ceil "
-            "ceil_ conj conj_physical deg2rad deg2rad_ erf erf_ erfinv expm1 expm1_ floor floor_ frac frac_ isinf "
-            "isnan isneginf isposinf log1p log1p_ nan_to_num nan_to_num_ rad2deg rad2deg_ relu relu_ round round_ "
-            "sgn sign signbit sin sin_ sinh sinh_ tan tan_ tanh tanh_ trunc trunc_ "
+            "ceil_ conj conj_physical deg2rad deg2rad_ erf erf_ erfinv expm1 expm1_ floor floor_ frac frac_ "
+            "is_conj is_neg isinf isnan isneginf isposinf log1p log1p_ nan_to_num nan_to_num_ rad2deg rad2deg_ "
+            "relu relu_ round round_ sgn sign signbit sin sin_ sinh sinh_ tan tan_ tanh tanh_ trunc trunc_ "
         ),
         "_ops.sparse.handles": (
             "Tensor.as_subclass Tensor.backward Tensor.register_hook Tensor.requires_grad_ Tensor.retain_grad "

@@ -2,7 +2,8 @@
 
 import gc
 import inspect
-from collections import Counter
+import subprocess
+import sys
 from importlib import import_module
 
 import pytest
@@ -31,11 +32,15 @@ def parameters_of(op):
 
 
 def test_each_operator_has_a_name_of_its_own():
-    modules = [import_module(f"rushlight.{home}") for each in TABLES.values() for home in set(each.homes.values())]
-    private = {each for module in modules for each in vars(module).values() if isinstance(each, Operator)}
-    counts = Counter(op.name for op in {*OPERATORS, *private})
-    assert len(counts) > 1000
-    assert [name for name, count in counts.items() if count > 1] == []
+    """In a new process, since other tests define operators of their own."""
+    program = """
+import collections, gc, rushlight as rl, rushlight._late
+rl.linalg, rl.fft, rl.masked, rl.sparse, rl.special, rl.segment, rl.nn.init, rl.nn.functional, rl.optim
+[each.complete() for each in list(rl._late.TABLES.values())]
+counts = collections.Counter(each.name for each in gc.get_objects() if isinstance(each, rl._core.Operator))
+print(len(counts) > 1000, [name for name, count in counts.items() if count > 1])
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "True []"
 
 
 def test_a_public_name_leads_to_its_operator():

@@ -32,5 +32,5 @@ def _add(a: Value, b: Value) -> Value:
 
 SUM: Reduction = Reduction(lambda kind: 0, _add)
 PRODUCT = Reduction(lambda kind: 1, operator.mul)
-MAXIMUM = Reduction(lowest, native.maximum)
-MINIMUM = Reduction(highest, native.minimum)
+MAXIMUM: Reduction = Reduction(lowest, native.maximum)
+MINIMUM: Reduction = Reduction(highest, native.minimum)

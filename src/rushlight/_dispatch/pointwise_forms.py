@@ -9,7 +9,7 @@ from rushlight._dispatch.element_functions import Arguments, to_common
 from rushlight._dispatch.promotion import check_castable
 from rushlight._tensor import Tensor
 
-BOTH = ("input", "other")
+BOTH: tuple[str, str] = ("input", "other")
 
 
 def already_floating(arguments: Arguments) -> dtype:

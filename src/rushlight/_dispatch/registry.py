@@ -7,15 +7,15 @@ from typing import Any, Protocol, TypeVar
 from rushlight._core import Operator
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.traits import Trait, traits
-from rushlight._late import table
+from rushlight._late import Table, table
 from rushlight._tensor import Tensor
 
 Definition = TypeVar("Definition", bound=Callable[..., Any])
 
 
 # What the package exports, and what is attached to Tensor.
-FUNCTIONS = table("rushlight")
-METHODS = table("Tensor")
+FUNCTIONS: Table = table("rushlight")
+METHODS: Table = table("Tensor")
 
 
 def _give_public_name(op: Any, name: str) -> None:
@@ -60,8 +60,11 @@ def describe(op: Operator, name: str, definition: Callable[..., Any], is_functio
 
     `__name__` is what users call, and what errors say. `name` belongs to this operator alone.
     """
+    own_name = f"{str(definition.__module__).removeprefix('rushlight.')}.{name}"
+    if "<locals>" in definition.__qualname__:  # one function may make several under one name
+        own_name += f".{definition.__name__}"
     vars(op).update(
-        name=f"{str(definition.__module__).removeprefix('rushlight.')}.{name}",
+        name=own_name,
         is_public=False,
         traits=frozenset(),
         autocast={},
@@ -84,7 +87,7 @@ def _decorator(function: bool, method: bool) -> _Naming:
     def with_names(*names: str) -> Callable[[Definition], Definition]:
         def decorate(definition: Definition) -> Any:
             name, *aliases = names or [definition.__name__]
-            op = describe(Operator(definition), name, definition, function)
+            op: Any = describe(Operator(definition), name, definition, function)
             op.is_pure = op.is_replayed = True
             for each in (name, *aliases):
                 publish(op, each, function=function, method=method)

@@ -3,6 +3,7 @@
 import os as _os
 from collections.abc import Iterable as _Iterable
 
+from rushlight._core import hooks as _hooks
 from rushlight._cuda import devices as _devices
 from rushlight._cuda.devices import device_count
 from rushlight._cuda.pinned import free_kept as _free_pinned
@@ -194,9 +195,7 @@ def empty_cache() -> None:
 
 
 def _generator(device: _DeviceLike | None) -> _Generator:
-    from rushlight._cuda.generator import default_for
-
-    return default_for(device)
+    return _hooks.gpu_generator(device)
 
 
 def manual_seed(seed: int) -> None:

@@ -129,7 +129,7 @@ from rushlight._ops.nn.unpooling import max_unpool2d as max_unpool2d
 from rushlight._ops.nn.unpooling import max_unpool3d as max_unpool3d
 from rushlight._ops.pointwise.activations import relu_ as relu_
 
-__all__ = [
+__all__: list[str] = [
     "adaptive_avg_pool1d",
     "adaptive_avg_pool2d",
     "adaptive_avg_pool3d",

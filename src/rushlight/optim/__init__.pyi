@@ -21,7 +21,7 @@ from rushlight.optim import lr_scheduler as lr_scheduler
 from rushlight.optim import optimizer as optimizer
 from rushlight.optim import swa_utils as swa_utils
 
-__all__ = [
+__all__: list[str] = [
     "ASGD",
     "Adadelta",
     "Adafactor",

@@ -14,6 +14,7 @@ from rushlight._core import Export, Flag, call_handling
 from rushlight._core.errors import bad_argument
 from rushlight._core.open_iterator import dimension_order, kernel_of, may_share_memory, run_kernel
 from rushlight._dispatch.registry import private, stateful
+from rushlight._dispatch.traits import Trait, traits
 
 Settings = tuple[float | None, ...]
 
@@ -86,6 +87,7 @@ def step_operator(element: Any, state: tuple[str, ...]) -> Any:
             _core.begin_write(each, "param")
         run_kernel(kernel, [written[0], grad, *settings, *written[1:], *written], False, False)
 
+    @traits(Trait.MAY_WRITE)
     @private(name)
     def write(numbers: Tensor, absent: int, *tensors: Any) -> None:
         storage = tensors[0]._storage
@@ -110,6 +112,7 @@ def step_operator(element: Any, state: tuple[str, ...]) -> Any:
             write(numbers, absent, *row)
 
     @stateful
+    @traits(Trait.MAY_WRITE)
     @private(name)
     def step(settings: Sequence[Settings], *rows: Sequence[Any]) -> None:
         """A row is a parameter, its gradient and its state, and has an entry in `settings`.

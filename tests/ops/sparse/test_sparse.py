@@ -443,3 +443,8 @@ def test_the_transpose_of_csc_shares_its_parts_but_not_its_positions():
     assert a.to_dense().tolist() == [[0, 2], [1, 3]] and a.t().layout is rl.sparse_csr
     assert a.t().crow_indices().data_ptr() == a.ccol_indices().data_ptr()
     assert (a + a.t()).to_dense().tolist() == [[0, 3], [3, 6]]
+
+
+def test_a_sparse_tensor_is_no_conjugate_view(layout):
+    a = rl.eye(2).to_sparse(layout=layout)
+    assert not a.is_conj() and not a.is_neg()

@@ -1,12 +1,13 @@
 """Copies, casts and fills."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rushlight import _core
 from rushlight._compiler import float8
 from rushlight._compiler.casts import cast
 from rushlight._compiler.control import warn_when_built
+from rushlight._compiler.ir import Value
 from rushlight._core import bool_, dtype
 from rushlight._core.errors import bad_argument, bad_call
 from rushlight._core.memory_formats import (
@@ -214,7 +215,7 @@ def _copy(frame: Frame) -> int:
     source, target = (operand.dtype for operand in frame.operands)
     if source.is_complex and not target.is_complex and target is not bool_:
         warn_when_built(f"casting {source._name} to {target._name} discards the imaginary part")
-    convert = cast
+    convert: Callable[[Value, dtype], Value] = cast
     if source is not target and any(each.is_floating_point and each.itemsize == 1 for each in (source, target)):
         convert = float8.convert
     return map_elements(frame, [lambda value: convert(value, target)], lambda value: [value])

@@ -3,7 +3,7 @@
 from rushlight._dispatch.registry import METHODS
 from rushlight._ops.sparse.arithmetic import keeping_zeros, register_both_forms
 from rushlight._ops.sparse.gradients import linearly
-from rushlight._ops.sparse.handles import sparse_kernel
+from rushlight._ops.sparse.handles import needs_no_kernel, sparse_kernel
 from rushlight._tensor import Tensor
 
 _NAMES = """
@@ -23,4 +23,5 @@ def _conjugate(input: Tensor) -> Tensor:
     return linearly("conj", keeping_zeros(METHODS["conj_physical"]), (input, lambda grad: grad.conj_physical()))
 
 
+needs_no_kernel("is_conj", "is_neg")
 sparse_kernel("adjoint", "mH")(lambda input: input.mT.conj())
