@@ -37,6 +37,7 @@ def main():
         axes.bar_label(axes.barh(names, ratios, color=colour), fmt="%.1fx", padding=2)
         axes.axvline(1, color="black", linewidth=0.8)
         axes.margins(x=0.15)
+        axes.tick_params(labelbottom=True)
         axes.spines[["top", "right"]].set_visible(False)
         axes.set_title(title)
     chart.supxlabel("Speed-up over PyTorch, as a geometric mean", fontsize="medium")

@@ -16,7 +16,7 @@ from rushlight import _core
 from torch.testing._internal.opinfo.core import OpInfo
 
 from opinfo import ENTRIES, lookup, matches
-from opinfo_bridge import Arguments, Call, Function, Library, describe_call, leaves, tree_map
+from opinfo_bridge import BITS, Arguments, Call, Function, Library, describe_call, leaves, tree_map
 from opinfo_checks import Entry, Options
 
 OURS = Library(rushlight)
@@ -36,7 +36,7 @@ def spoiled(data: torch.Tensor) -> torch.Tensor:
     if data.is_floating_point() or data.is_complex():
         data[::3] = torch.nan
         return -data
-    return data + 7
+    return (data.long() + 7).to(data.dtype)
 
 
 # With the number of elements by which every tensor moves in its storage. The first call is taped.
@@ -70,7 +70,7 @@ def changed(call: Call, change: Change, shift: int) -> Call:
 
 def bits_of(x: Any) -> bytes:
     data = OURS.read(x)
-    return (data.float() if data.dtype == torch.bfloat16 else data).numpy().tobytes()
+    return data.view(BITS.get(data.dtype, data.dtype)).numpy().tobytes()
 
 
 def facts(values: list[Any], with_bits: bool) -> Iterator[tuple[str, Any]]:

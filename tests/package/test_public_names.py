@@ -41,3 +41,10 @@ def test_nothing_has_been_removed_changed_or_made_public_unawares(tmp_path):
 )
 def test_which_changes_of_signature_are_safe(new, is_safe):
     assert still_accepts("(a, b=1, *, c=None)", new) is is_safe
+
+
+def test_everything_public_has_a_public_module():
+    """Which is how a pickle names it. A compiled class cannot change its own."""
+    things = runpy.run_path(str(TOOL))["public_things"]()
+    private = {name for name, thing in things.items() if callable(thing) and "._" in getattr(thing, "__module__", "")}
+    assert private == {"autograd.graph.Node", "dtype"}
