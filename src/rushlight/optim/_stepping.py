@@ -6,6 +6,8 @@ settings reach them in a tensor: as numbers they would be part of a signature, a
 
 import threading
 from collections.abc import Sequence
+from functools import cache
+from itertools import compress
 from typing import Any
 
 from rushlight import Tensor, _core, float64
@@ -28,9 +30,17 @@ class _Thread(threading.local):
     def __init__(self) -> None:
         numbers = _core.empty((_MOST_SETTINGS,), float64)
         self.settings = numbers, memoryview(Export(numbers._storage)).cast("d")
+        self.each_setting = [_core.select(numbers, 0, place) for place in range(_MOST_SETTINGS)]
 
 
 _thread = _Thread()
+
+
+@cache
+def _unpacked(absent: int, count: int) -> tuple[Settings, list[bool]]:
+    """From a bit for each setting that is None: settings that select the same kernel, and which are present."""
+    is_present = [not absent >> place & 1 for place in range(count)]
+    return tuple(0.0 if each else None for each in is_present), is_present
 
 
 def _starts_at(tensor: Tensor, other: Tensor) -> bool:
@@ -69,32 +79,29 @@ def step_operator(element: Any, state: tuple[str, ...]) -> Any:
         _check({name: each for name, each in zip(tensor_names, tensors, strict=True) if each is not None})
         return tensors[0]  # a call with no tensor for a result is not replayed
 
-    def run(numbers: Tensor, absent: int, tensors: tuple[Any, ...]) -> None:
-        """`absent` has a bit for each setting that is None."""
-        stand_ins = [None if absent >> place & 1 else 0.0 for place in range(len(setting_names))]
-        kernel = kernel_of(element, (*tensors[:2], *stand_ins, *tensors[2:]))
-        param, grad, *kept = [_core.detached(each) for each in tensors if each is not None]
-        written = [param, *kept]
-        if any(may_share_memory(grad, each) for each in written):
-            grad = _core.converted(grad, grad.dtype)
+    def run(absent: int, param: Tensor, grad: Tensor, *kept: Tensor | None) -> None:
+        stand_ins, is_present = _unpacked(absent, len(setting_names))
+        kernel = kernel_of(element, (param, grad, *stand_ins, *kept))
+        written = [each for each in (param, *kept) if each is not None]
+        for each in written:
+            _core.begin_write(each, "param")
+            if may_share_memory(grad, each):
+                grad = _core.converted(grad, grad.dtype)
         if not param.is_contiguous():
             order = dimension_order([param])[::-1]
             grad, *written = [_core.permute(each, order) for each in (grad, *written)]
-        shape, still = grad.shape, (0,) * grad.ndim
-        places = [place for place, each in enumerate(stand_ins) if each is not None]
-        settings = [_core.place(None, numbers._storage, float64, shape, still, place) for place in places]
-        for each in written:
-            _core.begin_write(each, "param")
+        settings = compress(_thread.each_setting, is_present)
         run_kernel(kernel, [written[0], grad, *settings, *written[1:], *written], False, False)
 
     @traits(Trait.MAY_WRITE)
     @private(name)
     def write(numbers: Tensor, absent: int, *tensors: Any) -> None:
+        """The loop reads this thread's `numbers`. They are an argument so that a plan may read them too."""
         storage = tensors[0]._storage
         if storage.on_device:
-            storage.backend._run(write, run, (numbers, absent, tensors), {})
+            storage.backend._run(write, run, (absent, *tensors), {})
         elif storage.backend is None:  # and not the meta device
-            run(numbers, absent, tensors)
+            run(absent, *tensors)
 
     def step_rows(settings: Sequence[Settings], rows: Sequence[Sequence[Any]]) -> None:
         for row in rows:
@@ -111,6 +118,7 @@ def step_operator(element: Any, state: tuple[str, ...]) -> Any:
                     place += 1
             write(numbers, absent, *row)
 
+    @traits(Trait.MAY_WRITE)
     @stateful
     @traits(Trait.MAY_WRITE)
     @private(name)
