@@ -6,7 +6,8 @@ import subprocess
 import pytest
 
 import rushlight as rl
-from rushlight._compiler.gpu.ptx import to_ptx
+from rushlight._compiler import building
+from rushlight._compiler.gpu.ptx import build_ptx
 from rushlight._cuda.emulator import Emulator
 
 ARCHITECTURES = ("sm_75", "sm_90")
@@ -14,6 +15,7 @@ IS_EMULATED = os.environ.get("RUSHLIGHT_CUDA_EMULATE", "0") not in ("", "0")
 
 
 def pytest_configure(config):
+    building.checks_keys = True
     config.addinivalue_line("markers", "emulated: looks inside the emulator, so it does not run on hardware")
 
 
@@ -38,10 +40,10 @@ def assembled_and_settled(request, monkeypatch, tmp_path):
     rl.manual_seed(0)
     texts, load = [], Emulator.load
 
-    def load_and_keep(self, program, words):
-        kernel = load(self, program, words)
-        texts.append(to_ptx(program, words))
-        return kernel
+    def load_and_keep(self, key, trace):
+        traced = trace()
+        texts.append(build_ptx(key, lambda: traced).code)
+        return load(self, key, lambda: traced)
 
     monkeypatch.setattr(Emulator, "load", load_and_keep)
     ptxas = request.getfixturevalue("ptxas") if IS_EMULATED else None

@@ -13,6 +13,7 @@ from collections import defaultdict, deque
 from ctypes import POINTER, c_char_p, c_float, c_int, c_size_t, c_ubyte, c_uint, c_uint64, c_void_p
 
 import rushlight as rl
+from rushlight._compiler import building
 from rushlight._compiler.gpu import ptx
 from rushlight._cuda import blas, devices, driver
 from rushlight._cuda.emulator import Emulator
@@ -178,14 +179,15 @@ queued("cuMemsetD8Async", lambda at, byte, count, _: gpu._bytes_at(at, count).fi
 
 
 def to_ptx_and_keep(program, words, to_ptx=ptx.to_ptx):
-    programs[text := to_ptx(program, words)] = program
-    return text
+    name, text = to_ptx(program, words)
+    programs[text] = program
+    return name, text
 
 
 @entry(WORD, c_char_p)
 def cuModuleLoadData(module, text):
     module[0] = len(kernels)
-    kernels.append((text, gpu.load(programs[text], 0)))
+    kernels.append((text, gpu.load(None, lambda: (programs[text], 0))[0]))
 
 
 @entry(WORD, c_uint64, c_char_p)
@@ -363,6 +365,7 @@ def check_failure():
 if __name__ == "__main__":
     library = ctypes.CDLL(sys.argv[1], ctypes.RTLD_GLOBAL)
     c_void_p.in_dll(library, "find").value = ctypes.cast(find, c_void_p).value
+    building.checks_keys = True  # so that each text has its program, for the emulator to run
     ptx.to_ptx, driver.Driver.blas = to_ptx_and_keep, lambda self: Cublas()
     for check in (
         check_calls,

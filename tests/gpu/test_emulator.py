@@ -22,7 +22,7 @@ def run(body, tensor, blocks=1):
     with tracing(CUDA) as program:
         body(threads.global_pointer(threads.word(0), tensor.dtype), cast(threads.thread_number(), rl.int64))
     runtime = gpu_for().runtime
-    runtime.launch(runtime.load(program, 1), blocks, struct.pack("q", tensor.data_ptr()), 0)
+    runtime.launch(runtime.load(None, lambda: (program, 1))[0], blocks, struct.pack("q", tensor.data_ptr()), 0)
     return tensor.tolist()
 
 

@@ -10,7 +10,7 @@ import sys
 import warnings
 from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rushlight._compiler import cache as disk
 from rushlight._compiler import identity, jit
@@ -19,7 +19,8 @@ from rushlight._compiler.ir import ErrorMaker, Program
 from rushlight._compiler.target import Target
 from rushlight._core import Loop, get_default_dtype
 
-Trace = Callable[[], tuple[Program, int]]  # gives the program, and its work for one element
+# Gives the program and its cost: the work for one element, or for a GPU the number of words in a launch.
+Trace = Callable[[], tuple[Program, int]]
 
 # Traces even what the cache knows, and fails if a key gives two loops.
 checks_keys = bool(os.environ.get("_RUSHLIGHT_CHECK_KEYS"))
@@ -37,8 +38,9 @@ class Summary(NamedTuple):
 
 
 class Built(NamedTuple):
-    code: jit.Code
+    code: Any
     summary: Summary
+    errors: tuple[ErrorMaker, ...]
 
 
 def _entry_for(key: str, target: Target) -> str:
@@ -70,19 +72,39 @@ def _errors_on_demand(trace: Trace, count: int) -> tuple[ErrorMaker, ...]:
     return tuple(partial(error, number) for number in range(count))
 
 
-def build_loop(key: str | None, target: Target, trace: Trace) -> Loop:
-    """`key` stands for `trace`, or is None. A trace that raises leaves nothing behind, so it raises every time."""
+def build(
+    key: str | None,
+    target: Target,
+    trace: Trace,
+    compiled: Callable[[Program, int], tuple[str, Any]],
+    cached: Callable[[str], Any],
+) -> Built:
+    """`key` stands for `trace`, or is None. A trace that raises leaves nothing behind, so it raises every time.
+
+    `compiled` gives the name that a trace's code is cached under, and the code. `cached` gives that again, or None.
+    """
     entry = _entry_for(key, target) if key and disk.folder() and identity.source_stamp() else None
     known = _recalled(entry) if entry else None
-    if known and not checks_keys and (code := jit.link_cached(known.text, target)):
+    if known and not checks_keys and (code := cached(known.text)):
         for message in known.warnings:
             warnings.warn(message, stacklevel=1)
-        return Loop(code.address, _errors_on_demand(trace, known.requirements), known.cost, Built(code, known))
+        return Built(code, known, _errors_on_demand(trace, known.requirements))
     program, cost = trace()
-    code = jit.link(program)
-    summary = Summary(code.key, cost, *reads_and_writes(program), len(program.errors), tuple(program.warnings))
+    text, code = compiled(program, cost)
+    summary = Summary(text, cost, *reads_and_writes(program), len(program.errors), tuple(program.warnings))
     if checks_keys and known and known != summary:
         raise AssertionError(f"one key has given two loops, so it misses something in {trace}: {known}, {summary}")
     if entry and known != summary:
         _remember(entry, summary)
-    return Loop(code.address, tuple(program.errors), cost, Built(code, summary))
+    return Built(code, summary, tuple(program.errors))
+
+
+def _linked(program: Program, cost: int) -> tuple[str, jit.Code]:
+    code = jit.link(program)
+    return code.key, code
+
+
+def build_loop(key: str | None, target: Target, trace: Trace) -> Loop:
+    """A loop that runs in this process."""
+    built = build(key, target, trace, _linked, lambda text: jit.link_cached(text, target))
+    return Loop(built.code.address, built.errors, built.summary.cost, built)

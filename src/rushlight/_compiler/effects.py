@@ -7,6 +7,10 @@ _OWN_MEMORY = ("argument", "scratch", "table")
 _TOUCH_NOTHING = ("offset", "select", "read", "write", "prefetch", "address_bits")
 
 
+def _addresses_in(value: Value) -> list[Value]:
+    return [each for each in value.operands if each.dtype is ADDRESS]  # type: ignore[comparison-overlap]
+
+
 def _origins(address: Value, known: dict[int, set[int]], everything: set[int]) -> set[int]:
     """The operands that an address may point into. `known` has the answers so far, by instruction."""
     found: set[int] = set()
@@ -18,7 +22,7 @@ def _origins(address: Value, known: dict[int, set[int]], everything: set[int]) -
         if value.number in known:
             found |= known[value.number]
         elif value.op in ("offset", "select", "read"):
-            waiting += [each for each in value.operands if each.dtype is ADDRESS]
+            waiting += _addresses_in(value)
         elif value.op == "variable":
             waiting += value.detail
         elif value.op not in _OWN_MEMORY:
@@ -36,11 +40,10 @@ def reads_and_writes(program: Program) -> tuple[tuple[int, ...], tuple[int, ...]
     for value in program.instructions:
         if value.op in _TOUCH_NOTHING:
             continue
-        for address in value.operands:
-            if address.dtype is ADDRESS:
-                origins = _origins(address, known, everything)
-                if value.op != "store":
-                    reads |= origins
-                if value.op != "load":
-                    writes |= origins
+        for address in _addresses_in(value):
+            origins = _origins(address, known, everything)
+            if value.op != "store":
+                reads |= origins
+            if value.op != "load":
+                writes |= origins
     return tuple(sorted(reads)), tuple(sorted(writes))

@@ -15,6 +15,7 @@ from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, Modul
 from typing import Any
 
 from rushlight._core import LOADED_AT, Elementwise, dtype
+from rushlight._late import namespace_of
 
 ROOT = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 _LOOP_MODULES = ("rushlight._compiler.", "rushlight._loops.")
@@ -42,11 +43,11 @@ def _is_constant(value: object) -> bool:
 def _surroundings(module: str) -> tuple[tuple[str, ...], set[str]]:
     """The names of a module's constants, and the modules of the compiler and the skeletons that it uses."""
     constants, used = [], set()
-    for name, value in list(vars(sys.modules[module]).items()):
+    for name, value in list(namespace_of(sys.modules[module]).items()):
         if name.isupper() and _is_constant(value):
             constants.append(name)
         elif isinstance(value, (FunctionType, type, ModuleType)):
-            used.add(value.__name__ if isinstance(value, ModuleType) else value.__module__)
+            used.add(value.__name__ if isinstance(value, ModuleType) else str(value.__module__))
     return tuple(constants), {each for each in used if each.startswith(_LOOP_MODULES)}
 
 
@@ -144,7 +145,7 @@ class _Description:
             waiting += (more := _surroundings(waiting.pop())[1] - self.modules)
             self.modules |= more
         for module in sorted(self.modules):
-            self.words.append(tuple(map(vars(sys.modules[module]).get, _surroundings(module)[0])))
+            self.words.append(tuple(map(namespace_of(sys.modules[module]).get, _surroundings(module)[0])))
 
 
 def identity_of(*values: object) -> str | None:
@@ -183,8 +184,8 @@ def _was_settled(path: str) -> bool:
 
 def runs_stamped_source() -> bool:
     """Whether no module of the package was imported after an edit that the stamp came too early to see."""
-    modules = [module for name, module in sys.modules.copy().items() if _is_own(name)]
-    return all(_was_settled(getattr(module, "__file__", None) or "") for module in modules)
+    paths = [getattr(module, "__file__", None) for name, module in sys.modules.copy().items() if _is_own(name)]
+    return all(map(_was_settled, filter(None, paths)))
 
 
 @cache

@@ -4,7 +4,7 @@ import ctypes
 import threading
 from array import array
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -20,11 +20,10 @@ from rushlight._dispatch.backends import Arguments, Backend, Keywords
 from rushlight._dispatch.traits import Trait
 from rushlight._loops.cuda.call import Buffer, Call, Dim, Gemm, Signature
 from rushlight._loops.cuda.map import plan_map
-from rushlight._loops.cuda.twins import planner_for, trace
+from rushlight._loops.cuda.twins import key_for, planner_for, trace
 from rushlight._tensor import Tensor
 
 _NOT_ON_CPU = int(Flag.NOT_ON_CPU)
-_MOST_WORDS = 512  # a kernel's parameters may take 4 kB
 _MOST_BLOCKS = 2**31 - 1
 _call_numbers = count(1)
 
@@ -159,10 +158,8 @@ class Gpu(Backend):
         return Buffer(kind, block.address, block)
 
     def _load(self, kernel: Kernel, signature: Signature) -> tuple[Any, ...]:
-        program, words = trace(kernel, signature)
-        if words > _MOST_WORDS:
-            raise bad_call(RuntimeError, "has too many dimensions that cannot be merged for one CUDA kernel")
-        loaded = kernel.device_loops[self, signature] = self.runtime.load(program, words), tuple(program.errors)
+        loaded = self.runtime.load(key_for(kernel, signature), partial(trace, kernel, signature))
+        kernel.device_loops[self, signature] = loaded
         return loaded
 
     def run(self, kernel: Kernel, signature: Signature, blocks: int, words: list[int]) -> None:

@@ -4,8 +4,9 @@ import ctypes
 from collections.abc import Callable
 from typing import Any
 
+from rushlight._compiler.building import Trace
 from rushlight._compiler.gpu.threads import BLOCK
-from rushlight._compiler.ir import Program
+from rushlight._compiler.ir import ErrorMaker
 from rushlight._cuda.runtime import Properties
 
 OLDEST = (7, 5)
@@ -152,12 +153,13 @@ class Driver:
     def clear(self, address: int, nbytes: int, stream: int) -> None:
         self._call(self._cu.cuMemsetD8Async, address, 0, nbytes, stream)
 
-    def load(self, program: Program, words: int) -> Any:
-        from rushlight._compiler.gpu.ptx import KERNEL_NAME, to_ptx
+    def load(self, key: str | None, trace: Trace) -> tuple[Any, tuple[ErrorMaker, ...]]:
+        from rushlight._compiler.gpu.ptx import KERNEL_NAME, build_ptx
 
-        text = ctypes.create_string_buffer(to_ptx(program, words))  # which ends it with a NUL
+        built = build_ptx(key, trace)
+        text = ctypes.create_string_buffer(built.code)  # which ends it with a NUL
         module = self._call(self._cu.cuModuleLoadData, ctypes.addressof(text))
-        return self._call(self._cu.cuModuleGetFunction, module, KERNEL_NAME)
+        return self._call(self._cu.cuModuleGetFunction, module, KERNEL_NAME), built.errors
 
     def launch(self, kernel: Any, blocks: int, words: bytes, stream: int) -> None:
         parameters = ctypes.c_char_p(words)  # an array of one pointer, to the only parameter

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy
 
+from rushlight._compiler.building import Trace
 from rushlight._compiler.gpu.emulation import ALLOCATIONS, OFFSET_BITS, TAG, EmulatedKernel
-from rushlight._compiler.ir import Program
+from rushlight._compiler.ir import ErrorMaker
 from rushlight._cuda.emulated_blas import EmulatedBlas
 from rushlight._cuda.runtime import Properties
 
@@ -90,8 +91,9 @@ class Emulator:
     def clear(self, address: int, nbytes: int, stream: int) -> None:
         self._bytes_at(address, nbytes)[:] = 0
 
-    def load(self, program: Program, words: int) -> Any:
-        return EmulatedKernel(program)
+    def load(self, key: str | None, trace: Trace) -> tuple[Any, tuple[ErrorMaker, ...]]:
+        program, _ = trace()
+        return EmulatedKernel(program), tuple(program.errors)
 
     def launch(self, kernel: Any, blocks: int, words: bytes, stream: int) -> None:
         kernel.run(blocks, words, self._table.__array_interface__["data"][0], self.reverses)

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
-from rushlight._compiler.ir import Program
+from rushlight._compiler.building import Trace
+from rushlight._compiler.ir import ErrorMaker
 from rushlight._dispatch.registry import export
 
 
@@ -45,7 +46,9 @@ class Runtime(Protocol):
     def download(self, host_address: int, address: int, nbytes: int, stream: int) -> None: ...
     def copy(self, target: int, source: int, nbytes: int, stream: int) -> None: ...
     def clear(self, address: int, nbytes: int, stream: int) -> None: ...
-    def load(self, program: Program, words: int) -> Any: ...
+    def load(self, key: str | None, trace: Trace) -> tuple[Any, tuple[ErrorMaker, ...]]:
+        """The kernel that `trace` gives, and its errors. The key, if there is one, may spare the trace."""
+
     def launch(self, kernel: Any, blocks: int, words: bytes, stream: int) -> None: ...
     def blas(self) -> Any:
         """cuBLAS, as ctypes shows a library."""

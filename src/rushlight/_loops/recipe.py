@@ -1,9 +1,12 @@
 """What a kernel is made from, and what can be told of it without tracing."""
 
+import gc
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
+
+from rushlight._late import namespace_of
 
 _SKELETONS = "rushlight._loops."
 
@@ -17,9 +20,9 @@ def _names_in(code: CodeType) -> Iterator[str]:
 
 def _mentioned_by(function: FunctionType) -> Iterator[object]:
     names = list(_names_in(function.__code__))
-    cells = [cell.cell_contents for cell in function.__closure__ or ()]
+    cells = gc.get_referents(*function.__closure__ or ())  # their contents, where they have any
     for value in (*cells, *map(function.__globals__.get, names)):
-        yield from map(vars(value).get, names) if isinstance(value, ModuleType) else (value,)
+        yield from map(namespace_of(value).get, names) if isinstance(value, ModuleType) else (value,)
 
 
 def _skeletons_under(value: Any, seen: set[object]) -> Iterator[str]:

@@ -1,10 +1,12 @@
 """A traced program as PTX. Its one parameter is an array of int64s."""
 
 from rushlight._compiler import cache, jit
+from rushlight._compiler.building import Built, Trace, build
 from rushlight._compiler.gpu.threads import BLOCK
 from rushlight._compiler.gpu.writer import GridWriter
 from rushlight._compiler.ir import Program, Value
 from rushlight._compiler.llvm_text import ENTRY, METADATA, name_of, typed
+from rushlight._compiler.target import CUDA
 
 KERNEL_NAME = ENTRY[1:].encode()
 
@@ -45,11 +47,15 @@ class _PtxWriter(GridWriter):
         return "\n".join([start, *self.thread_body(), "ret void\n}", *self.definitions(), METADATA])
 
 
-def to_ptx(program: Program, words: int) -> bytes:
-    """The text for a kernel that takes so many words. It is compiled unless the cache has it."""
+def to_ptx(program: Program, words: int) -> tuple[str, bytes]:
+    """The name in the cache and the text of a kernel that takes so many words. It is compiled unless it is there."""
     text = _PtxWriter(program, words).module()
-    key = jit.key_of(text, program.target)
-    if (code := cache.read(key)) is None:
+    name = jit.key_of(text, program.target)
+    if (code := cache.read(name)) is None:
         code = jit.assembly_of(text, program.target).encode()
-        cache.write(key, code)
-    return code
+        cache.write(name, code)
+    return name, code
+
+
+def build_ptx(key: str | None, trace: Trace) -> Built:
+    return build(key, CUDA, trace, to_ptx, cache.read)

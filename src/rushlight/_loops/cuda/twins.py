@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
+from rushlight._compiler.identity import identity_of
 from rushlight._compiler.ir import Program, tracing
 from rushlight._compiler.target import CUDA
 from rushlight._core import Kernel, dtype
@@ -25,6 +26,7 @@ from rushlight._loops.cuda.call import Call, Signature
 from rushlight._loops.cuda.frame import Frame, leave_after_failure, report_failure
 
 Plan = Callable[[Call], None]
+_MOST_WORDS = 512  # a kernel's parameters may take 4 kB
 
 # By the kernel's kind: the plan, and the skeleton that it launches.
 _TWINS: dict[str, tuple[Plan, Any]] = {
@@ -85,11 +87,22 @@ def planner_for(kernel: Kernel, mode: int, dtypes: tuple[dtype, ...]) -> Planner
     return kernel.device_loops[mode, dtypes]
 
 
+def _twin_of(kernel: Kernel) -> Any:
+    """None for a kernel that was written for the GPU."""
+    return _TWINS[kernel.kind][1] if kernel.kind in _TWINS else None
+
+
+def key_for(kernel: Kernel, signature: Signature) -> str | None:
+    return identity_of(kernel.skeleton.function, _twin_of(kernel), signature)
+
+
 def trace(kernel: Kernel, signature: Signature) -> tuple[Program, int]:
     """The program, and how many words it takes."""
     with tracing(CUDA) as program:
-        frame = Frame(signature, _TWINS[kernel.kind][1] if kernel.kind in _TWINS else None)
+        frame = Frame(signature, _twin_of(kernel))
         leave_after_failure()
         kernel.skeleton.function(frame)
         report_failure()
+    if frame.words > _MOST_WORDS:
+        raise bad_call(RuntimeError, "has too many dimensions that cannot be merged for one CUDA kernel")
     return program, frame.words
