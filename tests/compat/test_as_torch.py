@@ -140,7 +140,7 @@ def test_info_counts_the_kernels_that_clear_deletes(tmp_path):
     (tmp_path / "notes.txt").touch()
     env = os.environ | {"RUSHLIGHT_CACHE_DIR": str(tmp_path), "OMP_NUM_THREADS": "3"}
     run("-m", "rushlight", "-c", "import torch; torch.arange(1000)", env=env)
-    kernels = len(list((tmp_path / "kernels").iterdir()))
+    kernels = sum(not path.suffix for path in (tmp_path / "kernels").iterdir())
     rows = dict(line.split(":", 1) for line in run("-m", "rushlight", "info", env=env).splitlines())
     assert kernels and f"{tmp_path / 'kernels'} ({kernels} kernels" in rows["cache"]
     assert rows["threads"].strip() == "3" and "cpu" in rows["devices"] and "vectors" in rows["processor target"]
