@@ -170,3 +170,12 @@ def test_plans_stay_within_their_budget():
         rl.full((2,), n / 7)
         most = max(most, _core.replay_statistics()[1])
     assert 4 << 20 < most <= 8 << 20
+
+
+def test_calls_whose_plans_go_unused_are_soon_taped_less():
+    _core.tape_at(4)
+    x = rl.zeros(2)
+    for value in range(5000):
+        for _ in range(4):
+            x.fill_(value)
+    assert 0 < _core.replay_statistics()[1] < 1 << 20  # 5,000 plans would take five times that

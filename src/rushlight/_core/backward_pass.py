@@ -36,7 +36,7 @@ def nodes_behind(roots: object, earliest: i64 = 0) -> list:
     while True:
         for edge in edges:
             if edge is not None:
-                node = cast(tuple, edge)[0]
+                node = cast(tuple, edge, typecheck=True)[0]
                 if node.turn <= earliest and node.last_walk != walk:  # a leaf's turn is positive
                     node.last_walk = walk
                     calls.append(node)
@@ -59,7 +59,7 @@ def add_leaves(edges: list, walk: i64, order: list) -> cython.int:
     target: Node
     for edge in reversed(edges):
         if edge is not None:
-            target = cast(tuple, edge)[0]
+            target = cast(tuple, edge, typecheck=True)[0]
             if target.turn > 0 and target.last_walk != walk:
                 target.last_walk = walk
                 order.append(target)
@@ -78,7 +78,7 @@ def ways_to(targets: set, roots: object) -> tuple:
         followed = dropped = 0
         for edge in node.edges:
             if edge is not None:
-                is_followed = cast(tuple, edge)[0] in ways
+                is_followed = cast(tuple, edge, typecheck=True)[0] in ways
                 followed, dropped = followed + is_followed, dropped + (not is_followed)
         if followed and dropped:
             ways[node] = [edge if edge is not None and edge[0] in ways else None for edge in node.edges]
@@ -113,7 +113,9 @@ def fits(grad: object, output: tuple) -> cython.int:
 @cython.exceptval(-1, check=False)
 def is_spare(total: Borrowed) -> cython.int:
     """Whether nothing but its slot can reach a sum so far, so that it may be added to in place."""
-    if Py_REFCNT(total) != 1 or cast(TensorBase, total)._flags or cast(TensorBase, total)._base is not None:
+    if Py_REFCNT(total) != 1 or not is_tensor(cast(object, total)):
+        return False
+    if cast(TensorBase, total)._flags or cast(TensorBase, total)._base is not None:
         return False
     return cast(TensorBase, total).row_major and owns_storage(cast(TensorBase, total))
 
@@ -123,17 +125,18 @@ def is_spare(total: Borrowed) -> cython.int:
 class Arrivals:
     """The gradients that wait for each node. They lie in the node itself, unless another pass has some there."""
 
+    number: i64
     elsewhere: dict
 
     @cython.cfunc
     def slots_of(self, node: Node) -> list:
-        if node.awaited_by == cast(Borrowed, self):
+        if node.awaited_by == self.number:
             return node.arrived
         if self.elsewhere is not None and node in self.elsewhere:
             return self.elsewhere[node]
         slots = [None] * len(node.outputs)
         if not node.awaited_by:
-            node.arrived, node.awaited_by = slots, cast(Borrowed, self)
+            node.arrived, node.awaited_by = slots, self.number
         elif self.elsewhere is None:
             self.elsewhere = {node: slots}
         else:
@@ -142,21 +145,20 @@ class Arrivals:
 
     @cython.cfunc
     def take(self, node: Node) -> list:
-        if node.awaited_by != cast(Borrowed, self):
+        if node.awaited_by != self.number:
             return None if self.elsewhere is None else self.elsewhere.pop(node, None)
-        slots, node.arrived, node.awaited_by = node.arrived, None, cython.NULL
+        slots, node.arrived, node.awaited_by = node.arrived, None, 0
         return slots
 
     @cython.cfunc
-    @cython.boundscheck(False)
     def deliver(self, edges: list, grads: list, guide: object, origin: Node | None, ways: dict | None) -> object:
         target: Node
-        output: cython.Py_ssize_t
+        output: cython.size_t
         for n in range(min(len(edges), len(grads))):
             edge, grad = edges[n], grads[n]
             if edge is None or grad is None:
                 continue
-            target, output = cast(tuple, edge)
+            target, output = cast(tuple, edge, typecheck=True)
             if origin is None and ways is not None and target not in ways:
                 continue
             slots = self.slots_of(target)
@@ -177,6 +179,7 @@ def traverse(
     `guide.step(node, grads, edges)` stands in for `backward` at leaves, at nodes with hooks and at those `watched`.
     """
     arrivals: Arrivals = Arrivals.__new__(Arrivals)
+    arrivals.number = next_turn()
     node: Node
     try:
         arrivals.deliver(as_list(roots), as_list(seeds), guide, None, ways)

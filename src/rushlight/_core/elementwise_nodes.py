@@ -56,7 +56,6 @@ class ElementwiseNode(Node):
         self.free()
 
     @cython.cfunc
-    @cython.boundscheck(False)
     def run(self, grads: list, needs: object) -> object:
         sources = self.plan.sources
         if self.plan.loop is None:

@@ -13,8 +13,8 @@ cdef class Node:
     cdef dict notes
     cdef object __weakref__
     cdef i64 last_walk  # that met this node
-    cdef list arrived  # the gradients so far of one pass, which is `awaited_by`
-    cdef Borrowed awaited_by
+    cdef list arrived  # the gradients so far of the pass with the number `awaited_by`
+    cdef i64 awaited_by
 
     # `backward` and `release`, as the pass calls them
     cdef object run(self, list grads, object needs)

@@ -54,6 +54,12 @@ replayed = cython.declare(i64, 0)
 taped_at = cython.declare(u64, 4 if may_shelve else 0)
 sightings = cython.declare(u64[SIGHTINGS])  # the high bits of a hash, and a count in the low three
 chance = cython.declare(u64, 1)
+# A plan may never be used, as when shapes or numbers keep changing. So tapes are paid for from credit, which every
+# call earns a little of, and every replay more. Then they add at most a few percent to any program's calls.
+PRICE = cython.declare(i64, 128)
+EARNED_BY_A_REPLAY = cython.declare(i64, 16)
+MOST_CREDIT = cython.declare(i64, 400 * 128)
+credit = cython.declare(i64, MOST_CREDIT)
 
 
 def forget_plans() -> None:
@@ -80,17 +86,18 @@ def replay_statistics() -> tuple[int, int]:
 @cython.exceptval(check=False)
 def is_due(hash: u64) -> cython.bint:
     """Counts a sighting. A newcomer takes another's place only by chance, or two could starve each other."""
-    global chance
+    global chance, credit
+    credit = min(credit + 1, MOST_CREDIT)
     place = address(sightings[hash >> 12 & (SIGHTINGS - 1)])
     if (place[0] ^ hash) >> 3:
         chance = chance * 1664525 + 1013904223
         if place[0] and chance >> 31 & 1 and taped_at > 1:
             return False
         place[0] = hash & ~cast(u64, 7)
-    place[0] += 1
-    if place[0] & 7 < taped_at:
+    place[0] += place[0] & 7 < taped_at
+    if place[0] & 7 < taped_at or (credit < PRICE and taped_at > 1):
         return False
-    place[0] = 0
+    place[0], credit = 0, max(credit - PRICE, 0)
     return True
 
 
@@ -275,7 +282,7 @@ def run_with_care(plan: Plan, signature: SignaturePointer, bases: cython.pp_char
 @cython.boundscheck(False)
 @cython.wraparound(False)
 def replay(plan: Plan, signature: SignaturePointer) -> object:
-    global replayed
+    global credit, replayed
     bases = cython.declare(cython.p_char[BASES])
     block = cython.declare(cython.char[SMALL_BLOCK])
     tensors: list = None if len(plan.results) < 2 and type(plan.returned) is Result else []
@@ -300,6 +307,7 @@ def replay(plan: Plan, signature: SignaturePointer) -> object:
             written._own_writes[0] += plan.counts[n]
     plan.hits += 1
     replayed += 1
+    credit += EARNED_BY_A_REPLAY
     return tensor if tensors is None else assembled(plan.returned, tensors)
 
 

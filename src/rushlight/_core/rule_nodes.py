@@ -112,7 +112,6 @@ class RuleNode(Node):
         self.free()
 
     @cython.cfunc
-    @cython.boundscheck(False)
     def run(self, grads: list, needs: object) -> object:
         step: Step
         if self.steps is None:
