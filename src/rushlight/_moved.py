@@ -5,6 +5,7 @@ nothing joins `_HOMES`, and moving them again changes nothing here. Every path i
 """
 
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
@@ -109,7 +110,7 @@ class _Finder:
 
     create_module = staticmethod(_old_module)
 
-    def find_spec(self, name: str, path: list[str] | None = None, target: object = None) -> ModuleSpec | None:
+    def find_spec(self, name: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:
         if name in _OLD_PACKAGES:
             return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
         if name not in OLD_MODULES:

@@ -81,7 +81,8 @@ def step_operator(element: Any, state: tuple[str, ...]) -> Any:
 
     def run(absent: int, param: Tensor, grad: Tensor, *kept: Tensor | None) -> None:
         stand_ins, is_present = _unpacked(absent, len(setting_names))
-        kernel = kernel_of(element, (param, grad, *stand_ins, *kept))
+        inputs: Any = (param, grad, *stand_ins, *kept)
+        kernel = kernel_of(element, inputs)
         written = [each for each in (param, *kept) if each is not None]
         for each in written:
             _core.begin_write(each, "param")
