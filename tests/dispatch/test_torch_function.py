@@ -1,6 +1,7 @@
 import pytest
 
 import rushlight as rl
+from rushlight._compat.wrappers import _disabled_torch_function_impl
 
 
 class Logged(rl.Tensor):
@@ -133,3 +134,25 @@ def test_a_dispatch_hook_that_would_not_be_called_is_refused():
         with pytest.raises(RuntimeError, match="__torch_dispatch__"):
             make(x)
     assert type(x) is rl.Tensor
+
+
+def test_a_tensor_of_pytorch_s_is_an_ordinary_argument():
+    def forward(cls, func, types, args=(), kwargs=None):
+        return func(*args, **(kwargs or {}))
+
+    forward.__module__ = "torch._tensor"
+    source = rl.ones(2)
+
+    class Foreign:
+        __torch_function__ = classmethod(forward)
+        __dlpack__, __dlpack_device__ = staticmethod(source.__dlpack__), staticmethod(source.__dlpack_device__)
+
+    assert rl.from_dlpack(Foreign()).data_ptr() == source.data_ptr()
+
+
+def test_a_class_that_switches_overrides_off_computes_as_a_plain_tensor():
+    class Quiet(rl.Tensor):
+        __torch_function__ = _disabled_torch_function_impl
+
+    result = rl.ones(2).as_subclass(Quiet) + 1
+    assert type(result) is rl.Tensor and result.tolist() == [2, 2]

@@ -35,9 +35,11 @@ _PROPERTIES = "data device dtype grad grad_fn is_cuda is_leaf layout ndim requir
 
 def overrides(value: Any) -> bool:
     """Whether calls with this argument go to its `__torch_function__`."""
-    return (
-        bool(value._flags & Flag.SUBCLASS) if isinstance(value, Tensor) else hasattr(type(value), "__torch_function__")
-    )
+    if isinstance(value, Tensor):
+        return bool(value._flags & Flag.SUBCLASS)
+    # PyTorch's own tensors have one too, which would only call us again.
+    override = getattr(type(value), "__torch_function__", None)
+    return override is not None and getattr(override, "__module__", None) != "torch._tensor"
 
 
 def overriders(values: Iterable[Any]) -> dict[type, Any]:
@@ -90,7 +92,10 @@ def _torch_function(
 def offered(func: Any, takers: dict[type, Any], args: Arguments, kwargs: Keywords) -> Any:
     """The answer of the first override that takes the call, or NotImplemented."""
     for each in takers.values():
-        if (result := each.__torch_function__(func, tuple(takers), args, kwargs)) is not NotImplemented:
+        override = each.__torch_function__
+        if hasattr(override, "serves_dispatch"):  # a built-in function in PyTorch, which takes no instance
+            override = type(each).__torch_function__
+        if (result := override(func, tuple(takers), args, kwargs)) is not NotImplemented:
             return result
     return NotImplemented
 
@@ -101,7 +106,8 @@ def refusal(func: Any, takers: dict[type, Any]) -> TypeError:
 
 
 def _call_overrides(op: Any, args: Arguments, kwargs: Keywords) -> Any:
-    takers = overriders((*args, *kwargs.values()))
+    if not (takers := overriders((*args, *kwargs.values()))):
+        return call_handling(Flag.SUBCLASS, op, args, kwargs)
     result = offered(as_spelled(op, args), takers, *as_handed_over(op, args, kwargs))
     if result is NotImplemented and not op.__name__.startswith("__"):  # for those, Python tries the other operand
         raise refusal(op, takers)
