@@ -177,11 +177,11 @@ def view_detached_in_place(c):
 
 @excuse
 def saved_tensor_that_was_overwritten(c):
-    """A correction may hide the write from PyTorch."""
+    """A correction may hide the write from PyTorch, which otherwise fails too."""
     if not c.says(REFUSED, "", "modified by an inplace"):
         return False
     *_, last = c.rerun(str)
-    return re.search("modified by an inplace|modified inplace with grad mode enabled", str(last))
+    return re.search("modified by an inplace|modified inplace with grad mode enabled|INTERNAL ASSERT FAILED", str(last))
 
 
 @excuse

@@ -28,7 +28,7 @@ def run(code, emulate):
 
 def test_probing_starts_nothing_and_a_move_says_what_is_missing():
     last_line = run(PROBE, "").stderr.splitlines()[-1]
-    assert last_line.startswith("RuntimeError: cuda: argument 'device'") and "rushlight[cuda]" in last_line
+    assert last_line.startswith("RuntimeError: cuda: argument 'device'") and ".[cuda]" in last_line
 
 
 def test_the_emulator_needs_none_of_nvidia_s_packages():

@@ -70,6 +70,7 @@ class Storage:
     nbytes: int
     version: int
     read_only: bool
+    is_constant: bool
     owner: Any
     wrapper: Any
     address: int
@@ -287,6 +288,8 @@ class Operator:
     implementation: Callable[..., Any]
     ignored_flags: int
     takes_device: bool
+    is_pure: bool
+    is_replayed: bool
     __name__: str
     def __init__(self, implementation: Callable[..., Any]) -> None: ...
     def __call__(self, *args: Any, **kwargs: Any) -> Any: ...

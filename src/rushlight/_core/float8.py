@@ -5,8 +5,7 @@ from bisect import bisect_left
 from functools import cache
 from typing import NamedTuple
 
-from rushlight._core import dtypes
-from rushlight._core.dtypes import dtype
+from rushlight._core import dtype, float8_e4m3fn, float8_e4m3fnuz, float8_e5m2, float8_e5m2fnuz
 
 SIGN = 0x80
 
@@ -20,10 +19,10 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    dtypes.float8_e4m3fn: Format(3, 7, 0x7E, 0x7E, 0x7F),
-    dtypes.float8_e4m3fnuz: Format(3, 8, 0x7F, SIGN, SIGN),
-    dtypes.float8_e5m2: Format(2, 15, 0x7B, 0x7C, 0x7F),
-    dtypes.float8_e5m2fnuz: Format(2, 16, 0x7F, SIGN, SIGN),
+    float8_e4m3fn: Format(3, 7, 0x7E, 0x7E, 0x7F),
+    float8_e4m3fnuz: Format(3, 8, 0x7F, SIGN, SIGN),
+    float8_e5m2: Format(2, 15, 0x7B, 0x7C, 0x7F),
+    float8_e5m2fnuz: Format(2, 16, 0x7F, SIGN, SIGN),
 }
 
 

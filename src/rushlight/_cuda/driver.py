@@ -60,7 +60,7 @@ def refusals() -> list[str]:
     try:
         cu = _binding()
     except ImportError:
-        raise RuntimeError("NVIDIA's packages are not installed; pip install 'rushlight[cuda]'") from None
+        raise RuntimeError("NVIDIA's packages are not installed; run pip install '.[cuda]' in the source") from None
     try:
         started = cu.cuInit(0)
     except RuntimeError as error:
