@@ -292,7 +292,7 @@ def results_of(call, A):
 def test_only_ldl_needs_scipy(monkeypatch):
     monkeypatch.setitem(sys.modules, "scipy.linalg.lapack", None)
     assert all(results_of(call, positive(3, 3)) for call in [*CALLS, "linalg.lu(A)"])
-    with pytest.raises(ImportError, match=r"SciPy: pip install 'rushlight\[scipy\]'"):
+    with pytest.raises(ImportError, match="SciPy: pip install scipy"):
         linalg.ldl_factor(rl.eye(2))
 
 
