@@ -18,7 +18,7 @@ import rushlight as rl
 import rushlight.nn.functional as F
 from rushlight import nn
 from rushlight._compiler import jit
-from rushlight._core import memory_in_use
+from rushlight._core import forget_plans, memory_in_use
 
 PARTS, WARM_UP = 5, 2
 # A rare shape may still want a loop of its own, and a bounded cache may still be filling.
@@ -123,6 +123,7 @@ def training(steps=5000):
 
 
 def footprint():
+    forget_plans()  # they have a budget of their own
     gc.collect()
     with open("/proc/self/statm") as file:
         resident = int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")

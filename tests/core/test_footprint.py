@@ -7,7 +7,7 @@ import pytest
 import rushlight as rl
 import rushlight.nn.functional as F
 from rushlight._compiler import jit
-from rushlight._core import caches, memory_in_use
+from rushlight._core import caches, forget_plans, memory_in_use
 
 CALLS = {
     "elementwise": lambda x, number: (x * number).clamp(max=number),
@@ -22,6 +22,7 @@ def held_after(call, sizes):
         x = rl.ones(2, size, requires_grad=True)
         call(x, 1 / size).sum().backward()
     del x
+    forget_plans()  # test_replay.py holds them to their budget
     for _ in range(2):  # a pass stops tracking only one level of nested tuples
         gc.collect()
     return len(jit._linked), len(gc.get_objects()), memory_in_use()[0]

@@ -30,7 +30,8 @@ x.neg()
         ("before", "load", -1, -signal.SIGSEGV),
     ],
 )
-def test_a_loop_faults_if_and_only_if_it_strays(side, access, shift, status):
+def test_a_loop_faults_if_and_only_if_it_strays(side, access, shift, status, tmp_path):
     environment = os.environ | {"_RUSHLIGHT_GUARD_PAGES": side, "ASAN_OPTIONS": "handle_segv=0:detect_leaks=0"}
+    environment["RUSHLIGHT_CACHE_DIR"] = str(tmp_path)  # the straying loop has the honest one's key
     program = STRAYING.format(access=access, shift=shift)
     assert subprocess.run([sys.executable, "-c", program], env=environment, check=False).returncode == status
