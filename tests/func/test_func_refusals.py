@@ -54,7 +54,7 @@ def test_what_no_tangent_goes_through_is_allowed():
 
     def function(x):
         with rl.no_grad():
-            constant = x.detach() * weight + x.argmax() + rl.zeros_like(x)
+            constant = x.detach() * weight + x.argmax() + rl.zeros_like(x) + x.new_zeros(2) * rl.rand_like(x)
         return x * Doubling.apply(weight) * constant
 
     assert func.jvp(function, (rl.ones(2),), (rl.ones(2),))[1].tolist() == [2, 2]

@@ -16,6 +16,7 @@ class Trait(StrEnum):
     VIEW = auto()  # a result may be a new tensor on an argument's storage
     MOVES_ELEMENTS = auto()  # it only picks or rearranges those of its first argument
     CASTS = auto()  # its result has the first argument's values, in some dtype and layout
+    IMITATES = auto()  # its first argument gives it a dtype, a device or a shape, and no element
     FILLS = auto()  # its result is one number throughout, in the first argument's shape
     ASKS_TYPE = auto()  # it answers from dtypes and classes alone
     READS_ELEMENTS = auto()  # it gives them to Python

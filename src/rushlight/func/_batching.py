@@ -8,6 +8,7 @@ from typing import Any
 import rushlight
 from rushlight import Tensor, stack
 from rushlight._autograd.engine import thread
+from rushlight._core import hooks
 from rushlight._dispatch.explanation import explained
 from rushlight._dispatch.modes import in_mode
 from rushlight._dispatch.nested_arguments import tensors_in
@@ -30,11 +31,8 @@ class RandomStates:
     """Where generators stand now: the CPU's default, those of the tensors' GPUs, and any that is added."""
 
     def __init__(self, tensors: Iterable[Tensor]) -> None:
-        generators: list[Generator] = [default_generator]
-        if gpus := {each.device for each in tensors if each.is_cuda}:
-            from rushlight._cuda.generator import default_for
-
-            generators += map(default_for, gpus)
+        gpus = {each.device for each in tensors if each.is_cuda}
+        generators: list[Generator] = [default_generator, *(hooks.gpu_generator(each) for each in gpus)]
         self.states = {each: each.get_state() for each in generators}
 
     def note_generators(self, op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

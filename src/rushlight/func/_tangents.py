@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from rushlight import Tensor, is_grad_enabled
+from rushlight import Tensor, detach, is_grad_enabled
 from rushlight._autograd.function import Function, FunctionNode
 from rushlight._autograd.graph import Moment, Node, edge_of
 from rushlight._compiler.ir import is_inexact
 from rushlight._core.backward_pass import ways_to
 from rushlight._dispatch.modes import in_mode
 from rushlight._dispatch.nested_arguments import tensors_in
+from rushlight._dispatch.traits import Trait
 
 
 def _between(results: Sequence[Tensor], primals: Sequence[Tensor]) -> list[Node]:
@@ -22,7 +23,7 @@ def refusing_lost_tangents(caller: str, primals: Sequence[Tensor]) -> AbstractCo
 
     def check(op: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         result = op(*args, **kwargs)
-        if not is_grad_enabled() and op.__name__ != "detach" and not op.__name__.endswith("_like"):
+        if not is_grad_enabled() and op is not detach and Trait.IMITATES not in op.traits:
             is_differentiable = any(is_inexact(each.dtype) for each in tensors_in(result))
             if is_differentiable and _between(list(tensors_in((args, kwargs))), primals):
                 raise NotImplementedError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from rushlight import Generator, Tensor, _core, default_generator, uint8
 from rushlight._autograd.graph import Saved, count_writes_apart
-from rushlight._core import Storage
+from rushlight._core import Storage, hooks
 from rushlight._core.graph import spared
 from rushlight._cuda.devices import started
 from rushlight._dispatch.default_device import get_default_device
@@ -16,11 +16,7 @@ from rushlight.amp.autocast_mode import autocast, get_autocast_dtype, is_autocas
 
 
 def _default_generators() -> list[Generator]:
-    if not started:
-        return [default_generator]
-    from rushlight._cuda.generator import default_for
-
-    return [default_generator, *map(default_for, started)]
+    return [default_generator, *(hooks.gpu_generator(each) for each in started)]
 
 
 def _precisions() -> dict[str, tuple[Any, ...]]:

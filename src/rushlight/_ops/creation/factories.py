@@ -132,6 +132,7 @@ def empty_permuted(
     return made(result, None, layout, device, requires_grad, pin_memory)
 
 
+@traits(Trait.IMITATES)
 @function()
 def empty_like(
     input: Tensor,
@@ -149,7 +150,7 @@ def empty_like(
     )
 
 
-@traits(Trait.FILLS)
+@traits(Trait.IMITATES, Trait.FILLS)
 @function()
 def full_like(
     input: Tensor,
@@ -167,6 +168,7 @@ def full_like(
     return made(result, None, layout, device, requires_grad, pin_memory)
 
 
+@traits(Trait.IMITATES)
 @method()
 def new_empty(
     input: Tensor,
@@ -184,6 +186,7 @@ def new_empty(
     )
 
 
+@traits(Trait.IMITATES)
 @method()
 def new_empty_strided(
     input: Tensor,
@@ -201,6 +204,7 @@ def new_empty_strided(
     return made(result, None, layout, device, requires_grad, pin_memory)
 
 
+@traits(Trait.IMITATES)
 @method()
 def new_full(
     input: Tensor,
@@ -275,7 +279,11 @@ def _define_constant(name: str, number: int) -> tuple[Callable[..., Tensor], ...
     sized.__doc__ = f"A tensor of {name}."
     like.__doc__ = f"`empty_like`, filled with {name}."
     new.__doc__ = f"`{name}`, by default in this tensor's dtype."
-    return function(name)(sized), traits(Trait.FILLS)(function(f"{name}_like")(like)), method(f"new_{name}")(new)
+    return (
+        function(name)(sized),
+        traits(Trait.IMITATES, Trait.FILLS)(function(f"{name}_like")(like)),
+        traits(Trait.IMITATES)(method(f"new_{name}")(new)),
+    )
 
 
 zeros, zeros_like, new_zeros = _define_constant("zeros", 0)

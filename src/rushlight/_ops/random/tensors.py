@@ -132,7 +132,10 @@ def _define_standard(name: str, fill: Callable[..., Tensor], numbers: str) -> tu
 
     sized.__doc__ = f"A tensor of {numbers}."
     like.__doc__ = f"`empty_like`, filled with {numbers}."
-    return traits(Trait.RANDOM)(function(name)(sized)), traits(Trait.RANDOM)(function(f"{name}_like")(like))
+    return (
+        traits(Trait.RANDOM)(function(name)(sized)),
+        traits(Trait.RANDOM, Trait.IMITATES)(function(f"{name}_like")(like)),
+    )
 
 
 rand, rand_like = _define_standard("rand", fill_uniform, "numbers drawn evenly from [0, 1)")
@@ -163,7 +166,7 @@ def randint(
     return made(result, out, layout, device, requires_grad, pin_memory)
 
 
-@traits(Trait.RANDOM)
+@traits(Trait.RANDOM, Trait.IMITATES)
 @function()
 def randint_like(
     input: Tensor,
