@@ -224,6 +224,7 @@ def written_calls(name):
         "gradgradcheck": lambda: (rl.sin, leaf),
         "register_hook": lambda: (leaf, lambda grad: grad),
         "register_post_accumulate_grad_hook": lambda: (leaf, lambda tensor: None),
+        "Tensor.grad_dtype=": lambda: (leaf, rl.float32),
         "retain_grad": lambda: (leaf + 1,),
         "Generator.__setstate__": lambda: (rl.Generator(), rl.get_rng_state()),
         "Tensor.__deepcopy__": lambda: (square, {}),
