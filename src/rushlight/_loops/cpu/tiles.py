@@ -109,7 +109,8 @@ def _tile(factors: Factors, rows: list[Value], j: Value, lanes: int) -> list[Val
     lefts, (panel, step) = [factors.row(i) for i in rows], factors.panel(j)
     ahead = factors.ahead and factors.ahead(lefts, j, panel)
     sums = [Variable(constant(0, panel.dtype, lanes)) for _ in rows]
-    for k in loop(0, factors.depth):
+    for from_end in loop(-factors.depth, 0):  # so the bound needs no register; a convolution's tile has none to spare
+        k = from_end + factors.depth
         if ahead:
             ahead(k).prefetch()
         terms, offset = panel.offset(k * step).load(lanes), factors.offset(k)
