@@ -68,6 +68,16 @@ def test_every_operator_gives_the_same_bits_for_other_elements(function, shapes,
     assert replayed == outcome(4)
 
 
+@pytest.mark.parametrize("reduction", [rl.sum, rl.mean, rl.amax, rl.var, rl.count_nonzero])
+@pytest.mark.parametrize(("shape", "dim"), [((40_000,), 0), ((3000, 20), 0), ((3, 20_000), 1), ((9, 5, 30), (0, 2))])
+def test_a_reduction_in_several_passes_is_replayed(reduction, shape, dim):
+    reduction(*drawn([shape], 2), dim)
+    result, was_replayed = replays(reduction, *drawn([shape], 4), dim)
+    _core.tape_at(0)
+    assert was_replayed
+    assert rl.equal(result, reduction(*drawn([shape], 4), dim))
+
+
 def test_common_calls_are_replayed():
     x, index = rl.ones(2, 3, 4, 4), rl.tensor([1, 0])
     calls = [x.flatten, x.var, lambda: x.max(1), lambda: x.index_add_(0, index, x + 0), lambda: x[index, :, index]]

@@ -14,6 +14,7 @@ from cython.cimports.rushlight._core.kernel import Kernel, Mode
 from cython.cimports.rushlight._core.native import Dims, Integers, i64
 from cython.cimports.rushlight._core.schedule import GRAIN
 from cython.cimports.rushlight._core.storage import Storage, is_device_run, new_storage, runs_elsewhere
+from cython.cimports.rushlight._core.taping import note_allocation
 from cython.cimports.rushlight._core.tensor import TensorBase, new_empty
 
 from rushlight._core import tuning
@@ -170,7 +171,9 @@ def fold_once(iterator: Iterator, kernel: Kernel, states: cython.int, mode: cyth
         for d in range(nest.rank):
             nest.strides[d][states + state] = step
             step = checked_product(step, chunks if d == folded else nest.extents[d])
-        iterator.set_storage(states + state, new_storage(step), 0, kind)
+        partial: Storage = new_storage(step)
+        note_allocation(partial, step)
+        iterator.set_storage(states + state, partial, 0, kind)
     nest.chunked_dim, nest.chunked = folded, ((1 << states) - 1) << states
     iterator.run(iterator.loop_for(kernel, mode | Mode.TO_PARTIALS))
 
