@@ -119,7 +119,8 @@ def assertion_that_fails_in_pytorch(c):
 def write_to_elements_that_share_memory(c):
     """Which write comes last, unless all write one number."""
     is_fill = re.search(r"(fill|zero)_\(|\] = [^t]", c.text)
-    return c.kind == "values" and c.target is not None and not is_fill and overlaps_itself(c.target)
+    written = c.operands[0] if re.search(r"Times\.apply\(.*True\)", c.text) else c.target
+    return c.kind == "values" and written is not None and not is_fill and overlaps_itself(written)
 
 
 @excuse

@@ -80,11 +80,17 @@ _COMMON_POWERS: dict[float, Callable[[Value], Value]] = {
 }
 
 
+def _unsigned_at_the_ends(base: Value) -> Value:
+    """C's `pow` drops the sign of a zero or an infinity, where a root does not. PyTorch uses it for float16 alone."""
+    return select((base == 0) | (base == -math.inf), abs(base), base)
+
+
 def _power_by_number(base: Value, exponent: Value) -> Value:
     """The exponent is the same throughout the loop, so the branches on it cost next to nothing."""
     result, is_common = base, constant(False, bool_)
     for number, formula in _COMMON_POWERS.items():
-        result = patched(result, exponent == number, partial(formula, base), rare=False)
+        operand = _unsigned_at_the_ends(base) if base.is_half and abs(number) == 0.5 else base
+        result = patched(result, exponent == number, partial(formula, operand), rare=False)
         is_common |= exponent == number
     return patched(result, ~is_common, lambda: _any_power(*unified(base, exponent)), rare=False)
 

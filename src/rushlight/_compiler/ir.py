@@ -87,13 +87,14 @@ def _comparison(op: str) -> Callable[["Value", Operand], "Value"]:
 
 
 class Value:
-    __slots__ = ("detail", "dtype", "is_number", "lanes", "number", "op", "operands")
+    __slots__ = ("detail", "dtype", "is_half", "is_number", "lanes", "number", "op", "operands")
 
     dtype: dtype
 
     def __init__(self, op: str, operands: tuple["Value", ...], kind: Any, lanes: int = 1, detail: Any = None) -> None:
         self.op, self.operands, self.dtype, self.lanes, self.detail = op, operands, kind, lanes, detail
         self.is_number = False  # the caller passed a Python number for this operand
+        self.is_half = False  # an operand of a call in float16, which is computed in float32
         instructions = current().instructions
         self.number = len(instructions)
         instructions.append(self)

@@ -17,6 +17,7 @@ from rushlight._core import (
     check_limit,
     complex128,
     dtype,
+    float16,
     float32,
     float64,
     int64,
@@ -155,7 +156,7 @@ class Definition(NamedTuple):
                 require(cast(value, int64) >= 0, lambda *_: bad_argument(RuntimeError, name, problem))
             for kind in steps:
                 value = self._cast(common)(value, kind)
-            value.is_number = argument.kind == Kind.NUMBER
+            value.is_number, value.is_half = argument.kind == Kind.NUMBER, common is float16
             return value
 
         return convert

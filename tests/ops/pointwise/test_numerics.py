@@ -28,6 +28,13 @@ def test_float_remainders_are_exact(kind):
     assert (np.signbit(found) == np.signbit(wanted))[~np.isnan(wanted)].all()
 
 
+def test_half_powers_of_negative_zero_and_infinity_depend_on_the_dtype():
+    ends = rl.tensor([-0.0, float("-inf"), 4.0, -4.0])
+    assert repr((ends.half() ** 0.5).tolist()) == "[0.0, inf, 2.0, nan]"
+    assert repr((ends.half() ** -0.5).tolist()) == "[inf, 0.0, 0.5, nan]"
+    assert repr((ends**-0.5).tolist()) == repr((ends.bfloat16() ** -0.5).tolist()) == "[-inf, nan, 0.5, nan]"
+
+
 @pytest.mark.parametrize("decimals", [-7, -1, 0, 1, 6, 15, 22])
 def test_round_scales_by_an_exact_power_of_ten(decimals):
     generator = np.random.default_rng(0)
