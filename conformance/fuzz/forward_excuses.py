@@ -205,6 +205,15 @@ def strides_from_a_cast_of_an_expanded_operand(c):
 
 
 @excuse
+def strides_from_a_cast_of_a_dimension_of_size_one(c):
+    """In the dense copy its stride ties with another's, and so no longer sways the order."""
+    if c.kind != "strides" or len(c.operands) + c.text.count("made(") < 2:
+        return False
+    casts = [each for each in c.operands if dtype_of(each) != dtype_of(c.theirs) and 1 in each.shape]
+    return any(each.clone().stride() != each.stride() and not each.clone().is_contiguous() for each in casts)
+
+
+@excuse
 def strides_of_isclose(c):
     return c.says("strides", "isclose") and any(map(overlaps_itself, c.operands))
 

@@ -128,7 +128,15 @@ def attention(x):
     return F.scaled_dot_product_attention(*[x.view(1, 2, 2)] * 3)
 
 
-OUTLIVING = [rl.expm1, rl.erfinv, rl.sinc, lambda x: 2 / x, lambda x: x.copysign(x), lambda x: x.clone().erfinv_()]
+def test_a_second_derivative_passes_the_hook_on_the_result_of_expm1_again():
+    leaf = rl.zeros((), requires_grad=True)
+    result = leaf.expm1()
+    result.register_hook(lambda gradient: 2 * gradient)
+    (slope,) = rl.autograd.grad(result, leaf, create_graph=True)
+    assert rl.autograd.grad(slope, leaf)[0].item() == 4
+
+
+OUTLIVING = [rl.erfinv, rl.sinc, lambda x: 2 / x, lambda x: x.copysign(x), lambda x: x.clone().erfinv_()]
 OUTLIVING += [F.tanhshrink, lambda x: F.l1_loss(x[:2], x[2:]), lambda x: F.rms_norm(x, [4]), attention]
 
 

@@ -117,10 +117,10 @@ def test_a_write_meets_the_same_tests_as_ever():
     with pytest.raises(RuntimeError, match="shares memory"):
         written(x := rl.zeros(2), x)
     leaf, factor = rl.zeros(2, requires_grad=True), rl.zeros(2)
-    refused, spared = (leaf * factor).sum(), leaf.expm1().sum()
+    refused, spared = (leaf * factor).sum(), leaf.erfinv().sum()
     assert replays(written, factor, rl.ones(2))[1]
     written(leaf.detach(), rl.ones(2))
-    assert rl.autograd.grad(spared, leaf)[0].tolist() == [1, 1]
+    assert rl.autograd.grad(spared, leaf)[0].tolist() == pytest.approx([np.pi**0.5 / 2] * 2)
     with pytest.raises(RuntimeError, match="modified by an inplace"):
         refused.backward()
 

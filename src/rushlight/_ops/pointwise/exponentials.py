@@ -71,11 +71,10 @@ def log1p(input: Value) -> Value:
 
 
 @under_autocast(cuda=Policy.FLOAT32)
-@outlives_writes
 @elementwise(promote=to_float, takes_complex=True, in_place_function=True)
 def expm1(input: Value) -> Value:
     """exp(input) - 1, accurate near zero."""
-    return special.expm1(input)
+    return with_derivative(special.expm1(input), (input, lambda change, y: change * (y + 1)))
 
 
 @elementwise(promote=to_float, has_complex_form=True, in_place_function=True)
