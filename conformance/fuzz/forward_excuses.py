@@ -174,6 +174,13 @@ def complex_infinity(c):
 
 
 @excuse
+def real_nan_added_to_a_complex_number(c):
+    """As a real view of the target shows it."""
+    is_sum = c.says("values", r"(\+= |-= |(add|sub)_\()T\.nan") and c.target is not None and c.target.is_complex()
+    return is_sum and np.isnan(c.theirs).all()
+
+
+@excuse
 def norm_of_a_complex_infinity(c):
     """It is infinite or NaN according to which part of that is NaN."""
     if not c.says("values", r"norm\(") or c.is_gradient or not c.operands[0].is_complex():
