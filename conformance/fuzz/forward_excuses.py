@@ -169,7 +169,9 @@ def sign_of_nan(c):
 
 @excuse
 def complex_infinity(c):
-    is_complex = c.kind == "values" and np.iscomplexobj(c.theirs) and not c.is_gradient
+    if c.kind != "values" or c.is_gradient:
+        return False
+    is_complex = np.iscomplexobj(c.theirs) or (c.target is not None and c.target.is_complex())  # in a real view
     return is_complex and (~np.isfinite(c.ours) & ~np.isfinite(c.theirs)).all()
 
 
