@@ -63,6 +63,8 @@ def test_threads_that_load_at_once_all_get_whole_operators(seed):
             seen = []
             for owner, home, names in wanted:
                 if number % 4 == 3:
+                    # Python locks a module before its package, and so deadlocks with an `__init__` that imports it.
+                    import_module(f"rushlight.{{home}}".rpartition(".")[0])
                     import_module(f"rushlight.{{home}}")
                 value = getattr(rl.Tensor if owner == "Tensor" else import_module(owner), names.split()[0])
                 seen.append((value, declared(value)))
