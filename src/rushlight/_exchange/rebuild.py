@@ -16,7 +16,7 @@ from rushlight._storage import UntypedStorage
 from rushlight._tensor import Tensor, instance_of
 
 FORMAT = 1
-_DTYPES = {kind._name: kind for kind in vars(_core).values() if isinstance(kind, dtype)}
+_DTYPES = {kind._name: kind for kind in vars(_core).copy().values() if isinstance(kind, dtype)}
 
 
 def _check(holds: bool, problem: str) -> None:
